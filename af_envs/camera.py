@@ -1,0 +1,45 @@
+"""Frames from `mujoco.Renderer`, with everything slow switched off.
+
+Gymnasium's own renderer is not used: it is far slower at 64×64, and gives blank frames when a process
+holds several environments.
+"""
+
+from typing import Any
+
+from af_envs.gl import activate_backend, import_mujoco
+from af_envs.simulator import Array
+
+mujoco = import_mujoco()
+
+
+class Camera:
+    def __init__(self, model: Any, name: str) -> None:
+        quality = model.vis.quality
+        quality.offsamples = quality.shadowsize = 0
+        quality.numslices, quality.numstacks, quality.numquads = 8, 4, 1
+        self._model = model
+        self._name = name
+        # Opened on first use, so that an environment that never draws needs no OpenGL.
+        self._renderers: dict[int, Any] = {}
+
+    def draw(self, data: Any, size: int) -> Array:
+        if size not in self._renderers:
+            self._renderers[size] = self._open(size)
+        renderer = self._renderers[size]
+        renderer.update_scene(data, self._name)
+        return renderer.render()
+
+    def _open(self, size: int) -> Any:
+        activate_backend()
+        renderer = mujoco.Renderer(self._model, size, size, max_geom=256)
+        flags = mujoco.mjtRndFlag
+        for effect in (flags.mjRND_SHADOW, flags.mjRND_REFLECTION, flags.mjRND_SKYBOX):
+            renderer.scene.flags[effect] = False
+        return renderer
+
+    def close(self) -> None:
+        while self._renderers:
+            self._renderers.popitem()[1].close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_renderers": {}}

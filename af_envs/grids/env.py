@@ -1,0 +1,38 @@
+"""What all gridworlds share: four moves, a controller and a top-down picture."""
+
+import numpy as np
+
+from af_envs import palette
+from af_envs.grids.layout import MOVES, Layout
+from af_envs.simulator import Array, FloorPlan
+from af_envs.tabular.env import TabularEnv
+from af_envs.tabular.mdp import FiniteMDP
+
+
+class GridEnv(TabularEnv):
+    def __init__(self, layout: Layout, mdp: FiniteMDP, pixels: bool, render_mode: str | None) -> None:
+        super().__init__(mdp, pixels, render_mode)
+        self.layout = layout
+        self._backgrounds: dict[int, Array] = {}
+
+    def controller(self, displacement: Array) -> int:
+        return int((MOVES @ displacement[:2]).argmax())
+
+    def floor_plan(self) -> FloorPlan:
+        return FloorPlan(
+            self.layout.colours(), (-0.5, self.layout.width - 0.5, -0.5, self.layout.height - 0.5)
+        )
+
+    def _draw(self, size: int) -> Array:
+        height, width = self.layout.height, self.layout.width
+        cell = size // max(height, width)
+        top, left = (size - cell * height) // 2, (size - cell * width) // 2
+        if size not in self._backgrounds:
+            background = self._backgrounds[size] = np.full((size, size, 3), palette.WALL, dtype=np.uint8)
+            squares = self.layout.colours().repeat(cell, axis=0).repeat(cell, axis=1)
+            background[top : top + cell * height, left : left + cell * width] = squares
+        frame = self._backgrounds[size].copy()
+        x, y = self.mdp.positions[self._index, :2].astype(int)
+        row, column, inset = top + (height - 1 - y) * cell, left + x * cell, cell // 6
+        frame[row + inset : row + cell - inset, column + inset : column + cell - inset] = palette.AGENT
+        return frame

@@ -1,0 +1,1 @@
+"""Point mazes in MuJoCo. One unit of length is one step at full speed."""

@@ -1,0 +1,1 @@
+"""Finite worlds, whose kernels and optimal values are known exactly."""

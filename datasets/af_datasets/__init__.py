@@ -1,0 +1,42 @@
+"""Action-free Minari datasets: the catalog, and loading, generating and verifying them."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from af_datasets.errors import DatasetError
+
+if TYPE_CHECKING:
+    from af_datasets.access import generate, load, load_arrays
+    from af_datasets.tasks import catalog
+    from af_datasets.types import ActionFreeData, Grounding, Labels
+    from af_datasets.verification import verify
+
+__all__ = [
+    "ActionFreeData",
+    "DatasetError",
+    "Grounding",
+    "Labels",
+    "catalog",
+    "generate",
+    "load",
+    "load_arrays",
+    "verify",
+]
+
+# Imported on first use, so that an agent which takes the data types loads no simulator with them.
+_HOMES = {
+    "ActionFreeData": "types",
+    "Grounding": "types",
+    "Labels": "types",
+    "catalog": "tasks",
+    "generate": "access",
+    "load": "access",
+    "load_arrays": "access",
+    "verify": "verification",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,143 @@
+"""Everything that an agent is handed: action-free data, and metered side information."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Action = Array | int
+
+
+class GroundingError(Exception):
+    """An agent asked for side information that this run does not allow."""
+
+
+@dataclass(frozen=True, eq=False)
+class ActionFreeData:
+    """Episodes laid end to end. One of T steps takes T+1 rows of `observations` and T of the rest.
+
+    Transition `i` leads from `observations[rows[i]]` to `observations[rows[i] + 1]`.
+    """
+
+    observations: Array
+    rewards: Array
+    terminations: Array
+    truncations: Array
+    demonstrator_ids: Array
+    episode_bounds: Array  # episode `e` holds the transitions from bound `e` up to bound `e + 1`
+
+    def __post_init__(self) -> None:
+        bounds = self.episode_bounds
+        if len(bounds) < 2 or bounds[0] != 0 or (np.diff(bounds) < 1).any():
+            raise ValueError("episode_bounds must start at 0 and rise with every episode")
+        per_step = (self.rewards, self.terminations, self.truncations, self.demonstrator_ids)
+        if any(len(column) != bounds[-1] for column in per_step):
+            raise ValueError(f"rewards, end flags and demonstrator ids must each have {bounds[-1]} entries")
+        if len(self.observations) != bounds[-1] + len(bounds) - 1:
+            raise ValueError("an episode of T steps must have T+1 observations")
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    @cached_property
+    def episode_ids(self) -> Array:
+        """The episode of each transition."""
+        lengths = np.diff(self.episode_bounds)
+        return read_only(np.repeat(np.arange(len(lengths)), lengths))
+
+    @cached_property
+    def rows(self) -> Array:
+        """The row of `observations` at which each transition starts."""
+        return read_only(np.arange(len(self)) + self.episode_ids)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Transitions of the dataset whose true actions are revealed."""
+
+    data: ActionFreeData
+    transitions: Array
+    actions: Array
+
+    def __len__(self) -> int:
+        return len(self.transitions)
+
+    @property
+    def observations(self) -> Array:
+        return self.data.observations[self.data.rows[self.transitions]]
+
+    @property
+    def next_observations(self) -> Array:
+        return self.data.observations[self.data.rows[self.transitions] + 1]
+
+
+class Grounding:
+    """What ties action-free data to real actions. Every use is counted and published with the result."""
+
+    def __init__(
+        self,
+        action_space: gym.Space[Any],
+        labels: Labels,
+        *,
+        controller: Callable[[Array], Action] | None = None,
+        prober: Callable[[int, int, Action], bool] | None = None,
+        probe_budget: int = 0,
+    ) -> None:
+        self.action_space = action_space
+        self._labels = labels
+        self._controller = controller
+        self._prober = prober
+        self._probe_budget = probe_budget if prober else 0
+        self._labels_used = self._probes_used = 0
+        self._controller_used = False
+
+    @property
+    def labels(self) -> Labels:
+        """The labelled transitions. Reading this spends all of them."""
+        self._labels_used = len(self._labels)
+        return self._labels
+
+    @property
+    def has_controller(self) -> bool:
+        return self._controller is not None
+
+    def controller(self, displacement: Array) -> Action:
+        """The action that the task's known controller takes for a wanted change of position."""
+        if self._controller is None:
+            raise GroundingError("This task offers no controller: use the labels instead.")
+        self._controller_used = True
+        return self._controller(np.asarray(displacement))
+
+    @property
+    def probes_left(self) -> int:
+        return self._probe_budget - self._probes_used
+
+    def probe(self, source_row: int, target_row: int, action: Action) -> bool:
+        """Whether one try of `action` in the simulator leads from one row of `observations` to another."""
+        if self._prober is None or self.probes_left <= 0:
+            raise GroundingError(f"All {self._probe_budget} probes are spent: allow more with --probes.")
+        self._probes_used += 1
+        return self._prober(source_row, target_row, action)
+
+    @property
+    def labels_used(self) -> int:
+        return self._labels_used
+
+    @property
+    def probes_used(self) -> int:
+        return self._probes_used
+
+    @property
+    def controller_used(self) -> bool:
+        return self._controller_used
+
+
+def read_only(array: Array) -> Array:
+    """Runs share their data, so an agent must not be able to change it for the next."""
+    array.setflags(write=False)
+    return array

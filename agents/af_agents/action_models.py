@@ -1,0 +1,61 @@
+"""Forward and inverse models learned from true continuous actions.
+
+The reachability test follows StaCQ (Hepburn, Jin and Montana, arXiv 2405.14374).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from af_agents.action_spaces import BoxActions
+from af_agents.latent import Transitions
+from af_agents.networks import MLP, regress
+from af_agents.settings import SCQLSettings
+from af_agents.storable import storable
+from af_datasets.types import Array
+
+
+@storable
+@dataclass(frozen=True)
+class InverseModel:
+    network: MLP
+    actions: BoxActions
+
+    @classmethod
+    def fit(cls, labelled: Transitions, taken: Array, actions: BoxActions, steps: int) -> "InverseModel":
+        inputs = np.hstack([labelled.sources, labelled.moves])
+        return cls(regress(inputs, actions.to_vectors(taken), steps), actions)
+
+    def vectors(self, sources: Array, targets: Array) -> Array:
+        return self.network(sources, targets - sources).clip(
+            self.actions.low.ravel(), self.actions.high.ravel()
+        )
+
+    def __call__(self, source: Array, target: Array) -> Array:
+        return self.actions.to_action(self.vectors(source[None], target[None])[0])
+
+
+@storable
+@dataclass(frozen=True)
+class PredictedMiss:
+    """As a score: the worst miss, over models and coordinates, as a share of the one-step range."""
+
+    inverse: InverseModel
+    forwards: list[MLP]
+    step_range: Array
+
+    @classmethod
+    def fit(
+        cls, labelled: Transitions, taken: Array, inverse: InverseModel, settings: SCQLSettings
+    ) -> "PredictedMiss":
+        step_range = np.maximum(np.ptp(labelled.moves, axis=0), 1e-6)
+        inputs = np.hstack([labelled.sources, inverse.actions.to_vectors(taken)])
+        forwards = [
+            regress(inputs, labelled.moves / step_range, settings.model_steps, hidden=(96, 96, 96))
+            for _ in range(settings.ensemble)
+        ]
+        return cls(inverse, forwards, step_range)
+
+    def __call__(self, sources: Array, targets: Array) -> Array:
+        actions, wanted = self.inverse.vectors(sources, targets), (targets - sources) / self.step_range
+        return np.abs([forward(sources, actions) - wanted for forward in self.forwards]).max(axis=(0, 2))

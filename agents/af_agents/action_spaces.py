@@ -1,0 +1,54 @@
+"""Action spaces as vectors, so that one regression serves discrete and continuous control."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from af_agents.errors import AgentError
+from af_agents.storable import storable
+from af_datasets.types import Array
+
+
+@storable
+@dataclass(frozen=True)
+class DiscreteActions:
+    count: int
+    first: int
+
+    def to_vectors(self, actions: Array) -> Array:
+        return np.eye(self.count)[actions - self.first]
+
+    def to_action(self, vector: Array) -> int:
+        return self.first + int(vector.argmax())
+
+    def sample(self, rng: np.random.Generator) -> int:
+        return self.first + int(rng.integers(self.count))
+
+
+@storable
+@dataclass(frozen=True)
+class BoxActions:
+    low: Array
+    high: Array
+
+    def to_vectors(self, actions: Array) -> Array:
+        return actions.reshape(len(actions), -1).astype(np.float64)
+
+    def to_action(self, vector: Array) -> Array:
+        return np.clip(vector.reshape(self.low.shape), self.low, self.high).astype(self.low.dtype)
+
+    def sample(self, rng: np.random.Generator) -> Array:
+        return self.to_action(rng.uniform(self.low, self.high))
+
+
+Actions = DiscreteActions | BoxActions
+
+
+def actions_of(space: gym.Space[Any]) -> Actions:
+    if isinstance(space, gym.spaces.Discrete):
+        return DiscreteActions(int(space.n), int(space.start))
+    if isinstance(space, gym.spaces.Box) and space.is_bounded():
+        return BoxActions(space.low, space.high)
+    raise AgentError(f"The baselines need a Discrete or bounded Box action space, not {space}.")

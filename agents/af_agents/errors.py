@@ -1,0 +1,16 @@
+"""Errors that a user can fix."""
+
+from importlib.util import find_spec
+
+
+class AgentError(Exception):
+    """An agent cannot be built, fitted, loaded or run as asked. The message says what to do."""
+
+
+def require_agents_extra(purpose: str) -> None:
+    missing = [name for name in ("torch", "faiss", "safetensors") if find_spec(name) is None]
+    if missing:
+        raise AgentError(
+            f"{purpose} needs the `agents` extra ({', '.join(missing)} not found). "
+            "In your af-envs checkout, run: pip install -c constraints.txt '.[agents]'"
+        )

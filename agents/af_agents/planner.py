@@ -1,0 +1,114 @@
+"""The agent around a plan: encode the observation, select a successor, and actuate."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from af_agents.baseline import Baseline
+from af_agents.latent import Transitions
+from af_agents.networks import seeded
+from af_agents.settings import GraphSettings
+from af_agents.stages.encode import Encoder, fit_encoder
+from af_agents.stages.retrieve import Nodes
+from af_agents.stages.select import Restless
+from af_agents.storable import storable
+from af_datasets.types import Action, ActionFreeData, Array, Grounding
+
+SettingsT = TypeVar("SettingsT", bound=GraphSettings)
+
+
+class Plan(Protocol):
+    def options(self, latent: Array) -> tuple[Array, Array]:
+        """The dataset rows that are accepted as successors, and the value of aiming at each."""
+
+    def action(self, source: Array, target: Array) -> Action: ...
+
+    def summary(self) -> dict[str, float]: ...
+
+
+@storable
+@dataclass(frozen=True)
+class PlannerState:
+    encoder: Encoder
+    latents: Array
+    source_rows: Array
+    step: float
+    plan: Plan
+
+    @cached_property
+    def _sources(self) -> KDTree:
+        return KDTree(self.latents[self.source_rows])
+
+    def logged_successor(self, latent: Array) -> int:
+        """Where the nearest logged state went next."""
+        return int(self.source_rows[self._sources.query(latent)[1]]) + 1
+
+
+class Planner(Baseline[SettingsT, PlannerState], ABC):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._steps = self._fallbacks = 0
+        self.reset()
+
+    @abstractmethod
+    def _plan(
+        self,
+        data: ActionFreeData,
+        grounding: Grounding,
+        transitions: Transitions,
+        nodes: Nodes,
+        rng: np.random.Generator,
+    ) -> Plan: ...
+
+    def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
+        with seeded(seed) as rng:
+            encoder = fit_encoder(data, self.settings, rng)
+            transitions = Transitions.of(data, encoder(data.observations))
+            nodes = Nodes.spread_over(transitions, self.settings.spacing, rng)
+            plan = self._plan(data, grounding, transitions, nodes, rng)
+        self.state = PlannerState(encoder, transitions.latents, data.rows, transitions.step, plan)
+        self._steps = self._fallbacks = 0
+        self.reset()
+
+    def reset(self) -> None:
+        self._restless: Restless | None = None
+        self._chosen: int | None = None
+
+    def act(self, observation: Array) -> Action:
+        latent = self._latent(observation)
+        self._chosen = self._select(latent)
+        return self.fitted.plan.action(latent, self.fitted.latents[self._chosen])
+
+    def _select(self, latent: Array) -> int:
+        state = self.fitted
+        rows, values = state.plan.options(latent)
+        self._steps += 1
+        if len(rows) == 0:
+            self._fallbacks += 1
+            return state.logged_successor(latent)
+        if self.settings.choice == "greedy":
+            return int(rows[values.argmax()])
+        self._restless = self._restless or Restless(state.step)
+        return int(rows[self._restless.choose(latent, state.latents[rows], values)])
+
+    def chosen_successor(self) -> int | None:
+        return self._chosen
+
+    def successors(self, observation: Array) -> Array:
+        return self.fitted.plan.options(self._latent(observation))[0]
+
+    def action_toward(self, observation: Array, row: int) -> Action:
+        return self.fitted.plan.action(self._latent(observation), self.fitted.latents[row])
+
+    def encode(self, observations: Array) -> Array:
+        return self.fitted.encoder(observations)
+
+    def report(self) -> dict[str, float]:
+        return self.fitted.plan.summary() | {"steps": self._steps, "fallback_steps": self._fallbacks}
+
+    def _latent(self, observation: Array) -> Array:
+        return self.encode(np.asarray(observation)[None])[0]

@@ -1,0 +1,1 @@
+"""The replaceable stages of AF-SCQ: encode, retrieve, certify, value, select, actuate."""

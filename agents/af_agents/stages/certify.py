@@ -1,0 +1,99 @@
+"""Certify: which candidate edges to believe.
+
+A certificate scores an edge, lower for more plausible, and accepts it up to a threshold. Calibrating
+that threshold on logged transitions bounds the share of *true* edges that are rejected by delta. It
+bounds nothing about the false edges that are accepted.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from af_agents.errors import AgentError
+from af_agents.latent import Transitions
+from af_agents.storable import storable
+from af_datasets.types import Array
+
+# On a grid most scores tie with the threshold, and rounding must not decide those.
+_TIE = 1e-4
+
+
+class Score(Protocol):
+    def __call__(self, sources: Array, targets: Array) -> Array: ...
+
+
+@storable
+@dataclass(frozen=True)
+class Certificate:
+    score: Score
+    threshold: float
+
+    def accepts(self, sources: Array, targets: Array) -> Array:
+        return self.score(sources, targets) <= self.threshold * (1 + _TIE)
+
+
+def conformal_threshold(scores: Array, delta: float) -> float:
+    """The bound that a fresh score, exchangeable with these, exceeds with probability at most delta."""
+    rank = math.ceil((len(scores) + 1) * (1 - delta))
+    if rank > len(scores):
+        raise AgentError(
+            f"{len(scores)} held-out transitions are too few for delta={delta}: raise delta or held_out."
+        )
+    return float(np.partition(scores, rank - 1)[rank - 1])
+
+
+def calibrated(score: Score, held_out: Transitions, delta: float) -> Certificate:
+    return Certificate(score, conformal_threshold(score(held_out.sources, held_out.targets), delta))
+
+
+@storable
+@dataclass(frozen=True)
+class Length:
+    """How long the move is, and nothing else."""
+
+    def __call__(self, sources: Array, targets: Array) -> Array:
+        return np.linalg.norm(targets - sources, axis=1)
+
+
+@storable
+@dataclass(frozen=True)
+class Witness:
+    """The distance to the most similar logged transition, in where it happens and how it moves."""
+
+    logged: Array
+
+    @classmethod
+    def of(cls, transitions: Transitions) -> "Witness":
+        return cls(np.unique(_place_and_move(transitions.sources, transitions.targets), axis=0))
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.logged)
+
+    def __call__(self, sources: Array, targets: Array) -> Array:
+        return self._tree.query(_place_and_move(sources, targets))[0]
+
+    def as_if_new(self, transitions: Transitions) -> Array:
+        """Scores that ignore exact repeats.
+
+        Where transitions repeat, as on a grid, nearly every held-out score would be 0, and the
+        certificate would accept no step that nobody took.
+        """
+        distances = self._tree.query(_place_and_move(transitions.sources, transitions.targets), k=2)[0]
+        return np.where(distances[:, 0] > 0, distances[:, 0], distances[:, 1])
+
+
+def witness_certificate(
+    everything: Transitions, training: Transitions, held_out: Transitions, delta: float
+) -> Certificate:
+    # More witnesses only lower scores, so the bound survives adding the held-out ones afterwards.
+    threshold = conformal_threshold(Witness.of(training).as_if_new(held_out), delta)
+    return Certificate(Witness.of(everything), threshold)
+
+
+def _place_and_move(sources: Array, targets: Array) -> Array:
+    return np.hstack([(sources + targets) / 2, targets - sources])

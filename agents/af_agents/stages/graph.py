@@ -1,0 +1,53 @@
+"""The sparse graph of accepted edges, and the Bellman backup on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from af_agents.stages.certify import Certificate
+from af_agents.stages.retrieve import Nodes
+from af_agents.storable import storable
+from af_datasets.types import Array
+
+
+@storable
+@dataclass(frozen=True)
+class Graph:
+    nodes: Nodes
+    k: int
+    certificate: Certificate | None
+
+    def edges_from(self, latents: Array) -> tuple[Array, Array]:
+        """Retrieve, then certify: each accepted edge as an index into `latents` and a node."""
+        candidates = self.nodes.nearest(latents, self.k)
+        sources, targets = np.arange(len(latents)).repeat(candidates.shape[1]), candidates.ravel()
+        if self.certificate is None:
+            return sources, targets
+        accepted = self.certificate.accepts(latents[sources], self.nodes.latents[targets])
+        return sources[accepted], targets[accepted]
+
+    @cached_property
+    def edges(self) -> tuple[Array, Array]:
+        """Source and target nodes, sorted by source. Terminal nodes have no way out."""
+        live = np.flatnonzero(~self.nodes.terminal)
+        sources, targets = self.edges_from(self.nodes.latents[live])
+        return live[sources], targets
+
+    @cached_property
+    def _groups(self) -> tuple[Array, Array]:
+        return np.unique(self.edges[0], return_index=True)
+
+    def best_values(self, edge_values: Array, dead_end: float) -> Array:
+        """For each node, the value of its best edge."""
+        values = np.where(self.nodes.terminal, 0.0, dead_end)
+        sources, starts = self._groups
+        values[sources] = np.maximum.reduceat(edge_values, starts)
+        return values
+
+    def summary(self) -> dict[str, float]:
+        return {
+            "nodes": len(self.nodes),
+            "edges": len(self.edges[0]),
+            "dead_ends": int((~self.nodes.terminal).sum()) - len(self._groups[0]),
+        }

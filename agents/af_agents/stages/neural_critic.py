@@ -1,0 +1,54 @@
+"""The paper's step 5: a reward model, and fitted Q-iteration on accepted edges with a target network."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from af_agents.errors import AgentError
+from af_agents.latent import Transitions
+from af_agents.networks import BATCH, MLP, Net, minimise, regress, tensor
+from af_agents.settings import PipelineSettings
+from af_agents.stages.graph import Graph
+from af_agents.stages.retrieve import Nodes
+from af_agents.stages.value import dead_end_value
+from af_agents.storable import storable
+from af_datasets.types import Array
+
+_TARGET_UPDATES = 60
+
+
+@storable
+@dataclass(frozen=True)
+class NeuralCritic:
+    network: MLP
+
+    def __call__(self, sources: Array, targets: Array, nodes: Nodes) -> Array:
+        return self.network(sources, nodes.latents[targets], nodes.terminal[targets, None])[:, 0]
+
+    @classmethod
+    def fit(cls, graph: Graph, transitions: Transitions, settings: PipelineSettings) -> "NeuralCritic":
+        nodes, (sources, targets) = graph.nodes, graph.edges
+        if len(sources) == 0:
+            raise AgentError("The certificate accepted no edge to train the critic on: lower delta.")
+        logged = np.column_stack([transitions.sources, transitions.targets, transitions.terminations])
+        edges = np.column_stack([nodes.latents[sources], nodes.latents[targets], nodes.terminal[targets]])
+        reward_model = regress(logged, transitions.rewards[:, None], settings.model_steps, hidden=(64, 64))
+        rewards = reward_model(edges)[:, 0].clip(transitions.rewards.min(), transitions.rewards.max())
+        dead_end = dead_end_value(transitions, settings.discount)
+
+        net, inputs = Net(edges, outputs=1), tensor(edges)
+        wanted = tensor(rewards + settings.discount * np.where(nodes.terminal, 0.0, dead_end)[targets])
+        period = max(settings.critic_steps // _TARGET_UPDATES, 1)
+
+        def loss_at(step: int) -> Tensor:
+            if step and step % period == 0:
+                # The target network is constant between its updates, so one pass gives all its targets.
+                values = graph.best_values(net.frozen()(edges)[:, 0], dead_end)
+                wanted[:] = tensor(rewards + settings.discount * values[targets])
+            batch = torch.randint(len(inputs), (BATCH,))
+            return nn.functional.mse_loss(net(inputs[batch])[:, 0], wanted[batch])
+
+        minimise(loss_at, [net], settings.critic_steps)
+        return cls(net.frozen())

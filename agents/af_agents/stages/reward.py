@@ -1,0 +1,55 @@
+"""Rewards for edges that nobody took."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from af_agents.latent import Transitions
+from af_agents.storable import storable
+from af_datasets.types import Array
+
+# Rewards mostly depend on where a step ends, so its start counts for less.
+_SOURCE_WEIGHT = 0.25
+
+
+@storable
+@dataclass(frozen=True)
+class NeighbourRewards:
+    """The mean reward of the most similar logged transitions that end the episode, or do not, alike.
+
+    A goal's reward that leaked onto an edge which does not end the episode could be collected for ever.
+    """
+
+    keys: Array
+    rewards: Array
+    terminations: Array
+    neighbours: int
+
+    @classmethod
+    def fit(cls, transitions: Transitions, neighbours: int) -> "NeighbourRewards":
+        keys = _keys(transitions.sources, transitions.targets)
+        distinct, inverse = np.unique(
+            np.column_stack([keys, transitions.terminations]), axis=0, return_inverse=True
+        )
+        means = np.bincount(inverse, transitions.rewards) / np.bincount(inverse)
+        return cls(distinct[:, :-1], means, distinct[:, -1] > 0, neighbours)
+
+    @cached_property
+    def _tables(self) -> dict[bool, tuple[KDTree, Array]]:
+        kinds = {bool(ends): self.terminations == ends for ends in np.unique(self.terminations)}
+        return {ends: (KDTree(self.keys[which]), self.rewards[which]) for ends, which in kinds.items()}
+
+    def __call__(self, sources: Array, targets: Array, terminal: Array) -> Array:
+        keys, predicted = _keys(sources, targets), np.zeros(len(sources))
+        for ends, (tree, rewards) in self._tables.items():
+            ranks = range(1, min(self.neighbours, len(rewards)) + 1)
+            predicted[terminal == ends] = rewards[tree.query(keys[terminal == ends], k=list(ranks))[1]].mean(
+                axis=1
+            )
+        return predicted
+
+
+def _keys(sources: Array, targets: Array) -> Array:
+    return np.hstack([_SOURCE_WEIGHT * sources, targets])

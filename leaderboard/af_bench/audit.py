@@ -1,0 +1,106 @@
+"""Tries an agent's edges in the simulator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from af_agents.interface import Auditable
+from af_bench.arena import Arena, Attempt
+from af_bench.errors import BenchError
+from af_bench.rollouts import Rollout
+from af_datasets.types import Array
+
+SOURCES = 300
+EDGES = 1000
+
+
+@dataclass(frozen=True)
+class GraphAudit:
+    edges: Array  # sampled accepted edges, as pairs of rows
+    realised: Array
+    recall: float | None
+
+    @property
+    def precision(self) -> float | None:
+        return _share(list(self.realised))
+
+
+def audit_graph(arena: Arena, agent: Auditable, rng: np.random.Generator) -> GraphAudit:
+    """Precision and recall, both from the same answers about the same sampled states."""
+    observations = arena.data.observations
+    sources = rng.permutation(np.unique(arena.representative[arena.data.rows]))[:SOURCES]
+    accepted = {
+        source: _real_moves(
+            arena, source, _checked_rows(arena, agent.successors(observations[source].copy()))
+        )
+        for source in sources
+    }
+    edges = _shuffled_edges(accepted, rng)[:EDGES]
+    realised = [
+        arena.realises(
+            Attempt(
+                arena.truth.states[source],
+                agent.action_toward(observations[source].copy(), int(target)),
+                target,
+            )
+        )
+        for source, target in edges
+    ]
+    return GraphAudit(edges, np.array(realised, dtype=bool), _recall(arena, accepted, rng))
+
+
+def _recall(arena: Arena, accepted: dict[int, Array], rng: np.random.Generator) -> float | None:
+    """A true edge counts as accepted if an accepted successor lies within tolerance of its end."""
+    reach = arena.longest_step + 2 * arena.task.tolerance
+    candidates = {
+        source: _real_moves(
+            arena, source, np.array(arena.position_tree.query_ball_point(arena.positions[source], reach))
+        )
+        for source in accepted
+    }
+    found = []
+    for source, target in _shuffled_edges(candidates, rng):
+        if arena.is_reachable(source, target):
+            found.append(bool(arena.is_near(arena.positions[target], accepted[source]).any()))
+            if len(found) == EDGES:
+                break
+    return _share(found)
+
+
+def chosen_edge_precision(arena: Arena, rollouts: list[Rollout], rng: np.random.Generator) -> float | None:
+    attempts = [
+        Attempt(state, action, int(_checked_rows(arena, [aim])[0]))
+        for rollout in rollouts
+        for state, action, aim in zip(rollout.states, rollout.actions, rollout.aims, strict=False)
+        if aim is not None
+    ]
+    moves = [a for a in attempts if not arena.is_near(arena.simulator.positions(a.state), a.target_row)]
+    return _share([arena.realises(moves[index]) for index in rng.permutation(len(moves))[:EDGES]])
+
+
+def _real_moves(arena: Arena, source: int, targets: Array) -> Array:
+    """The distinct targets that standing still would not satisfy."""
+    distinct = targets[np.unique(arena.representative[targets], return_index=True)[1]]
+    return distinct[~arena.is_near(arena.positions[source], distinct)]
+
+
+def _shuffled_edges(targets_of: dict[int, Array], rng: np.random.Generator) -> Array:
+    sources = np.repeat(list(targets_of), [len(targets) for targets in targets_of.values()])
+    return np.column_stack([sources, np.concatenate(list(targets_of.values()))])[
+        rng.permutation(len(sources))
+    ]
+
+
+def _checked_rows(arena: Arena, answer: Any) -> Array:
+    rows, count = np.asarray(answer), len(arena.positions)
+    if rows.size and (rows.ndim != 1 or rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= count):
+        raise BenchError(
+            f"The agent named the successors {answer!r}. Name them by their rows in data.observations, "
+            f"integers from 0 to {count - 1}."
+        )
+    return rows.astype(np.int64).ravel()
+
+
+def _share(outcomes: list[bool]) -> float | None:
+    return float(np.mean(outcomes)) if outcomes else None

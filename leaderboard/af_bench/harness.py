@@ -1,0 +1,175 @@
+"""One run: an agent on a dataset, over several seeds."""
+
+import math
+import platform
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from af_agents import Agent, Auditable, Encoding, Reporting, make_agent
+from af_agents.baseline import Baseline
+from af_bench.arena import Arena
+from af_bench.audit import GraphAudit, audit_graph, chosen_edge_precision
+from af_bench.errors import BenchError
+from af_bench.results import FORMAT_VERSION, METRICS, Result, summarise, write_result
+from af_bench.rollouts import Rollout, evaluation_seed, play
+from af_bench.side_information import grounding_for
+from af_bench.violation import latent_violation_proxy, violation_proxy
+from af_datasets.progress import progress
+from af_datasets.tasks import find_task
+
+_LARGEST_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class _SeedRun:
+    metrics: Result
+    first_rollout: Rollout
+    audit: GraphAudit | None
+
+
+def evaluate(
+    agent: str | type[Agent],
+    dataset: str,
+    *,
+    seeds: Iterable[int] = (0, 1, 2),
+    labels: int | None = None,
+    probes: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+) -> Result:
+    """Fit a new agent for each seed and measure it. Gives the document that `afbench run` writes.
+
+    `agent` is a built-in name, `package.module:Class` or a class. `labels` defaults to the task's
+    budget, or to all for an agent that uses actions. With `out`, the document and pictures go there.
+    """
+    seeds, settings = list(seeds), dict(settings or {})
+    _check_counts(seeds, labels, probes)
+    task = find_task(dataset)
+    name, build = _builder(agent, settings)
+    specimen = build()
+    folder = None if out is None else _writable(Path(out))
+    with Arena(task.id) as arena:
+        if labels is None:
+            labels = len(arena.data) if getattr(specimen, "uses_actions", False) else task.label_budget
+        runs = [_run_seed(arena, name, build(), int(seed), labels, probes) for seed in seeds]
+        per_seed = [run.metrics for run in runs]
+        within_budget = all(metrics["labels_used"] <= task.label_budget for metrics in per_seed)
+        result = {
+            "format_version": FORMAT_VERSION,
+            "agent": name,
+            "dataset": task.id,
+            "track": "action-free" if within_budget else "with-actions",
+            **summarise(per_seed),
+            "controller_used": any(metrics["controller_used"] for metrics in per_seed),
+            "seeds": per_seed,
+            "episodes_per_seed": task.evaluation_episodes,
+            "settings": specimen.settings.model_dump() if isinstance(specimen, Baseline) else settings,
+            "dataset_sha256": arena.manifest.content_sha256,
+            "versions": _versions(),
+        }
+        if folder:
+            from af_bench.pictures import write_pictures
+
+            write_result(result, folder)
+            write_pictures(arena, name, runs[0].first_rollout, runs[0].audit, folder)
+    return result
+
+
+def _run_seed(arena: Arena, name: str, agent: Agent, seed: int, labels: int, probes: int) -> _SeedRun:
+    task = arena.task
+    grounding = grounding_for(arena, labels, probes, seed)
+    # Probes draw on the simulator's noise, which must not depend on the seeds that ran before.
+    arena.env.reset(seed=evaluation_seed(seed, task.evaluation_episodes))
+    with progress(f"Running {name} on {task.id}, seed {seed}", task.evaluation_episodes) as advance:
+        started = time.perf_counter()
+        agent.fit(arena.data, grounding, seed)
+        fit_seconds = time.perf_counter() - started
+        rollouts = []
+        for episode in range(task.evaluation_episodes):
+            rollouts.append(play(arena, agent, evaluation_seed(seed, episode)))
+            advance(1)
+        measured, audit = _measure(arena, agent, rollouts, np.random.default_rng(seed))
+    report = agent.report() if isinstance(agent, Reporting) else {}
+    metrics = {
+        "seed": seed,
+        **dict.fromkeys(METRICS),
+        **measured,
+        "labels_used": grounding.labels_used,
+        "probes_used": grounding.probes_used,
+        "controller_used": grounding.controller_used,
+        "diagnostics": {key: float(value) if math.isfinite(value) else None for key, value in report.items()},
+        "fit_seconds": round(fit_seconds, 2),
+    }
+    return _SeedRun(metrics, rollouts[0], audit)
+
+
+def _measure(
+    arena: Arena, agent: Agent, rollouts: list[Rollout], rng: np.random.Generator
+) -> tuple[Result, GraphAudit | None]:
+    mean_return = float(np.mean([rollout.total_reward for rollout in rollouts]))
+    successes = [rollout.success for rollout in rollouts if rollout.success is not None]
+    measured: Result = {
+        "return": mean_return,
+        "score": arena.task.score(mean_return),
+        "success_rate": float(np.mean(successes)) if successes else None,
+        "violation_proxy": violation_proxy(arena, rollouts),
+    }
+    if isinstance(agent, Encoding):
+        measured["violation_proxy_latent"] = latent_violation_proxy(arena, agent, rollouts)
+    if not isinstance(agent, Auditable):
+        return measured, None
+    audit = audit_graph(arena, agent, rng)
+    measured["reachability_precision"] = audit.precision
+    measured["reachability_recall"] = audit.recall
+    measured["chosen_edge_precision"] = chosen_edge_precision(arena, rollouts, rng)
+    return measured, audit
+
+
+def _builder(agent: str | type[Agent], settings: dict[str, Any]) -> tuple[str, Callable[[], Agent]]:
+    if isinstance(agent, str):
+        return agent, partial(make_agent, agent, **settings)
+    if not (isinstance(agent, type) and issubclass(agent, Agent)):
+        raise BenchError(
+            f"{agent!r} is not an agent's name or a class with fit and act. "
+            "Every seed needs a new agent, so pass the class and not an instance."
+        )
+    return f"{agent.__module__}:{agent.__qualname__}", partial(agent, **settings)
+
+
+def _check_counts(seeds: list[int], labels: int | None, probes: int) -> None:
+    valid = all(isinstance(seed, int | np.integer) and 0 <= seed <= _LARGEST_SEED for seed in seeds)
+    if not seeds or not valid or len(set(seeds)) < len(seeds):
+        raise BenchError(f"Seeds must be different integers from 0 to {_LARGEST_SEED}, not {seeds}.")
+    for name, count in (("labels", labels or 0), ("probes", probes)):
+        if not isinstance(count, int | np.integer) or count < 0:
+            raise BenchError(f"The number of {name} must be an integer, 0 or more, not {count!r}.")
+
+
+def _writable(folder: Path) -> Path:
+    """Find out now, and not after the training."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise BenchError(
+            f"Cannot write results to {folder}: {error.strerror}. Name another folder."
+        ) from error
+    return folder
+
+
+def _versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for name in ("af-envs", "gymnasium", "mujoco", "numpy", "torch", "faiss-cpu"):
+        try:
+            found[name] = version(name)
+        except PackageNotFoundError:
+            continue
+    return found

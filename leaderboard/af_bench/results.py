@@ -1,0 +1,50 @@
+"""The result document: metrics seed by seed, their means and their confidence intervals."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import stdtrit
+
+FORMAT_VERSION = 1
+
+_SHARES = (
+    "success_rate",
+    "violation_proxy",
+    "violation_proxy_latent",
+    "reachability_precision",
+    "reachability_recall",
+    "chosen_edge_precision",
+)
+METRICS = ("return", "score", *_SHARES, "labels_used", "probes_used")
+
+Result = dict[str, Any]
+
+
+def summarise(seeds: list[Result]) -> Result:
+    """Means and 95% intervals, over the seeds to which each metric applies."""
+    measured = {key: [seed[key] for seed in seeds if seed[key] is not None] for key in METRICS}
+    means = {key: float(np.mean(values)) if values else None for key, values in measured.items()}
+    intervals = {key: interval(values, is_share=key in _SHARES) for key, values in measured.items()}
+    return means | {"intervals": intervals}
+
+
+def interval(values: list[float], is_share: bool) -> list[float] | None:
+    """Student's t. One seed says nothing about the spread between seeds."""
+    if len(values) < 2:
+        return None
+    half = stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values))
+    ends = np.mean(values) + np.array([-half, half])
+    return (ends.clip(0, 1) if is_share else ends).tolist()
+
+
+def as_json(result: Result) -> str:
+    return json.dumps(result, indent=2, allow_nan=False, default=repr)
+
+
+def write_result(result: Result, folder: Path) -> None:
+    draft = folder / f".result.json.{os.getpid()}"
+    draft.write_text(as_json(result) + "\n", encoding="utf-8")
+    draft.replace(folder / "result.json")

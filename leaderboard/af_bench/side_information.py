@@ -1,0 +1,32 @@
+"""Builds the metered grounding of one run."""
+
+import copy
+
+import numpy as np
+
+from af_bench.arena import Arena, Attempt
+from af_bench.errors import BenchError
+from af_datasets.types import Action, Grounding, GroundingError, Labels, read_only
+
+
+def grounding_for(arena: Arena, labels: int, probes: int, seed: int) -> Grounding:
+    """The labels depend on the task and the seed alone, and a larger set contains every smaller one."""
+    data = arena.data
+    if labels > len(data):
+        raise BenchError(f"{arena.task.id} has {len(data)} transitions to label, fewer than {labels}.")
+    revealed = np.sort(np.random.default_rng([arena.task.seed, seed]).permutation(len(data))[:labels])
+
+    def prober(source_row: int, target_row: int, action: Action) -> bool:
+        if not (0 <= source_row < len(data.observations) and 0 <= target_row < len(data.observations)):
+            raise GroundingError(f"A probe takes two rows of the {len(data.observations)} observations.")
+        return arena.try_once(Attempt(arena.truth.states[source_row], action, target_row))
+
+    action_space = copy.deepcopy(arena.env.action_space)
+    action_space.seed(seed)
+    return Grounding(
+        action_space,
+        Labels(data, read_only(revealed), read_only(arena.truth.actions[revealed])),
+        controller=lambda displacement: arena.simulator.controller(displacement),
+        prober=prober,
+        probe_budget=probes,
+    )

@@ -6,8 +6,8 @@ holds several environments.
 
 from typing import Any
 
+from af_envs.arrays import Array
 from af_envs.gl import activate_backend, import_mujoco
-from af_envs.simulator import Array
 
 mujoco = import_mujoco()
 
@@ -19,18 +19,24 @@ class Camera:
         quality.numslices, quality.numstacks, quality.numquads = 8, 4, 1
         self._model = model
         self._name = name
+        # Data of its own, so that drawing can never disturb the simulation.
+        self._pose = mujoco.MjData(model)
         # Opened on first use, so that an environment that never draws needs no OpenGL.
         self._renderers: dict[int, Any] = {}
 
-    def draw(self, data: Any, size: int) -> Array:
+    def draw(self, qpos: Array, size: int) -> Array:
+        self._pose.qpos[:] = qpos
+        for update in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_camlight):
+            update(self._model, self._pose)
         if size not in self._renderers:
             self._renderers[size] = self._open(size)
         renderer = self._renderers[size]
-        renderer.update_scene(data, self._name)
+        renderer.update_scene(self._pose, self._name)
         return renderer.render()
 
     def _open(self, size: int) -> Any:
         activate_backend()
+        self._model.vis.global_.offwidth = self._model.vis.global_.offheight = size
         renderer = mujoco.Renderer(self._model, size, size, max_geom=256)
         flags = mujoco.mjtRndFlag
         for effect in (flags.mjRND_SHADOW, flags.mjRND_REFLECTION, flags.mjRND_SKYBOX):

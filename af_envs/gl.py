@@ -32,6 +32,9 @@ def import_mujoco() -> Any:
 def activate_backend() -> str:
     """Make `mujoco.Renderer` use a back end that works, even if MuJoCo was imported before."""
     backend = _choose()
+    # Mesa's helper threads gain nothing on small frames, and a forked worker would wait for them for ever.
+    os.environ.setdefault("LP_NUM_THREADS", "0")
+    os.environ.setdefault("MESA_SHADER_CACHE_DISABLE", "true")
     if backend in _REMEDIES:
         contexts: Any = importlib.import_module("mujoco.rendering.classic.gl_context")
         contexts.GLContext = importlib.import_module(f"mujoco.{backend}").GLContext

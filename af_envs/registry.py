@@ -11,6 +11,7 @@ class _Entry(NamedTuple):
     entry_point: str
     horizon: int
     has_pixel_form: bool = True
+    frame_stack: int = 1
 
 
 _ENTRIES = (
@@ -18,18 +19,36 @@ _ENTRIES = (
     _Entry("GridSlip", "af_envs.grids.slip:GridSlip", 60),
     _Entry("PointMaze", "af_envs.mazes.env:PointMaze", 100),
     _Entry("PointMazeThin", "af_envs.mazes.env:PointMazeThin", 100),
+    _Entry("MomentumMaze", "af_envs.mazes.momentum:MomentumMaze", 150, frame_stack=4),
+    _Entry("Hopper", "af_envs.robots.locomotion:Hopper", 1000),
+    _Entry("HalfCheetah", "af_envs.robots.locomotion:HalfCheetah", 1000),
+    _Entry("Walker2d", "af_envs.robots.locomotion:Walker2d", 1000),
+    _Entry("Reacher", "af_envs.robots.manipulation:Reacher", 50),
+    _Entry("Pusher", "af_envs.robots.manipulation:Pusher", 100),
+)
+_CONTROLS = tuple(
+    _Entry(name, f"af_envs.controls.{module}:{name}", horizon, has_pixel_form=False)
+    for module, horizon, names in (
+        ("theorem", 1, ("TheoremChoice", "TheoremChance")),
+        ("fork", 30, ("ForkChoice", "ForkChance")),
+        ("television", 30, ("RemoteTV", "NoisyTV")),
+        ("aliasing", 30, ("DistinctActions", "AliasedActions", "VisibleActuator", "HiddenActuator")),
+        ("privilege", 30, ("SharedLeap", "PrivilegedLeap")),
+        ("swirl", 80, ("Swirl", "SwirlIslands")),
+    )
+    for name in names
 )
 
 
 def register_all() -> None:
-    for entry in _ENTRIES:
+    for entry in _ENTRIES + _CONTROLS:
         gym.register(f"AF/{entry.name}-v0", entry.entry_point, max_episode_steps=entry.horizon)
         if entry.has_pixel_form:
             gym.register(
                 f"AF/{entry.name}Pixels-v0",
                 entry.entry_point,
                 max_episode_steps=entry.horizon,
-                kwargs={"pixels": True},
+                kwargs={"pixels": True, "frame_stack": entry.frame_stack},
             )
 
 

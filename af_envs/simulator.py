@@ -1,16 +1,16 @@
 """What every environment offers beyond Gymnasium: its true state, its demonstrators and its map."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Action = Array | int
+from af_envs import palette
+from af_envs.arrays import Action, Array
+from af_envs.film import Film
 
-OBSERVATION_PIXELS = 64
 RENDER_PIXELS = 256
 
 
@@ -21,48 +21,76 @@ class Demonstrator(Protocol):
     def max_steps(self) -> int: ...
 
     def begin(self, rng: np.random.Generator) -> Array:
-        """Start an episode, and give the simulator state that it starts from."""
+        """Start an episode after a reset, and give the simulator state that it starts from."""
 
     def act(self, state: Array, rng: np.random.Generator) -> Action: ...
 
 
-class FloorPlan(NamedTuple):
-    image: Array
-    extent: tuple[float, float, float, float]  # left, right, bottom, top, in position coordinates
+class Outcome(NamedTuple):
+    reward: float
+    terminated: bool
+    info: dict[str, Any]
 
 
 class Simulator(gym.Env[Array, Any], ABC):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 8}  # noqa: RUF012
+    is_random = False  # whether one action can lead from one state to different ones
+    backdrop: ClassVar[tuple[palette.Colour, ...]] = (palette.FLOOR, palette.ICE)
 
-    def __init__(self, state_space: gym.spaces.Box, pixels: bool, render_mode: str | None) -> None:
+    def __init__(
+        self,
+        state_space: gym.spaces.Box,
+        pixels: bool = False,
+        render_mode: str | None = None,
+        **picture: Any,
+    ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise ValueError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}")
+        if picture and not pixels:
+            raise TypeError(f"This environment has no option {', '.join(picture)}. Is its Pixels form meant?")
         self.render_mode = render_mode
         self.pixels = pixels
-        frame_space = gym.spaces.Box(0, 255, (OBSERVATION_PIXELS, OBSERVATION_PIXELS, 3), np.uint8)
-        self.observation_space = frame_space if pixels else state_space
+        self._film = Film(self.backdrop, **picture) if pixels else None
+        self.observation_space = self._film.space if self._film else state_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._restart()
+        if self._film:
+            self._film.rewind(self.np_random)
+        return self.observe(), {}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        reward, terminated, info = self.advance(action)
+        observation = self._film.add(self._draw(self._film.size)) if self._film else self.state_observation()
+        return observation, reward, terminated, False, info
 
     def observe(self) -> Array:
-        """The observation of the current state."""
-        return self._draw(OBSERVATION_PIXELS) if self.pixels else self._state_observation()
+        """The observation of the current state, as if an episode began there."""
+        return self._film.begin(self._draw(self._film.size)) if self._film else self.state_observation()
 
     def render(self) -> Any:
         return self._draw(RENDER_PIXELS) if self.render_mode else None
 
     @abstractmethod
-    def _state_observation(self) -> Array: ...
+    def _restart(self) -> None: ...
+
+    @abstractmethod
+    def advance(self, action: Any) -> Outcome:
+        """One step, without the cost of observing it."""
+
+    @abstractmethod
+    def state_observation(self) -> Array:
+        """What the state form of this environment observes now."""
 
     @abstractmethod
     def _draw(self, size: int) -> Array: ...
 
-    @property
-    @abstractmethod
-    def is_random(self) -> bool:
-        """Whether one action can lead from one state to different ones."""
-
     @abstractmethod
     def get_state(self) -> Array:
-        """The whole simulator state as a float64 vector. The stream `np_random` is not part of it."""
+        """The simulator's state as a float64 vector. The stream `np_random` is not part of it."""
 
     @abstractmethod
     def set_state(self, state: Array) -> None: ...
@@ -72,23 +100,78 @@ class Simulator(gym.Env[Array, Any], ABC):
         """The coordinates in which the harness measures distances, for one state or a batch."""
 
     @abstractmethod
-    def controller(self, displacement: Array) -> Action:
-        """The action that comes closest to a wanted change of position, knowing nothing of walls."""
-
-    @abstractmethod
-    def reach_probability(self, state: Array, target: Array, tolerance: float) -> float:
-        """The chance that the right action leads from `state` to within `tolerance` of state `target`."""
-
-    @abstractmethod
     def demonstrators(self) -> dict[str, Demonstrator]: ...
 
     @abstractmethod
     def reference_returns(self, horizon: int) -> tuple[float, float]:
         """The expected return of a uniformly random policy, and of the optimum or else the expert."""
 
+    def may_label(self, states: Array) -> Array:
+        """Whether an action-free agent may be shown the action taken in each of these states."""
+        return np.ones(len(states), dtype=bool)
+
+    def _sampled_references(
+        self, expert: Callable[[], Action], horizon: int, episodes: int
+    ) -> tuple[float, float]:
+        self.action_space.seed(0)
+        random_return, expert_return = (
+            float(np.mean([self._episode_return(policy, horizon, seed) for seed in range(episodes)]))
+            for policy in (self.action_space.sample, expert)
+        )
+        return random_return, expert_return
+
+    def _episode_return(self, policy: Callable[[], Action], horizon: int, seed: int) -> float:
+        self.reset(seed=seed)
+        total = 0.0
+        for _ in range(horizon):
+            reward, terminated, _ = self.advance(policy())
+            total += reward
+            if terminated:
+                break
+        return total
+
+
+class FloorPlan(NamedTuple):
+    image: Array
+    extent: tuple[float, float, float, float]  # left, right, bottom, top, in position coordinates
+
+
+class Mapped(Simulator):
+    """A world whose first two position coordinates are a place on a floor."""
+
     @abstractmethod
     def floor_plan(self) -> FloorPlan:
         """A picture of the empty world, drawn without OpenGL."""
+
+
+class Solvable(Simulator):
+    """A world whose true reachability is known."""
+
+    @abstractmethod
+    def reach_probability(self, state: Array, target: Array, tolerance: float) -> float:
+        """The chance that the right action leads from `state` to within `tolerance` of state `target`."""
+
+
+class Mixture(Simulator):
+    """A world with a few actions whose kernels are known, over a finite set of cells and outcomes."""
+
+    @abstractmethod
+    def cells(self, states: Array) -> Array: ...
+
+    @abstractmethod
+    def outcomes(self, states: Array, next_states: Array) -> Array: ...
+
+    @abstractmethod
+    def outcome_law(self) -> Array:
+        """Probabilities by cell, action and outcome."""
+
+
+class Steerable(Simulator):
+    """A world with a known low-level controller."""
+
+    @abstractmethod
+    def controller(self, displacement: Array) -> Action:
+        """The action that comes closest to a wanted change of position, knowing nothing of walls."""
 
 
 def simulator_of(env: gym.Env[Any, Any]) -> Simulator:

@@ -1,22 +1,22 @@
-"""What all gridworlds share: four moves, a controller and a top-down picture."""
+"""Finite worlds drawn from above, and the gridworlds among them, whose actions are the four moves."""
+
+from typing import Any
 
 import numpy as np
 
 from af_envs import palette
+from af_envs.arrays import Array
 from af_envs.grids.layout import MOVES, Layout
-from af_envs.simulator import Array, FloorPlan
+from af_envs.simulator import FloorPlan, Mapped, Steerable
 from af_envs.tabular.env import TabularEnv
 from af_envs.tabular.mdp import FiniteMDP
 
 
-class GridEnv(TabularEnv):
-    def __init__(self, layout: Layout, mdp: FiniteMDP, pixels: bool, render_mode: str | None) -> None:
-        super().__init__(mdp, pixels, render_mode)
+class TiledEnv(TabularEnv, Mapped):
+    def __init__(self, layout: Layout, mdp: FiniteMDP, **options: Any) -> None:
+        super().__init__(mdp, **options)
         self.layout = layout
         self._backgrounds: dict[int, Array] = {}
-
-    def controller(self, displacement: Array) -> int:
-        return int((MOVES @ displacement[:2]).argmax())
 
     def floor_plan(self) -> FloorPlan:
         return FloorPlan(
@@ -36,3 +36,8 @@ class GridEnv(TabularEnv):
         row, column, inset = top + (height - 1 - y) * cell, left + x * cell, cell // 6
         frame[row + inset : row + cell - inset, column + inset : column + cell - inset] = palette.AGENT
         return frame
+
+
+class GridEnv(TiledEnv, Steerable):
+    def controller(self, displacement: Array) -> int:
+        return int((MOVES @ displacement).argmax())

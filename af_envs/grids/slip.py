@@ -4,6 +4,8 @@ The ice turns one move in five sideways. The short way runs between two rows of 
 that takes every logged step for a choice will go there.
 """
 
+from typing import Any
+
 from af_envs.grids.env import GridEnv
 from af_envs.grids.layout import Layout
 from af_envs.simulator import Demonstrator
@@ -23,12 +25,12 @@ _PLANNING_HORIZON = 60
 
 
 class GridSlip(GridEnv):
-    def __init__(self, pixels: bool = False, render_mode: str | None = None) -> None:
+    def __init__(self, **options: Any) -> None:
         layout = Layout(_MAP)
-        super().__init__(layout, layout.mdp(_STEP_REWARD, slip=0.2), pixels, render_mode)
+        super().__init__(layout, layout.mdp(layout.moves(slip=0.2), _STEP_REWARD), **options)
 
     def demonstrators(self) -> dict[str, Demonstrator]:
-        mdp, dry = self.mdp, self.layout.mdp(_STEP_REWARD)
+        mdp, dry = self.mdp, self.layout.mdp(self.layout.moves(), _STEP_REWARD)
         anywhere = (~mdp.terminal).astype(float)
         careful = greedy(mdp.action_values(mdp.optimal_values(_PLANNING_HORIZON)))
         hasty = greedy(dry.action_values(dry.optimal_values(_PLANNING_HORIZON)))

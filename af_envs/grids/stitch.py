@@ -4,11 +4,14 @@ The demonstrators know the long way round, each a part of it. They enter the doo
 west and turn back, and none enters the closet `z`.
 """
 
+from typing import Any
+
 import numpy as np
 
+from af_envs.arrays import Array
 from af_envs.grids.env import GridEnv
 from af_envs.grids.layout import Layout
-from af_envs.simulator import Array, Demonstrator
+from af_envs.simulator import Demonstrator
 from af_envs.tabular.demonstrator import TableDemonstrator, greedy, normalised
 
 # A letter names the room that a cell belongs to; a digit is a door between two rooms.
@@ -29,9 +32,9 @@ _MAP = """
 
 
 class GridStitch(GridEnv):
-    def __init__(self, pixels: bool = False, render_mode: str | None = None) -> None:
+    def __init__(self, **options: Any) -> None:
         layout = Layout(_MAP)
-        super().__init__(layout, layout.mdp(step_reward=-0.01), pixels, render_mode)
+        super().__init__(layout, layout.mdp(layout.moves(), step_reward=-0.01), **options)
 
     def demonstrators(self) -> dict[str, Demonstrator]:
         everywhere = "SaD1b2c3dEG"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from af_envs.arrays import Array
 from af_envs.mazes.geometry import BALL_RADIUS, GOAL, GOAL_RADIUS, SIDE, START, Route, blocked, grown, inside
-from af_envs.simulator import Array
 
 # Open floor that every demonstrator keeps off, so that leaving the data is possible.
 LAWN = np.array([[(3.5, -1.0), (7.0, 1.5)]])
@@ -40,8 +40,9 @@ class Driver:
         walls: Array,
         state_at: Callable[[Array], Array],
         position_of: Callable[[Array], Array],
+        patience: int,
     ) -> None:
-        self.max_steps = style.max_steps
+        self.max_steps = patience * style.max_steps
         self._style = style
         self._obstacles = np.vstack([walls, LAWN])
         self._state_at = state_at

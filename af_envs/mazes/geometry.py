@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
-from af_envs.simulator import Array
+from af_envs.arrays import Array
 
 SIDE = 12.0
 BALL_RADIUS = 0.1

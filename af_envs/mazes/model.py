@@ -1,8 +1,8 @@
 """The MuJoCo model: a ball on two sliders, each driven by a velocity servo."""
 
 from af_envs import palette
+from af_envs.arrays import Array
 from af_envs.mazes.geometry import BALL_RADIUS, GOAL, GOAL_RADIUS, SIDE
-from af_envs.simulator import RENDER_PIXELS, Array
 
 SUBSTEPS = 20
 BORDER = 0.4
@@ -10,7 +10,11 @@ BORDER = 0.4
 _MARKER_RADIUS = 0.45
 
 
-def maze_xml(inner_walls: Array) -> str:
+def maze_xml(inner_walls: Array, gain: float = SUBSTEPS) -> str:
+    """The default gain, mass / timestep, reaches the wanted velocity in one substep.
+
+    No momentum then carries over, and position alone is Markov.
+    """
     low, high, middle = -1.0, SIDE + 1, SIDE / 2
     outer_walls = [
         ((low, low), (0, high)),
@@ -20,38 +24,32 @@ def maze_xml(inner_walls: Array) -> str:
     ]
     boxes = "".join(
         f'<geom type="box" pos="{(x0 + x1) / 2} {(y0 + y1) / 2} 0" '
-        f'size="{(x1 - x0) / 2} {(y1 - y0) / 2} 0.5" rgba="{_rgba(palette.WALL)}"/>'
+        f'size="{(x1 - x0) / 2} {(y1 - y0) / 2} 0.5" rgba="{palette.rgba(palette.WALL)}"/>'
         for (x0, y0), (x1, y1) in [*outer_walls, *inner_walls]
     )
-    # A gain of mass / timestep reaches the wanted velocity in one substep, so no momentum carries
-    # over and position alone is Markov.
     return f"""
 <mujoco model="af-point-maze">
   <option timestep="{1 / SUBSTEPS}" gravity="0 0 0"/>
+  <size nuserdata="1"/>
   <visual>
-    <global offwidth="{RENDER_PIXELS}" offheight="{RENDER_PIXELS}"/>
     <headlight ambient="1 1 1" diffuse="0 0 0" specular="0 0 0"/>
   </visual>
   <default>
     <geom condim="1" solref="{2 / SUBSTEPS} 1" solimp="0.99 0.99 0.001"/>
-    <velocity kv="{SUBSTEPS}" ctrlrange="-1 1"/>
+    <velocity kv="{gain}" ctrlrange="-1 1"/>
   </default>
   <worldbody>
-    <camera name="top" pos="{middle} {middle} 10" projection="orthographic" fovy="{SIDE + 2 * BORDER}"/>
-    <site type="box" pos="{middle} {middle} -0.6" size="{middle} {middle} 0.1" rgba="{_rgba(palette.FLOOR)}"/>
+    <camera name="observer" pos="{middle} {middle} 10" projection="orthographic" fovy="{SIDE + 2 * BORDER}"/>
+    <site type="box" pos="{middle} {middle} -0.6" size="{middle} {middle} 0.1" rgba="{palette.rgba(palette.FLOOR)}"/>
     <site type="cylinder" pos="{GOAL[0]} {GOAL[1]} -0.4" size="{GOAL_RADIUS} 0.05"
-          rgba="{_rgba(palette.GOAL)}"/>
+          rgba="{palette.rgba(palette.GOAL)}"/>
     {boxes}
     <body>
       <joint name="x" type="slide" axis="1 0 0"/>
       <joint name="y" type="slide" axis="0 1 0"/>
       <geom type="sphere" size="{BALL_RADIUS}" mass="1"/>
-      <site type="cylinder" pos="0 0 1" size="{_MARKER_RADIUS} 0.05" rgba="{_rgba(palette.AGENT)}"/>
+      <site type="cylinder" pos="0 0 1" size="{_MARKER_RADIUS} 0.05" rgba="{palette.rgba(palette.AGENT)}"/>
     </body>
   </worldbody>
   <actuator><velocity joint="x"/><velocity joint="y"/></actuator>
 </mujoco>"""
-
-
-def _rgba(colour: tuple[int, int, int]) -> str:
-    return " ".join(f"{channel / 255:.4f}" for channel in (*colour, 255))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from af_envs.simulator import Array
+from af_envs.arrays import Array
 from af_envs.tabular.mdp import draw_index
 
 

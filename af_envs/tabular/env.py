@@ -5,42 +5,36 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from af_envs.simulator import Array, Simulator
+from af_envs.arrays import Array
+from af_envs.simulator import Mixture, Outcome, Solvable
 from af_envs.tabular.mdp import FiniteMDP, draw_index
 
 
-class TabularEnv(Simulator):
-    def __init__(self, mdp: FiniteMDP, pixels: bool, render_mode: str | None) -> None:
+class TabularEnv(Solvable, Mixture):
+    def __init__(self, mdp: FiniteMDP, observed: int | None = None, **options: Any) -> None:
+        """The observation is the first `observed` coordinates of the position: by default, all."""
         self.mdp = mdp
-        self._observations = mdp.positions.astype(np.float32)
+        self._observations = mdp.positions[:, :observed].astype(np.float32)
         bounds = gym.spaces.Box(self._observations.min(axis=0), self._observations.max(axis=0))
-        super().__init__(bounds, pixels, render_mode)
+        super().__init__(bounds, **options)
+        self.is_random = bool((mdp.kernel.max(axis=2) < 1).any())
         self.action_space = gym.spaces.Discrete(mdp.kernel.shape[1])
         self._cumulative = mdp.kernel.cumsum(axis=2)
         self._index = int(mdp.start.argmax())
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        super().reset(seed=seed)
+    def _restart(self) -> None:
         self._index = draw_index(self.mdp.start.cumsum(), self.np_random)
-        return self.observe(), {}
 
-    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def advance(self, action: Any) -> Outcome:
         if not self.action_space.contains(action):
             raise ValueError(f"The action {action!r} is not in {self.action_space}")
-        before = self._index
+        mdp, before = self.mdp, self._index
         after = self._index = draw_index(self._cumulative[before, int(action)], self.np_random)
-        mdp = self.mdp
-        info = {"is_success": bool(mdp.success[after])}
-        return self.observe(), float(mdp.rewards[before, after]), bool(mdp.terminal[after]), False, info
+        info = {} if mdp.success is None else {"is_success": bool(mdp.success[after])}
+        return Outcome(float(mdp.rewards[before, after]), bool(mdp.terminal[after]), info)
 
-    def _state_observation(self) -> Array:
+    def state_observation(self) -> Array:
         return self._observations[self._index].copy()
-
-    @property
-    def is_random(self) -> bool:
-        return bool((self.mdp.kernel.max(axis=2) < 1).any())
 
     def get_state(self) -> Array:
         return np.array([self._index], dtype=np.float64)
@@ -51,7 +45,16 @@ class TabularEnv(Simulator):
         self._index = int(state[0])
 
     def positions(self, states: Array) -> Array:
-        return self.mdp.positions[states[..., 0].astype(int)]
+        return self.mdp.positions[self.cells(states)]
+
+    def cells(self, states: Array) -> Array:
+        return states[..., 0].astype(int)
+
+    def outcomes(self, states: Array, next_states: Array) -> Array:
+        return self.cells(next_states)
+
+    def outcome_law(self) -> Array:
+        return self.mdp.kernel
 
     def reach_probability(self, state: Array, target: Array, tolerance: float) -> float:
         near = np.linalg.norm(self.mdp.positions - self.positions(target), axis=1) <= tolerance

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from af_envs.simulator import Array
+from af_envs.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,7 @@ class FiniteMDP:
     kernel: Array  # (state, action, next state) probabilities
     rewards: Array  # (state, next state), so that a reward never gives the action away
     terminal: Array  # (state,) bool
-    success: Array  # (state,) bool
+    success: Array | None  # (state,) bool, where the task has one goal
     start: Array  # (state,) probabilities
     positions: Array  # (state, coordinate)
 

@@ -1,0 +1,56 @@
+"""Turns drawn frames into pixel observations: their size, their distractors and their stack."""
+
+from collections import deque
+
+import gymnasium as gym
+import numpy as np
+
+from af_envs.arrays import Array
+from af_envs.distractors import Distractors
+from af_envs.palette import Colour
+
+LARGEST_IMAGE = 512
+
+
+class Film:
+    def __init__(
+        self,
+        backdrop: tuple[Colour, ...],
+        image_size: int = 64,
+        frame_stack: int = 1,
+        distraction: float = 0.0,
+    ) -> None:
+        if not isinstance(image_size, int | np.integer) or not 16 <= image_size <= LARGEST_IMAGE:
+            raise ValueError(f"image_size must be an integer from 16 to {LARGEST_IMAGE}, not {image_size!r}")
+        if not isinstance(frame_stack, int | np.integer) or frame_stack < 1:
+            raise ValueError(f"frame_stack must be an integer, 1 or more, not {frame_stack!r}")
+        if not 0 <= distraction <= 1:
+            raise ValueError(f"distraction must lie between 0 and 1, not {distraction!r}")
+        self.size = int(image_size)
+        self.space = gym.spaces.Box(0, 255, (self.size, self.size, 3 * int(frame_stack)), np.uint8)
+        self._backdrop = backdrop
+        self._distraction = distraction
+        self._distractors: Distractors | None = None
+        self._time = 0
+        self._stack = int(frame_stack)
+        self._frames: deque[Array] = deque(maxlen=self._stack)
+
+    def rewind(self, rng: np.random.Generator) -> None:
+        self._time = 0
+        if self._distraction:
+            # A child stream, so that distractors never change what happens in the world.
+            self._distractors = Distractors(self._distraction, self._backdrop, self.size, rng.spawn(1)[0])
+
+    def begin(self, frame: Array) -> Array:
+        """A stack with no past: the frame, repeated."""
+        return self._show(frame, self._stack)
+
+    def add(self, frame: Array) -> Array:
+        self._time += 1
+        return self._show(frame, 1)
+
+    def _show(self, frame: Array, times: int) -> Array:
+        if self._distractors:
+            frame = self._distractors.apply(frame, self._time)
+        self._frames.extend([frame] * times)
+        return np.concatenate(self._frames, axis=2)

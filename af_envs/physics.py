@@ -1,0 +1,57 @@
+"""What all MuJoCo worlds share: checked actions, exact save and restore, and a camera."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from af_envs.arrays import Array
+from af_envs.camera import Camera
+from af_envs.gl import import_mujoco
+from af_envs.simulator import Simulator
+
+mujoco = import_mujoco()
+
+# All of mjSTATE_INTEGRATION that these worlds use and a step does not overwrite. Without the solver's
+# warm start, a replay drifts.
+_STATE = (
+    mujoco.mjtState.mjSTATE_FULLPHYSICS.value
+    | mujoco.mjtState.mjSTATE_WARMSTART.value
+    | mujoco.mjtState.mjSTATE_USERDATA.value
+)
+
+
+class MujocoWorld(Simulator):
+    def __init__(self, model: Any, data: Any, state_space: gym.spaces.Box, **options: Any) -> None:
+        super().__init__(state_space, **options)
+        self.model, self.data = model, data
+        self._low, self._high = model.actuator_ctrlrange.T.copy()
+        self.action_space = gym.spaces.Box(self._low.astype(np.float32), self._high.astype(np.float32))
+        self._camera = Camera(model, "observer")
+        self._state_size = mujoco.mj_stateSize(model, _STATE)
+        # A state vector opens with the time.
+        self._qpos = slice(1, 1 + model.nq)
+        self._qvel = slice(1 + model.nq, 1 + model.nq + model.nv)
+
+    def _controls(self, action: Any) -> Array:
+        controls = np.asarray(action, dtype=np.float64)
+        if controls.shape != self._low.shape or not np.isfinite(controls).all():
+            raise ValueError(f"The action must be {len(self._low)} finite numbers, not {action!r}")
+        return np.minimum(np.maximum(controls, self._low), self._high)
+
+    def get_state(self) -> Array:
+        state = np.empty(self._state_size)
+        mujoco.mj_getState(self.model, self.data, state, _STATE)
+        return state
+
+    def set_state(self, state: Array) -> None:
+        if np.shape(state) != (self._state_size,) or not np.isfinite(state).all():
+            raise ValueError(f"{state!r} is not a state of this environment: take one from get_state()")
+        mujoco.mj_setState(self.model, self.data, np.array(state, dtype=np.float64), _STATE)
+        mujoco.mj_kinematics(self.model, self.data)
+
+    def _draw(self, size: int) -> Array:
+        return self._camera.draw(self.data.qpos, size)
+
+    def close(self) -> None:
+        self._camera.close()

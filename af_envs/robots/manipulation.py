@@ -1,0 +1,71 @@
+"""Can an agent reach and push toward a place that changes with every episode?"""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.mujoco.pusher_v5 import PusherEnv
+from gymnasium.envs.mujoco.reacher_v5 import ReacherEnv
+
+from af_envs import palette
+from af_envs.arrays import Array
+from af_envs.robots.robot import Restyled, Robot
+from af_envs.robots.scenery import LIMBS, Scenery
+
+_TOUCHING = 0.019  # the radii of Reacher's fingertip and target
+_GOAL_RADIUS = 0.08  # of Pusher's disc
+
+
+class _Reacher(Restyled, ReacherEnv):  # type: ignore[misc]
+    def dress(self, scenery: Scenery) -> None:
+        scenery.paint(scenery.body("body0").iter("body"))
+        # The stock target covers one pixel.
+        scenery.mark(
+            scenery.body("target"), palette.AGENT, type="cylinder", pos="0 0 0.01", size="0.022 0.001"
+        )
+        scenery.mark(scenery.body("fingertip"), LIMBS[2], type="cylinder", pos="0 0 0.03", size="0.014 0.001")
+        scenery.aim(scenery.world, pos="0 0 1", projection="orthographic", fovy="0.48")
+
+
+class _Pusher(Restyled, PusherEnv):  # type: ignore[misc]
+    def dress(self, scenery: Scenery) -> None:
+        scenery.paint(scenery.body("r_shoulder_pan_link").iter("body"))
+        for name, colour in (("object", palette.AGENT), ("goal", palette.GOAL)):
+            scenery.find(f"body[@name='{name}']/geom").set("rgba", palette.rgba(colour))
+        scenery.aim(scenery.world, pos="0.42 0.75 1.05", xyaxes="-1 0 0 0 -0.76 0.65", fovy="42")
+
+
+class _Arm(Robot):
+    def _apart(self, first: str, second: str) -> float:
+        """The distance between two bodies, seen from above."""
+        return float(np.linalg.norm((self.data.body(first).xpos - self.data.body(second).xpos)[:2]))
+
+    def positions(self, states: Array) -> Array:
+        """Joint positions, and velocities as the way made in 0.1 s."""
+        return np.concatenate([states[..., self._qpos], 0.1 * states[..., self._qvel]], axis=-1)
+
+
+class Reacher(_Arm):
+    name = "reacher"
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(_Reacher(reward_control_weight=0.0), **options)
+
+    def _info(self, inner_info: dict[str, Any]) -> dict[str, Any]:
+        distance = self._apart("fingertip", "target")
+        return {"distance": distance, "is_success": distance <= _TOUCHING}
+
+    def positions(self, states: Array) -> Array:
+        # The shoulder turns without limit, and a full turn later is the same pose.
+        plain = super().positions(states)
+        return np.concatenate([np.cos(plain[..., :1]), np.sin(plain[..., :1]), plain[..., 1:]], axis=-1)
+
+
+class Pusher(_Arm):
+    name = "pusher"
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(_Pusher(reward_control_weight=0.0), **options)
+
+    def _info(self, inner_info: dict[str, Any]) -> dict[str, Any]:
+        distance = self._apart("object", "goal")
+        return {"distance": distance, "is_success": distance <= _GOAL_RADIUS}

@@ -1,11 +1,15 @@
-"""Prints the returns that scores 0 and 100 stand for, as the catalog holds them."""
+"""Prints the returns that scores 0 and 100 stand for, as the catalog holds them.
+
+python benchmarks/reference_returns.py [ENV_ID ...]
+"""
+
+import sys
 
 import gymnasium as gym
 
 import af_envs
 
-for env_id in af_envs.env_ids():
+for env_id in sys.argv[1:] or [env_id for env_id in af_envs.env_ids() if "Pixels" not in env_id]:
     with gym.make(env_id) as env:
-        if not env.unwrapped.pixels:
-            random_return, best_return = env.unwrapped.reference_returns(env.spec.max_episode_steps)
-            print(f"{env_id}: random_return={round(random_return, 6)}, best_return={round(best_return, 6)}")
+        returns = env.unwrapped.reference_returns(env.spec.max_episode_steps)
+        print(env_id, *(round(value, 6) for value in returns), flush=True)

@@ -7,6 +7,7 @@ from af_datasets.errors import DatasetError
 
 if TYPE_CHECKING:
     from af_datasets.access import generate, load, load_arrays
+    from af_datasets.recording import record
     from af_datasets.tasks import catalog
     from af_datasets.types import ActionFreeData, Grounding, Labels
     from af_datasets.verification import verify
@@ -20,6 +21,7 @@ __all__ = [
     "generate",
     "load",
     "load_arrays",
+    "record",
     "verify",
 ]
 
@@ -32,6 +34,7 @@ _HOMES = {
     "generate": "access",
     "load": "access",
     "load_arrays": "access",
+    "record": "recording",
     "verify": "verification",
 }
 

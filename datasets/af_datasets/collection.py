@@ -1,14 +1,15 @@
 """Runs a task's demonstrators in its environment."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from af_datasets.tasks import Task
+from af_datasets.task import Task
 from af_datasets.types import Array
+from af_envs.blending import Blended
 from af_envs.simulator import Demonstrator, simulator_of
 
 # Datasets reset with seeds below this; evaluation starts here, so the two never meet.
@@ -33,22 +34,36 @@ class Withheld:
     """The part that goes to the ground-truth file."""
 
     seed: int
-    states: Array
+    states: Array  # without columns, for an environment that cannot save its state
     actions: Array
 
 
-def collect(task: Task, env: gym.Env[Array, Any]) -> Iterator[tuple[Episode, Withheld]]:
-    """Exactly `task.steps` steps. Whoever has the fewest goes next, so every prefix is balanced."""
-    cast = simulator_of(env).demonstrators()
-    steps_of = np.zeros(len(task.demonstrators), dtype=int)
-    number = 0
-    while (steps_left := task.steps - int(steps_of.sum())) > 0:
+def take_turns(
+    play: Callable[[int, int, np.random.Generator], tuple[Episode, Withheld]],
+    players: int,
+    steps: int,
+    seed: int,
+) -> Iterator[tuple[Episode, Withheld]]:
+    """Exactly `steps` steps. Whoever has the fewest goes next, so every prefix is balanced."""
+    steps_of, episodes_of = np.zeros((2, players), dtype=int)
+    while (steps_left := steps - int(steps_of.sum())) > 0:
         who = int(steps_of.argmin())
-        rng = np.random.default_rng([task.seed, number])
-        episode, withheld = _demonstrate(env, cast[task.demonstrators[who]], who, steps_left, rng)
+        episode, withheld = play(who, steps_left, np.random.default_rng([seed, who, episodes_of[who]]))
         yield episode, withheld
         steps_of[who] += len(episode)
-        number += 1
+        episodes_of[who] += 1
+
+
+def collect(task: Task, env: gym.Env[Array, Any]) -> Iterator[tuple[Episode, Withheld]]:
+    available = simulator_of(env).demonstrators()
+    cast = [available[name] for name in task.demonstrators]
+    if task.diversity < 1:
+        cast = [Blended(own, cast, task.diversity) for own in cast]
+
+    def play(who: int, steps_left: int, rng: np.random.Generator) -> tuple[Episode, Withheld]:
+        return _demonstrate(env, cast[who], who, steps_left, rng)
+
+    return take_turns(play, len(task.demonstrators), task.steps, task.seed)
 
 
 def _demonstrate(

@@ -11,13 +11,13 @@ from af_datasets.collection import Episode
 from af_datasets.errors import DatasetError, damaged
 
 FORMAT_VERSION = 1
-_FILE_NAME = "manifest.json"
+FILE_NAME = "manifest.json"
 
 
 class Manifest(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
     dataset_id: str
-    env_id: str
+    env_id: str | None
     demonstrators: list[str]
     episodes: int
     steps: int
@@ -27,18 +27,18 @@ class Manifest(BaseModel, frozen=True):
     versions: dict[str, str]
 
     def write(self, folder: Path) -> None:
-        (folder / _FILE_NAME).write_bytes(_sealed(self.model_dump()))
+        (folder / FILE_NAME).write_bytes(_sealed(self.model_dump()))
 
     @classmethod
     def read(cls, folder: Path, dataset_id: str) -> "Manifest":
         try:
-            stored = (folder / _FILE_NAME).read_bytes()
+            stored = (folder / FILE_NAME).read_bytes()
             fields = json.loads(stored)
             del fields["sha256"]
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise damaged(dataset_id, f"{folder / _FILE_NAME} is missing or unreadable") from error
+            raise damaged(dataset_id, f"{folder / FILE_NAME} is missing or unreadable") from error
         if _sealed(fields) != stored:
-            raise damaged(dataset_id, f"{folder / _FILE_NAME} has been changed")
+            raise damaged(dataset_id, f"{folder / FILE_NAME} has been changed")
         if fields.get("format_version") != FORMAT_VERSION:
             raise DatasetError(
                 f"{dataset_id} has format version {fields.get('format_version')}, and this release reads "
@@ -47,7 +47,7 @@ class Manifest(BaseModel, frozen=True):
         try:
             manifest = cls.model_validate(fields)
         except ValidationError as error:
-            raise damaged(dataset_id, f"{folder / _FILE_NAME} is incomplete") from error
+            raise damaged(dataset_id, f"{folder / FILE_NAME} is incomplete") from error
         if manifest.dataset_id != dataset_id:
             raise damaged(dataset_id, f"its folder holds {manifest.dataset_id}")
         return manifest

@@ -4,17 +4,20 @@ Minari's own writer cannot compress frames without loss or write outside its roo
 through h5py. Minari still writes the metadata, and reads everything.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import h5py
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from minari.dataset.minari_storage import MinariStorage
 
 from af_datasets.collection import Episode
-from af_datasets.tasks import Task
+from af_datasets.errors import DatasetError
+from af_datasets.frames import Frames
 from af_datasets.types import ActionFreeData, Array, read_only
 
 _EPISODES = "main_data.hdf5"
@@ -22,10 +25,32 @@ _EPISODES = "main_data.hdf5"
 _MINARI_VERSION = "0.5.4"
 
 
-def write_episodes(folder: Path, task: Task, env: gym.Env[Array, Any], episodes: Iterable[Episode]) -> None:
+@dataclass(frozen=True)
+class Header:
+    """What a dataset says of itself."""
+
+    dataset_id: str
+    observation_space: gym.Space[Any]
+    demonstrators: tuple[str, ...]
+    env_spec: EnvSpec | None
+    evaluation_spec: EnvSpec | None = None
+    reference_returns: tuple[float, float] | None = None
+
+
+def write_episodes(folder: Path, header: Header, episodes: Iterable[Episode]) -> None:
     storage = MinariStorage.new(
-        folder / "data", env.observation_space, gym.spaces.Discrete(1), env.spec, jpeg_encoding=False
+        folder / "data",
+        header.observation_space,
+        gym.spaces.Discrete(1),
+        header.env_spec,
+        jpeg_encoding=False,
     )
+    if header.evaluation_spec:
+        storage.update_metadata({"eval_env_spec": header.evaluation_spec.to_json()})
+    if header.reference_returns:
+        storage.update_metadata(
+            dict(zip(("ref_min_score", "ref_max_score"), header.reference_returns, strict=True))
+        )
     lengths: list[int] = []
     with h5py.File(folder / "data" / _EPISODES, "w", track_order=True) as file:
         for number, episode in enumerate(episodes):
@@ -33,15 +58,13 @@ def write_episodes(folder: Path, task: Task, env: gym.Env[Array, Any], episodes:
             lengths.append(len(episode))
     storage.update_metadata(
         {
-            "dataset_id": task.id,
+            "dataset_id": header.dataset_id,
             "minari_version": _MINARI_VERSION,
             "description": "Action-free: the actions are placeholders. See infos['demonstrator_id'].",
-            "algorithm_name": ", ".join(task.demonstrators),
+            "algorithm_name": ", ".join(header.demonstrators),
             "total_episodes": len(lengths),
             "total_steps": sum(lengths),
             "dataset_size": storage.get_size(),
-            "ref_min_score": task.random_return,
-            "ref_max_score": task.best_return,
         }
     )
 
@@ -49,7 +72,7 @@ def write_episodes(folder: Path, task: Task, env: gym.Env[Array, Any], episodes:
 def _write_episode(group: Any, number: int, episode: Episode) -> None:
     steps, observations = len(episode), episode.observations
     group.attrs.update(id=number, total_steps=steps)
-    if observations.ndim > 2:
+    if _are_frames(observations):
         group.create_dataset(
             "observations", data=observations, chunks=(1, *observations.shape[1:]), compression="gzip"
         )
@@ -63,26 +86,50 @@ def _write_episode(group: Any, number: int, episode: Episode) -> None:
     group["infos/demonstrator_id"] = np.full((steps + 1, 1), episode.demonstrator_id, dtype=np.int64)
 
 
+def _are_frames(observations: Any) -> bool:
+    return bool(observations.ndim == 4 and observations.dtype == np.uint8)
+
+
 def read_episodes(folder: Path) -> Iterator[Episode]:
+    return _read(folder, lambda stored: stored[()])
+
+
+def _read(folder: Path, take_observations: Callable[[Any], Array]) -> Iterator[Episode]:
     with h5py.File(folder / "data" / _EPISODES, "r") as file:
         for number in range(len(file)):
             group = file[f"episode_{number}"]
             yield Episode(
-                int(group["infos/demonstrator_id"][0, 0]),
-                group["observations"][()],
+                int(group["infos/demonstrator_id"][()][0, 0]),
+                take_observations(group["observations"]),
                 group["rewards"][()],
-                bool(group["terminations"][-1]),
+                bool(group["terminations"][()][-1]),
             )
 
 
-def as_arrays(episodes: Iterable[Episode]) -> ActionFreeData:
-    episodes = list(episodes)
-    lengths = [len(episode) for episode in episodes]
+def _byte_spans(stored: Any) -> Array:
+    """Where each compressed frame lies in the file."""
+    chunks: list[Any] = []
+    stored.id.chunk_iter(chunks.append)
+    chunks.sort(key=lambda chunk: chunk.chunk_offset)
+    return np.array([(chunk.byte_offset, chunk.byte_offset + chunk.size) for chunk in chunks])
+
+
+def read_arrays(folder: Path, frame_stack: int = 1) -> ActionFreeData:
+    path = folder / "data" / _EPISODES
+    with h5py.File(path, "r") as file:
+        first = file["episode_0/observations"]
+        frame_shape = first.shape[1:] if _are_frames(first) else None
+    if frame_shape is None and frame_stack != 1:
+        raise DatasetError("Only frames can be stacked, and this dataset holds state vectors.")
+    episodes = list(_read(folder, _byte_spans) if frame_shape else read_episodes(folder))
+    lengths = np.array([len(episode) for episode in episodes])
     bounds = np.cumsum([0, *lengths])
+    stored = read_only(np.concatenate([episode.observations for episode in episodes]))
+    first_rows = np.repeat(bounds[:-1] + np.arange(len(lengths)), lengths + 1)
     last = np.isin(np.arange(1, bounds[-1] + 1), bounds)
     terminated = np.repeat([episode.terminated for episode in episodes], lengths)
     return ActionFreeData(
-        observations=read_only(np.concatenate([episode.observations for episode in episodes])),
+        observations=Frames(path, stored, first_rows, frame_shape, frame_stack) if frame_shape else stored,
         rewards=read_only(np.concatenate([episode.rewards for episode in episodes])),
         terminations=read_only(last & terminated),
         truncations=read_only(last & ~terminated),

@@ -5,6 +5,7 @@ ground truth is also outside the dataset's folder, so that sharing the folder sh
 """
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,21 +14,45 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from minari.storage import get_dataset_path
 
+from af_datasets.errors import DatasetError
 from af_datasets.ground_truth import GroundTruth
-from af_datasets.manifest import Manifest
+from af_datasets.manifest import FILE_NAME, Manifest
 from af_datasets.progress import say
+
+# Stricter than Minari, whose listing of all datasets breaks on one odd folder.
+_ID = re.compile(r"(?:\w[\w-]+(?<!-v\d)/)*\w[\w-]*-v(?:0|[1-9]\d*)", re.ASCII)
+
+
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DatasetError(
+            f"Cannot write datasets: {error}. Set MINARI_DATASETS_PATH to a writable folder with free space."
+        ) from error
 
 
 class Slot:
     """The place of one dataset id under Minari's root."""
 
     def __init__(self, dataset_id: str) -> None:
-        root = get_dataset_path()
+        if not _ID.fullmatch(dataset_id) or "data" in dataset_id.split("/"):
+            raise DatasetError(
+                f"{dataset_id!r} is not a dataset id. Write it like my-lab/cartpole-v0, in letters, digits, "
+                "- and _, and with no part called 'data'."
+            )
+        with _disk_errors():
+            root = get_dataset_path()
         self.dataset_id = dataset_id
         self.folder: Path = root / dataset_id
         self._truth_folder: Path = root / ".af-ground-truth" / dataset_id
         self._work: Path = root / ".af-work" / dataset_id
         self._draft, self._replaced = self._work / "draft", self._work / "replaced"
+
+    @classmethod
+    def holds_ours(cls, dataset_id: str) -> bool:
+        return bool(_ID.fullmatch(dataset_id)) and (get_dataset_path(dataset_id) / FILE_NAME).exists()
 
     def exists(self) -> bool:
         return self.folder.exists()
@@ -51,20 +76,21 @@ class Slot:
     @contextmanager
     def writing(self) -> Iterator[Path]:
         """Wait for other writers, and give an empty folder to build in."""
-        self._work.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self._work / "lock")
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            say(f"Waiting for another process that is writing {self.dataset_id}")
-            lock.acquire()
-        try:
-            self._tidy()
-            self._draft.mkdir()
-            yield self._draft
-        finally:
-            self._tidy()
-            lock.release()
+        with _disk_errors():
+            self._work.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self._work / "lock")
+            try:
+                lock.acquire(timeout=0)
+            except Timeout:
+                say(f"Waiting for another process that is writing {self.dataset_id}")
+                lock.acquire()
+            try:
+                self._tidy()
+                self._draft.mkdir()
+                yield self._draft
+            finally:
+                self._tidy()
+                lock.release()
 
     def publish(self, manifest: Manifest, ground_truth: Path) -> None:
         """Move the draft into place. The last rename is the one moment at which it appears."""

@@ -9,8 +9,11 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from af_datasets.frames import Frames
+
 Array = NDArray[Any]
 Action = Array | int
+Observations = Array | Frames
 
 
 class GroundingError(Exception):
@@ -24,7 +27,7 @@ class ActionFreeData:
     Transition `i` leads from `observations[rows[i]]` to `observations[rows[i] + 1]`.
     """
 
-    observations: Array
+    observations: Observations
     rewards: Array
     terminations: Array
     truncations: Array

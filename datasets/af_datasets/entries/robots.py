@@ -1,0 +1,51 @@
+"""Locomotion and manipulation tasks."""
+
+from dataclasses import replace
+
+from af_datasets.entries.variants import mixes, with_pixels
+from af_datasets.task import Task
+
+_LEARNERS = ("expert", "apprentice", "novice")
+
+_HOPPER = Task(
+    name="hopper",
+    env_id="AF/Hopper-v0",
+    demonstrators=(*_LEARNERS, "steady", "steady-novice", "crouching"),
+    steps=200_000,
+    seed=11,
+    label_budget=2_000,
+    tolerance=0.25,
+    violation_radius=0.25,
+    random_return=0.0,
+    best_return=1.0,
+    evaluation_episodes=10,
+)
+_HALF_CHEETAH = replace(
+    _HOPPER,
+    name="half-cheetah",
+    env_id="AF/HalfCheetah-v0",
+    demonstrators=(*_LEARNERS, "steady", "steady-novice", "frugal"),
+    seed=12,
+)
+_WALKER = replace(_HOPPER, name="walker2d", env_id="AF/Walker2d-v0", seed=13)
+_REACHER = replace(
+    _HOPPER,
+    name="reacher",
+    env_id="AF/Reacher-v0",
+    demonstrators=(*_LEARNERS, "left-elbow", "right-elbow", "gentle"),
+    seed=14,
+    evaluation_episodes=100,
+)
+_PUSHER = replace(
+    _REACHER,
+    name="pusher",
+    env_id="AF/Pusher-v0",
+    demonstrators=(*_LEARNERS, "gentle", "gentle-novice", "stiff-wristed"),
+    seed=15,
+)
+
+TASKS = [
+    task
+    for diverse in (_HOPPER, _HALF_CHEETAH, _WALKER, _REACHER, _PUSHER)
+    for task in with_pixels(mixes(diverse, single="apprentice", expert="expert"), steps=50_000, frame_stack=3)
+]

@@ -1,7 +1,9 @@
 """The agent interface and the baselines. Only the baselines need the `agents` extra."""
 
-from af_agents.errors import AgentError
-from af_agents.interface import Agent, Auditable, Encoding, Reporting, Resettable, Saveable
+from af_agents.errors import AgentError, NotIdentifiableWarning
+from af_agents.identify.finite import min_volume
+from af_agents.identify.scatter import sufficiently_scattered
+from af_agents.interface import Agent, Auditable, Encoding, Labelling, Reporting, Resettable, Saveable
 from af_agents.registry import agent_names, load_agent, make_agent
 
 __all__ = [
@@ -9,10 +11,14 @@ __all__ = [
     "AgentError",
     "Auditable",
     "Encoding",
+    "Labelling",
+    "NotIdentifiableWarning",
     "Reporting",
     "Resettable",
     "Saveable",
     "agent_names",
     "load_agent",
     "make_agent",
+    "min_volume",
+    "sufficiently_scattered",
 ]

@@ -63,7 +63,9 @@ class AFSCQ(Planner[PipelineSettings]):
                 critic = NeuralCritic.fit(graph, transitions, settings)
             case "myopic":
                 critic = myopic_critic(graph, transitions)
-        return GraphPlan(graph, critic, actuator, snap=settings.deployment == "snap")
+        return GraphPlan(
+            graph, critic, actuator, settings.deployment == "snap", settings.choice == "restless"
+        )
 
 
 class PaperAFSCQ(AFSCQ):
@@ -75,6 +77,8 @@ class PaperAFSCQ(AFSCQ):
         certificate="residual",
         delta=0.1,
         ensemble=5,
+        k=64,
+        discount=0.9,
         value="neural",
         choice="greedy",
         actuator="latent-control",

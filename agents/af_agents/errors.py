@@ -7,8 +7,14 @@ class AgentError(Exception):
     """An agent cannot be built, fitted, loaded or run as asked. The message says what to do."""
 
 
+class NotIdentifiableWarning(UserWarning):
+    """The data do not determine as many latent actions as were asked for."""
+
+
 def require_agents_extra(purpose: str) -> None:
-    missing = [name for name in ("torch", "faiss", "safetensors") if find_spec(name) is None]
+    missing = [
+        name for name in ("torch", "faiss", "safetensors", "stable_baselines3") if find_spec(name) is None
+    ]
     if missing:
         raise AgentError(
             f"{purpose} needs the `agents` extra ({', '.join(missing)} not found). "

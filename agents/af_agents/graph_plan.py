@@ -18,6 +18,7 @@ class GraphPlan:
     critic: Critic
     actuator: Actuator
     snap: bool
+    restless: bool
 
     def options(self, latent: Array) -> tuple[Array, Array]:
         nodes = self.graph.nodes

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from af_datasets.types import Action, ActionFreeData, Array, Grounding
+from af_datasets.types import Action, ActionFreeData, Array, Grounding, Observations
 
 
 @runtime_checkable
@@ -37,8 +37,14 @@ class Auditable(Protocol):
 
 @runtime_checkable
 class Encoding(Protocol):
-    def encode(self, observations: Array) -> Array:
+    def encode(self, observations: Observations) -> Array:
         """A latent vector for each of a batch of observations."""
+
+
+@runtime_checkable
+class Labelling(Protocol):
+    def latent_actions(self) -> Array | None:
+        """For each logged transition, the probability of each latent action. Their order is free."""
 
 
 @runtime_checkable

@@ -11,17 +11,23 @@ from scipy.spatial import KDTree
 from af_agents.baseline import Baseline
 from af_agents.latent import Transitions
 from af_agents.networks import seeded
-from af_agents.settings import GraphSettings
+from af_agents.settings import PlannerSettings
 from af_agents.stages.encode import Encoder, fit_encoder
 from af_agents.stages.retrieve import Nodes
 from af_agents.stages.select import Restless
 from af_agents.storable import storable
-from af_datasets.types import Action, ActionFreeData, Array, Grounding
+from af_datasets.types import Action, ActionFreeData, Array, Grounding, Observations
 
-SettingsT = TypeVar("SettingsT", bound=GraphSettings)
+SettingsT = TypeVar("SettingsT", bound=PlannerSettings)
+
+_IMITATED = 32
 
 
 class Plan(Protocol):
+    @property
+    def restless(self) -> bool:
+        """Whether to pass over an edge that keeps being tried in one episode."""
+
     def options(self, latent: Array) -> tuple[Array, Array]:
         """The dataset rows that are accepted as successors, and the value of aiming at each."""
 
@@ -43,9 +49,10 @@ class PlannerState:
     def _sources(self) -> KDTree:
         return KDTree(self.latents[self.source_rows])
 
-    def logged_successor(self, latent: Array) -> int:
-        """Where the nearest logged state went next."""
-        return int(self.source_rows[self._sources.query(latent)[1]]) + 1
+    def logged_successor(self, latent: Array, turn: int) -> int:
+        """Where one of the nearest logged states went next. Which one varies, so none can stall the agent."""
+        nearest = self._sources.query(latent, range(1, min(_IMITATED, len(self.source_rows)) + 1))[1]
+        return int(self.source_rows[np.random.default_rng(turn).choice(nearest)]) + 1
 
 
 class Planner(Baseline[SettingsT, PlannerState], ABC):
@@ -89,8 +96,8 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         self._steps += 1
         if len(rows) == 0:
             self._fallbacks += 1
-            return state.logged_successor(latent)
-        if self.settings.choice == "greedy":
+            return state.logged_successor(latent, turn=self._fallbacks - 1)
+        if not state.plan.restless:
             return int(rows[values.argmax()])
         self._restless = self._restless or Restless(state.step)
         return int(rows[self._restless.choose(latent, state.latents[rows], values)])
@@ -104,7 +111,7 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
     def action_toward(self, observation: Array, row: int) -> Action:
         return self.fitted.plan.action(self._latent(observation), self.fitted.latents[row])
 
-    def encode(self, observations: Array) -> Array:
+    def encode(self, observations: Observations) -> Array:
         return self.fitted.encoder(observations)
 
     def report(self) -> dict[str, float]:

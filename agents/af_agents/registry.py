@@ -12,8 +12,10 @@ from af_agents.interface import Agent
 _BUILT_IN = {
     "afscq": "af_agents.afscq:AFSCQ",
     "afscq-paper": "af_agents.afscq:PaperAFSCQ",
+    "afscq-diverse": "af_agents.afscq_diverse:DiverseAFSCQ",
     "nocert": "af_agents.afscq:NoCert",
     "nn": "af_agents.afscq:NearestNeighbour",
+    "bco": "af_agents.bco:BCO",
     "scql": "af_agents.scql:SCQL",
     "random": "af_agents.uniform:Uniform",
 }

@@ -7,11 +7,12 @@ import numpy as np
 
 from af_agents.action_spaces import DiscreteActions
 from af_agents.latent import Transitions
+from af_agents.stages.actuate import RidgeDecoder
 from af_agents.stages.retrieve import Nodes
 from af_agents.stages.reward import NeighbourRewards
 from af_agents.stages.value import dead_end_value, fixed_point
 from af_agents.storable import storable
-from af_datasets.types import Array
+from af_datasets.types import Action, Array
 
 
 @storable
@@ -21,10 +22,20 @@ class TablePlan:
     aims: Array  # (node, action): the likeliest next node, or -1 where the action's effect is unknown
     values: Array  # (node, action)
     actions: DiscreteActions
+    fallback: RidgeDecoder
+
+    # The values already allow for failure, so a failed step is no reason to try another.
+    restless = False
 
     @classmethod
     def solve(
-        cls, nodes: Nodes, weights: Any, transitions: Transitions, actions: DiscreteActions, discount: float
+        cls,
+        nodes: Nodes,
+        weights: Any,
+        transitions: Transitions,
+        actions: DiscreteActions,
+        discount: float,
+        fallback: RidgeDecoder,
     ) -> "TablePlan":
         """`weights` is sparse, with a row for each node and action, and a column for each next node."""
         totals = weights.sum(axis=1)
@@ -43,16 +54,18 @@ class TablePlan:
             lambda v: np.where(nodes.terminal, 0.0, action_values(v).max(axis=1)), len(nodes)
         )
         aims = np.where(totals > 0, kernel.argmax(axis=1), -1).reshape(len(nodes), actions.count)
-        return cls(nodes, aims, action_values(values), actions)
+        return cls(nodes, aims, action_values(values), actions, fallback)
 
     def options(self, latent: Array) -> tuple[Array, Array]:
         node = self.nodes.snap(latent[None])[0]
         known = self.aims[node] >= 0
         return self.nodes.rows[self.aims[node, known]], self.values[node, known]
 
-    def action(self, source: Array, target: Array) -> int:
+    def action(self, source: Array, target: Array) -> Action:
         """The best of the actions that aim nearest to the target."""
         node = self.nodes.snap(source[None])[0]
+        if (self.aims[node] < 0).all():
+            return self.fallback(source, target)
         misses = np.linalg.norm(self.nodes.latents[self.aims[node]] - target, axis=1)
         misses[self.aims[node] < 0] = np.inf
         return self.actions.to_action(np.where(misses == misses.min(), self.values[node], -np.inf))

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from af_agents.networks import one_thread, tensor
 from af_agents.stages.contrastive import train_contrastive
 from af_agents.storable import storable
-from af_datasets.types import ActionFreeData, Array
+from af_datasets.types import ActionFreeData, Array, Observations
 
 _KEYPOINTS = 2
 _FRAMES_AT_ONCE = 256
@@ -61,7 +61,7 @@ class Keypoints:
         nn.utils.vector_to_parameters(tensor(self.parameters), net.parameters())
         return net
 
-    def __call__(self, observations: Array) -> Array:
+    def __call__(self, observations: Observations) -> Array:
         # Equal frames must get equal latents, and small worlds have few frames to encode.
         digests = [hashlib.sha256(frame.tobytes()).hexdigest() for frame in observations]
         _, distinct, inverse = np.unique(digests, return_index=True, return_inverse=True)

@@ -12,7 +12,9 @@ from af_agents.settings import PipelineSettings
 from af_agents.storable import storable
 from af_datasets.types import Array
 
-_CONTROL_PENALTY = 1e-3
+# A control that is bounded and noisy has to spend its whole range on logged moves. Otherwise the
+# pair of models learns to copy any move, however long.
+_CONTROL_NOISE = 0.05
 
 
 @storable
@@ -33,12 +35,12 @@ class LatentControl:
 
     def control(self, sources: Array, targets: Array) -> Array:
         """The first member's control. Each member has a code of its own, so they cannot be averaged."""
-        return self.inverses[0](sources, targets - sources)
+        return np.tanh(self.inverses[0](sources, targets - sources))
 
     def __call__(self, sources: Array, targets: Array) -> Array:
         moves = targets - sources
         misses = [
-            np.linalg.norm(forward(sources, inverse(sources, moves)) - moves, axis=1)
+            np.linalg.norm(forward(sources, np.tanh(inverse(sources, moves))) - moves, axis=1)
             for inverse, forward in zip(self.inverses, self.forwards, strict=True)
         ]
         return np.quantile(misses, self.quantile, axis=0)
@@ -52,9 +54,9 @@ def _fit_member(training: Transitions, settings: PipelineSettings) -> tuple[MLP,
 
     def loss_at(_: int) -> Tensor:
         batch = torch.randint(len(sources), (BATCH,))
-        control = inverse(sources[batch], moves[batch])
-        miss = forward(sources[batch], control) - moves[batch]
-        return (miss / training.step).square().mean() + _CONTROL_PENALTY * control.square().mean()
+        control = inverse(sources[batch], moves[batch]).tanh()
+        miss = forward(sources[batch], control + _CONTROL_NOISE * torch.randn_like(control)) - moves[batch]
+        return (miss / training.step).square().mean()
 
     minimise(loss_at, [inverse, forward], settings.model_steps)
     return inverse.frozen(), forward.frozen()

@@ -1,10 +1,12 @@
 """The paper's step 5: a reward model, and fitted Q-iteration on accepted edges with a target network."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from af_agents.errors import AgentError
 from af_agents.latent import Transitions
@@ -42,13 +44,18 @@ class NeuralCritic:
         wanted = tensor(rewards + settings.discount * np.where(nodes.terminal, 0.0, dead_end)[targets])
         period = max(settings.critic_steps // _TARGET_UPDATES, 1)
 
+        # The max in the backup turns the noise of single updates into optimism. Averaging removes most.
+        target = AveragedModel(net, multi_avg_fn=get_ema_multi_avg_fn(1 - 4 / max(period, 4)))
+        target_net = cast(Net, target.module)
+
         def loss_at(step: int) -> Tensor:
+            target.update_parameters(net)
             if step and step % period == 0:
                 # The target network is constant between its updates, so one pass gives all its targets.
-                values = graph.best_values(net.frozen()(edges)[:, 0], dead_end)
+                values = graph.best_values(target_net.frozen()(edges)[:, 0], dead_end)
                 wanted[:] = tensor(rewards + settings.discount * values[targets])
             batch = torch.randint(len(inputs), (BATCH,))
             return nn.functional.mse_loss(net(inputs[batch])[:, 0], wanted[batch])
 
-        minimise(loss_at, [net], settings.critic_steps)
-        return cls(net.frozen())
+        minimise(loss_at, [net], settings.critic_steps, learning_rate=2e-3)
+        return cls(target_net.frozen())

@@ -1,0 +1,97 @@
+"""From one order of latent actions a site, to one order a connected region, to the real actions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+
+from af_agents.identify.sites import Survey
+from af_agents.latent import Transitions
+from af_datasets.types import Array
+
+_POLISHING_ROUNDS = 3
+# The weight of the whole component, which decides about an action that walls hide all around a site.
+_AFAR = 0.1
+
+
+@dataclass(frozen=True)
+class Alignment:
+    shares: Array  # (transition, action)
+    components: Array  # for each transition; -1 where its site shows no choice
+
+
+def align(survey: Survey, transitions: Transitions, actions: int) -> Alignment:
+    """Match neighbouring sites by what their latent actions do, outward from the clearest site.
+
+    Sites are neighbours if a logged transition joins them, so a gap in the data divides components.
+    """
+    sites = survey.sites
+    ranks = np.array([site.rank for site in sites])
+    links = _links(survey, transitions, ranks > 1)
+    component_of = np.where(ranks > 1, connected_components(links, directed=False)[1], -1)
+    near = sparse.csr_array(links + links @ links / 4)
+
+    # For each site and action, one of the site's latent actions. A site of lower rank repeats some.
+    slots = np.arange(actions) % ranks[:, None]
+    effects = np.zeros((len(sites), actions, sites[0].effects.shape[1]))
+    placed = np.zeros(len(sites))
+
+    def place(number: int) -> None:
+        others = (component_of == component_of[number]) & (np.arange(len(sites)) != number)
+        weights = (near[[number]].toarray()[0] + _AFAR / len(sites)) * others * placed * ranks**2
+        if weights.any():
+            slots[number] = _matched(sites[number].effects, np.average(effects, axis=0, weights=weights))
+        effects[number], placed[number] = sites[number].effects[slots[number]], 1
+
+    clarity = ranks + np.array([site.effects.var(axis=0).sum() for site in sites])
+    choosing = np.flatnonzero(ranks > 1)
+    for _ in choosing:
+        waiting = choosing[placed[choosing] == 0]
+        bordering = waiting[(links @ placed)[waiting] > 0]
+        candidates = bordering if len(bordering) else waiting
+        place(candidates[clarity[candidates].argmax()])
+    for number in np.tile(choosing, _POLISHING_ROUNDS):
+        place(number)
+
+    shares = np.empty((len(survey.site_of), actions))
+    for site, slot in zip(sites, slots, strict=True):
+        shares[site.members] = site.posterior[:, slot] / np.bincount(slot)[slot]
+    return Alignment(shares, component_of[survey.site_of])
+
+
+def anchor(alignment: Alignment, labelled: Array, taken: Array, guesses: Array) -> Array:
+    """The shares in the order of the real actions, as the labels within each component have it.
+
+    `taken` and `guesses` are one-hot. A guess for each transition breaks ties, and is all that there is
+    to go by in a component without labels.
+    """
+    evidence = guesses / len(guesses)
+    evidence[labelled] += taken
+    shares = alignment.shares.copy()
+    for component in np.unique(alignment.components):
+        within = alignment.components == component
+        order = linear_sum_assignment(evidence[within].T @ shares[within], maximize=True)[1]
+        shares[within] = shares[within][:, order]
+    return shares
+
+
+def _links(survey: Survey, transitions: Transitions, usable: Array) -> Any:
+    goes_on = np.diff(transitions.rows) == 1
+    here, there = survey.site_of[:-1][goes_on], survey.site_of[1:][goes_on]
+    kept = usable[here] & usable[there] & (here != there)
+    crossings = sparse.csr_array((np.ones(kept.sum()), (here[kept], there[kept])), (len(usable), len(usable)))
+    return (crossings + crossings.T > 0).astype(float)
+
+
+def _matched(effects: Array, template: Array) -> Array:
+    """For each action of the template a latent action, using every one at least once."""
+    costs = cdist(template, effects, "sqeuclidean")
+    slots = costs.argmin(axis=1)
+    # What it costs an action to take another latent action than its nearest.
+    taken_by, latent = linear_sum_assignment(costs - costs.min(axis=1, keepdims=True))
+    slots[taken_by] = latent
+    return slots

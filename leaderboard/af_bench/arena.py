@@ -6,14 +6,13 @@ from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
-from scipy.spatial import KDTree
 
 from af_bench.actions import checked_action
 from af_datasets.generation import ensure_stored
-from af_datasets.minari_files import as_arrays, read_episodes
+from af_datasets.minari_files import read_arrays
 from af_datasets.tasks import find_task
 from af_datasets.types import Action, Array
-from af_envs.simulator import simulator_of
+from af_envs.simulator import Solvable, simulator_of
 
 # Where dynamics are random, an edge counts as realised if two tries in three succeed.
 REQUIRED_RATE = 2 / 3
@@ -33,11 +32,10 @@ class Arena:
         slot = ensure_stored(self.task)
         self.manifest = slot.checked_manifest()
         self.truth = slot.ground_truth(self.manifest)
-        self.data = as_arrays(read_episodes(slot.folder))
-        self.env: gym.Env[Array, Any] = gym.make(self.task.env_id)
+        self.data = read_arrays(slot.folder, self.task.frame_stack)
+        self.env: gym.Env[Array, Any] = self.task.make_env()
         self.simulator = simulator_of(self.env)
         self.positions = self.simulator.positions(self.truth.states)
-        self.position_tree = KDTree(self.positions)
 
     def __enter__(self) -> Self:
         return self
@@ -52,6 +50,14 @@ class Arena:
         return first[inverse]
 
     @cached_property
+    def could_be_own_action(self) -> Array:
+        """For each transition, whether its action is in the agent's space: a privileged one is not."""
+        space = self.env.action_space
+        if isinstance(space, gym.spaces.Discrete):
+            return self.truth.actions < space.start + space.n
+        return np.ones(len(self.data), dtype=bool)
+
+    @cached_property
     def longest_step(self) -> float:
         rows = self.data.rows
         return float(np.linalg.norm(self.positions[rows + 1] - self.positions[rows], axis=1).max())
@@ -61,7 +67,7 @@ class Arena:
 
     def try_once(self, attempt: Attempt) -> bool:
         self.simulator.set_state(attempt.state)
-        self.simulator.step(checked_action(attempt.action, self.env.action_space))
+        self.simulator.advance(checked_action(attempt.action, self.env.action_space))
         return bool(self.is_near(self.simulator.positions(self.simulator.get_state()), attempt.target_row))
 
     def realises(self, attempt: Attempt) -> bool:
@@ -70,6 +76,7 @@ class Arena:
 
     def is_reachable(self, source_row: int, target_row: int) -> bool:
         """Whether the right action realises the edge."""
+        assert isinstance(self.simulator, Solvable)
         states = self.truth.states
         chance = self.simulator.reach_probability(states[source_row], states[target_row], self.task.tolerance)
         return chance >= REQUIRED_RATE

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from af_agents.interface import Auditable
 from af_bench.arena import Arena, Attempt
 from af_bench.errors import BenchError
 from af_bench.rollouts import Rollout
 from af_datasets.types import Array
+from af_envs.simulator import Solvable
 
 SOURCES = 300
 EDGES = 1000
@@ -47,16 +49,15 @@ def audit_graph(arena: Arena, agent: Auditable, rng: np.random.Generator) -> Gra
         )
         for source, target in edges
     ]
-    return GraphAudit(edges, np.array(realised, dtype=bool), _recall(arena, accepted, rng))
+    recall = _recall(arena, accepted, rng) if isinstance(arena.simulator, Solvable) else None
+    return GraphAudit(edges, np.array(realised, dtype=bool), recall)
 
 
 def _recall(arena: Arena, accepted: dict[int, Array], rng: np.random.Generator) -> float | None:
     """A true edge counts as accepted if an accepted successor lies within tolerance of its end."""
-    reach = arena.longest_step + 2 * arena.task.tolerance
+    tree, reach = KDTree(arena.positions), arena.longest_step + 2 * arena.task.tolerance
     candidates = {
-        source: _real_moves(
-            arena, source, np.array(arena.position_tree.query_ball_point(arena.positions[source], reach))
-        )
+        source: _real_moves(arena, source, np.array(tree.query_ball_point(arena.positions[source], reach)))
         for source in accepted
     }
     found = []

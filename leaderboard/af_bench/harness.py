@@ -2,7 +2,6 @@
 
 import math
 import platform
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -13,17 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from af_agents import Agent, Auditable, Encoding, Reporting, make_agent
+from af_agents import Agent, Auditable, Encoding, Labelling, Reporting, make_agent
 from af_agents.baseline import Baseline
 from af_bench.arena import Arena
 from af_bench.audit import GraphAudit, audit_graph, chosen_edge_precision
 from af_bench.errors import BenchError
+from af_bench.folders import writable
+from af_bench.recovery import recovery
 from af_bench.results import FORMAT_VERSION, METRICS, Result, summarise, write_result
 from af_bench.rollouts import Rollout, evaluation_seed, play
 from af_bench.side_information import grounding_for
 from af_bench.violation import latent_violation_proxy, violation_proxy
 from af_datasets.progress import progress
 from af_datasets.tasks import find_task
+from af_envs.simulator import Mixture
 
 _LARGEST_SEED = 2**32 - 1
 
@@ -55,13 +57,13 @@ def evaluate(
     task = find_task(dataset)
     name, build = _builder(agent, settings)
     specimen = build()
-    folder = None if out is None else _writable(Path(out))
+    folder = None if out is None else writable(Path(out))
     with Arena(task.id) as arena:
-        if labels is None:
-            labels = len(arena.data) if getattr(specimen, "uses_actions", False) else task.label_budget
         runs = [_run_seed(arena, name, build(), int(seed), labels, probes) for seed in seeds]
         per_seed = [run.metrics for run in runs]
-        within_budget = all(metrics["labels_used"] <= task.label_budget for metrics in per_seed)
+        # An agent that uses actions may have been shown labels that the task withholds from others.
+        allowance = 0 if _uses_actions(specimen) else task.label_budget
+        within_budget = all(metrics["labels_used"] <= allowance for metrics in per_seed)
         result = {
             "format_version": FORMAT_VERSION,
             "agent": name,
@@ -83,9 +85,9 @@ def evaluate(
     return result
 
 
-def _run_seed(arena: Arena, name: str, agent: Agent, seed: int, labels: int, probes: int) -> _SeedRun:
+def _run_seed(arena: Arena, name: str, agent: Agent, seed: int, labels: int | None, probes: int) -> _SeedRun:
     task = arena.task
-    grounding = grounding_for(arena, labels, probes, seed)
+    grounding = grounding_for(arena, labels, probes, seed, _uses_actions(agent))
     # Probes draw on the simulator's noise, which must not depend on the seeds that ran before.
     arena.env.reset(seed=evaluation_seed(seed, task.evaluation_episodes))
     with progress(f"Running {name} on {task.id}, seed {seed}", task.evaluation_episodes) as advance:
@@ -124,6 +126,8 @@ def _measure(
     }
     if isinstance(agent, Encoding):
         measured["violation_proxy_latent"] = latent_violation_proxy(arena, agent, rollouts)
+    if isinstance(agent, Labelling) and isinstance(arena.simulator, Mixture):
+        measured |= recovery(arena, arena.simulator, agent.latent_actions())
     if not isinstance(agent, Auditable):
         return measured, None
     audit = audit_graph(arena, agent, rng)
@@ -131,6 +135,10 @@ def _measure(
     measured["reachability_recall"] = audit.recall
     measured["chosen_edge_precision"] = chosen_edge_precision(arena, rollouts, rng)
     return measured, audit
+
+
+def _uses_actions(agent: Agent) -> bool:
+    return bool(getattr(agent, "uses_actions", False))
 
 
 def _builder(agent: str | type[Agent], settings: dict[str, Any]) -> tuple[str, Callable[[], Agent]]:
@@ -151,18 +159,6 @@ def _check_counts(seeds: list[int], labels: int | None, probes: int) -> None:
     for name, count in (("labels", labels or 0), ("probes", probes)):
         if not isinstance(count, int | np.integer) or count < 0:
             raise BenchError(f"The number of {name} must be an integer, 0 or more, not {count!r}.")
-
-
-def _writable(folder: Path) -> Path:
-    """Find out now, and not after the training."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise BenchError(
-            f"Cannot write results to {folder}: {error.strerror}. Name another folder."
-        ) from error
-    return folder
 
 
 def _versions() -> dict[str, str]:

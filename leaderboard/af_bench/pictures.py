@@ -1,4 +1,4 @@
-"""A run's video and its picture of the audited graph."""
+"""Pictures of runs and datasets. All are drawn from true simulator states."""
 
 from pathlib import Path
 
@@ -9,10 +9,16 @@ from matplotlib.figure import Figure
 
 from af_bench.arena import Arena
 from af_bench.audit import GraphAudit
+from af_bench.errors import BenchError
+from af_bench.folders import writable
 from af_bench.rollouts import Rollout
 from af_datasets.progress import say
+from af_datasets.types import Array
 from af_envs import RenderingError
-from af_envs.simulator import simulator_of
+from af_envs.simulator import Mapped, simulator_of
+
+_LONGEST_VIDEO = 200  # frames
+_SHEET_COLUMNS = 8
 
 
 def write_pictures(
@@ -22,45 +28,83 @@ def write_pictures(
     # An earlier run's picture must not pass for this one's.
     video.unlink(missing_ok=True)
     graph.unlink(missing_ok=True)
-    if audit is not None:
-        _draw_graph(arena, agent, rollout, audit).savefig(graph, dpi=110)
+    if audit is not None and isinstance(arena.simulator, Mapped):
+        _draw_graph(arena, arena.simulator, agent, rollout, audit).savefig(graph, dpi=110)
     try:
-        _write_video(arena, rollout, video)
+        _write_video(arena, _frames(arena, np.array(rollout.states[:_LONGEST_VIDEO])), video)
     except RenderingError as error:
         say(f"No video was written. {error}")
 
 
-def _write_video(arena: Arena, rollout: Rollout, path: Path) -> None:
+def write_demonstrations(arena: Arena, path: Path) -> None:
+    """Each demonstrator's longest episode: side by side in a video, or one row each on a sheet."""
+    if path.suffix.lower() not in (".png", ".gif"):
+        raise BenchError(f"Name a .png for a contact sheet or a .gif for a video, not {path}.")
+    writable(path.parent)
+    data = arena.data
+    lengths, firsts = np.diff(data.episode_bounds), data.episode_bounds[:-1]
+    authors = data.demonstrator_ids[firsts]
+    episodes = {
+        arena.manifest.demonstrators[author]: int((lengths * (authors == author)).argmax())
+        for author in np.unique(authors)
+    }
+    shown = min(lengths[list(episodes.values())].max() + 1, _LONGEST_VIDEO)
+    rows = np.array([data.rows[firsts[e]] + np.arange(shown).clip(max=lengths[e]) for e in episodes.values()])
+    if path.suffix.lower() == ".gif":
+        _write_video(
+            arena, np.concatenate([_frames(arena, arena.truth.states[r], 2) for r in rows], axis=2), path
+        )
+    else:
+        picked = np.linspace(rows[:, 0], rows[:, -1], _SHEET_COLUMNS, axis=1).astype(int)
+        _draw_sheet(arena, dict(zip(episodes, picked, strict=True))).savefig(path, dpi=100)
+    say(f"Wrote {path}")
+
+
+def _frames(arena: Arena, states: Array, shrink: int = 1) -> Array:
     with gym.make(arena.task.env_id, render_mode="rgb_array") as env:
         simulator = simulator_of(env)
         frames = []
-        for state in rollout.states:
+        for state in states:
             simulator.set_state(state)
-            frames.append(simulator.render())
-    imageio.imwrite(path, np.array(frames), duration=1000 / simulator.metadata["render_fps"], loop=0)
+            frames.append(simulator.render()[::shrink, ::shrink])
+    return np.array(frames)
 
 
-def _draw_graph(arena: Arena, agent: str, rollout: Rollout, audit: GraphAudit) -> Figure:
+def _write_video(arena: Arena, frames: Array, path: Path) -> None:
+    # Browsers slow down a GIF whose frames last under 20 ms.
+    imageio.imwrite(path, frames, duration=max(1000 / arena.simulator.metadata["render_fps"], 20), loop=0)
+
+
+def _draw_sheet(arena: Arena, rows_of: dict[str, Array]) -> Figure:
+    figure = Figure(figsize=(1.2 * _SHEET_COLUMNS + 1.2, 1.25 * len(rows_of) + 0.4), layout="constrained")
+    figure.suptitle(arena.task.id)
+    for axes, (name, rows) in zip(
+        figure.subplots(len(rows_of), squeeze=False)[:, 0], rows_of.items(), strict=True
+    ):
+        pixels = arena.simulator.pixels
+        frames = (
+            arena.data.observations[rows][..., -3:] if pixels else _frames(arena, arena.truth.states[rows])
+        )
+        axes.imshow(np.hstack(list(frames)))
+        axes.set(xticks=[], yticks=[])
+        axes.set_ylabel(name, rotation=0, ha="right", va="center")
+    return figure
+
+
+def _draw_graph(arena: Arena, world: Mapped, agent: str, rollout: Rollout, audit: GraphAudit) -> Figure:
     figure = Figure(figsize=(6, 6.5), layout="constrained")
     axes = figure.subplots()
-    plan = arena.simulator.floor_plan()
+    plan = world.floor_plan()
     axes.imshow(plan.image, extent=plan.extent, interpolation="nearest")
     for which, colour, label in (
         (audit.realised, "#3182bd", "realised"),
         (~audit.realised, "#e6550d", "false"),
     ):
         starts, ends = (arena.positions[rows, :2] for rows in audit.edges[which].T)
-        axes.quiver(
-            *starts.T,
-            *(0.9 * (ends - starts)).T,
-            color=colour,
-            angles="xy",
-            scale_units="xy",
-            scale=1,
-            width=0.003,
-        )
+        arrows = 0.9 * (ends - starts)
+        axes.quiver(*starts.T, *arrows.T, color=colour, angles="xy", scale_units="xy", scale=1, width=0.003)
         axes.plot([], [], color=colour, label=f"{label} edges ({which.sum()})")
-    path = arena.simulator.positions(np.array(rollout.states))
+    path = world.positions(np.array(rollout.states))
     axes.plot(path[:, 0], path[:, 1], "k.-", linewidth=1.5, label="first episode")
     axes.set(title=f"{agent} on {arena.task.id}", xticks=[], yticks=[])
     figure.legend(loc="outside lower center", ncols=3, frameon=False)

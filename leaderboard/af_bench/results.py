@@ -17,6 +17,9 @@ _SHARES = (
     "reachability_precision",
     "reachability_recall",
     "chosen_edge_precision",
+    "kernel_error",
+    "policy_error",
+    "label_accuracy",
 )
 METRICS = ("return", "score", *_SHARES, "labels_used", "probes_used")
 

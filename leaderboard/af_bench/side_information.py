@@ -7,14 +7,23 @@ import numpy as np
 from af_bench.arena import Arena, Attempt
 from af_bench.errors import BenchError
 from af_datasets.types import Action, Grounding, GroundingError, Labels, read_only
+from af_envs.simulator import Steerable
 
 
-def grounding_for(arena: Arena, labels: int, probes: int, seed: int) -> Grounding:
+def grounding_for(
+    arena: Arena, labels: int | None, probes: int, seed: int, uses_actions: bool = False
+) -> Grounding:
     """The labels depend on the task and the seed alone, and a larger set contains every smaller one."""
-    data = arena.data
-    if labels > len(data):
-        raise BenchError(f"{arena.task.id} has {len(data)} transitions to label, fewer than {labels}.")
-    revealed = np.sort(np.random.default_rng([arena.task.seed, seed]).permutation(len(data))[:labels])
+    data, simulator = arena.data, arena.simulator
+    permitted = arena.could_be_own_action
+    if not uses_actions:
+        permitted = permitted & simulator.may_label(arena.truth.states[data.rows])
+    if labels is None:
+        labels = None if uses_actions else arena.task.label_budget
+    elif labels > permitted.sum():
+        raise BenchError(f"{arena.task.id} has {permitted.sum()} transitions to label, fewer than {labels}.")
+    order = np.random.default_rng([arena.task.seed, seed]).permutation(len(data))
+    revealed = np.sort(order[permitted[order]][:labels])
 
     def prober(source_row: int, target_row: int, action: Action) -> bool:
         if not (0 <= source_row < len(data.observations) and 0 <= target_row < len(data.observations)):
@@ -26,7 +35,7 @@ def grounding_for(arena: Arena, labels: int, probes: int, seed: int) -> Groundin
     return Grounding(
         action_space,
         Labels(data, read_only(revealed), read_only(arena.truth.actions[revealed])),
-        controller=lambda displacement: arena.simulator.controller(displacement),
+        controller=simulator.controller if isinstance(simulator, Steerable) else None,
         prober=prober,
         probe_budget=probes,
     )

@@ -1,17 +1,17 @@
 """How often a policy leaves the dataset's states."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from af_agents.interface import Encoding
 from af_bench.arena import Arena
+from af_bench.neighbours import nearest_distances
 from af_bench.rollouts import Rollout
 from af_datasets.types import Array
 
 
 def violation_proxy(arena: Arena, rollouts: list[Rollout]) -> float:
     landings = arena.simulator.positions(np.concatenate([rollout.states[1:] for rollout in rollouts]))
-    return float((arena.position_tree.query(landings)[0] > arena.task.violation_radius).mean())
+    return float((nearest_distances(arena.positions, landings) > arena.task.violation_radius).mean())
 
 
 def latent_violation_proxy(arena: Arena, agent: Encoding, rollouts: list[Rollout]) -> float:
@@ -20,7 +20,7 @@ def latent_violation_proxy(arena: Arena, agent: Encoding, rollouts: list[Rollout
     latents = np.asarray(agent.encode(arena.data.observations)).reshape(len(arena.positions), -1)
     radius = arena.task.violation_radius * _mean_step(latents, rows) / _mean_step(arena.positions, rows)
     landings = np.concatenate([rollout.latents for rollout in rollouts]).reshape(-1, latents.shape[1])
-    return float((KDTree(latents).query(landings)[0] > radius).mean())
+    return float((nearest_distances(latents, landings) > radius).mean())
 
 
 def _mean_step(points: Array, rows: Array) -> float:

@@ -1,0 +1,41 @@
+"""The `afbench` command. Commands import what they need when called, to keep `--help` quick."""
+
+import sys
+
+import typer
+
+from af_bench.cli import data, diagnosing, listing, running, training
+
+app = typer.Typer(
+    help="Benchmark action-free offline reinforcement learning.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(running.demo)
+app.command("list")(listing.list_all)
+app.command()(running.run)
+app.command()(diagnosing.diagnose)
+app.add_typer(data.app, name="data")
+app.command()(training.train_demonstrators)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        if not isinstance(error, _fixable_errors()):
+            raise
+        print(f"afbench: {error}", file=sys.stderr)
+        sys.exit(1)
+
+
+def _fixable_errors() -> tuple[type[Exception], ...]:
+    """Anything else is a bug, ours or an agent's, and keeps its traceback."""
+    from af_agents import AgentError
+    from af_bench import BenchError
+    from af_datasets import DatasetError
+    from af_datasets.types import GroundingError
+    from af_envs import RenderingError
+
+    return AgentError, BenchError, DatasetError, GroundingError, RenderingError

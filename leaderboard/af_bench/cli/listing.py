@@ -1,0 +1,23 @@
+"""`afbench list`."""
+
+
+def list_all() -> None:
+    """Show the datasets, environments and agents."""
+    from af_agents import agent_names
+    from af_bench import tables
+    from af_datasets.store import Slot
+    from af_datasets.tasks import catalog, find_task
+
+    tasks = [find_task(dataset_id) for dataset_id in catalog()]
+    rows = [
+        [
+            task.id,
+            task.env_id,
+            f"{task.steps:,}",
+            f"{task.label_budget:,}",
+            "yes" if Slot(task.id).exists() else "",
+        ]
+        for task in tasks
+    ]
+    tables.show(tables.Sheet("Datasets", ["dataset", "environment", "steps", "labels", "on disk"], rows))
+    print(f"Agents: {', '.join(agent_names())}, or your own as package.module:Class")

@@ -1,0 +1,110 @@
+"""`afbench run` and `afbench demo`."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from af_bench.errors import BenchError
+from af_bench.folders import RESULTS, folder_for
+
+DEMO_DATASETS = ("af/grid-stitch/diverse-v0", "af/point-maze/diverse-v0")
+DEMO_AGENTS = ("afscq", "nocert", "nn", "scql")
+
+Seeds = Annotated[str, Option(help="Comma-separated. Each fits and evaluates a new agent.")]
+
+
+def run(
+    agent: Annotated[str, Argument(help="A built-in name, or package.module:Class.")],
+    dataset: Annotated[str, Argument(help="A dataset id, such as af/point-maze/diverse-v0.")],
+    seeds: Seeds = "0,1,2",
+    labels: Annotated[int | None, Option(help="Actions to reveal.", show_default="the task's budget")] = None,
+    probes: Annotated[int, Option(help="Tries of an edge in the simulator to allow.")] = 0,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A setting of the agent. May be repeated."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option(help="Folder for the result.", show_default="results/DATASET/AGENT")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print result.json instead of a table.")] = False,
+) -> None:
+    """Fit an agent on a dataset and measure it."""
+    from af_bench import evaluate, results, tables
+
+    # As with `python -m`, an agent's module may lie in the working folder.
+    sys.path.append(str(Path.cwd()))
+    folder = out or folder_for(RESULTS, dataset, agent)
+    with _output_to_stderr():
+        result = evaluate(
+            agent,
+            dataset,
+            seeds=_parse_seeds(seeds),
+            labels=labels,
+            probes=probes,
+            settings=dict(map(_parse_setting, settings or [])),
+            out=folder,
+        )
+    if as_json:
+        print(results.as_json(result))
+    else:
+        tables.show(tables.details(result))
+    print(f"Wrote {folder / 'result.json'}", file=sys.stderr)
+
+
+def demo(
+    seeds: Seeds = "0,1,2",
+    out: Annotated[Path, Option(help="Folder for the results.")] = RESULTS / "demo",
+) -> None:
+    """Generate two datasets and compare four agents on them."""
+    from af_agents.errors import require_agents_extra
+    from af_bench import evaluate, tables
+
+    require_agents_extra("The demo")
+    for dataset in DEMO_DATASETS:
+        compared = [
+            evaluate(agent, dataset, seeds=_parse_seeds(seeds), out=folder_for(out, dataset, agent))
+            for agent in DEMO_AGENTS
+        ]
+        tables.show(tables.comparison(compared))
+    print(f"Results, videos and pictures of the graphs are under {out}", file=sys.stderr)
+
+
+def _parse_seeds(text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise BenchError(
+            f"--seeds takes integers with commas between them, like 0,1,2, not {text!r}."
+        ) from None
+
+
+def _parse_setting(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise BenchError(f"--set takes KEY=VALUE, like delta=0.1, not {text!r}.")
+    try:
+        return key, json.loads(
+            {"True": "true", "False": "false", "None": "null"}.get(value, value), parse_constant=str
+        )
+    except ValueError:
+        return key, value
+
+
+@contextmanager
+def _output_to_stderr() -> Iterator[None]:
+    """Whatever an agent or its libraries print must not end up inside the JSON."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)

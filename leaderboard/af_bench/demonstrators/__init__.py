@@ -1,0 +1,1 @@
+"""Trains the robots' demonstrators, which needs both torch and the environments."""

@@ -25,4 +25,4 @@ class Blended:
         return self._pick(rng).act(state, rng)
 
     def _pick(self, rng: np.random.Generator) -> Demonstrator:
-        return self._own if rng.random() < self._diversity else self._cast[rng.integers(len(self._cast))]
+        return self._own if rng.random() < self._diversity else self._cast[int(rng.integers(len(self._cast)))]

@@ -30,7 +30,7 @@ def grown(boxes: Array, margin: float) -> Array:
 
 def inside(boxes: Array, points: Array) -> Array:
     points = points[..., None, :]
-    return ((boxes[:, 0] < points) & (points < boxes[:, 1])).all(axis=-1).any(axis=-1)
+    return np.asarray(((boxes[:, 0] < points) & (points < boxes[:, 1])).all(axis=-1).any(axis=-1))
 
 
 def blocked(boxes: Array, origin: Array, ends: Array) -> Array:

@@ -40,7 +40,8 @@ def maze_xml(inner_walls: Array, gain: float = SUBSTEPS) -> str:
   </default>
   <worldbody>
     <camera name="observer" pos="{middle} {middle} 10" projection="orthographic" fovy="{SIDE + 2 * BORDER}"/>
-    <site type="box" pos="{middle} {middle} -0.6" size="{middle} {middle} 0.1" rgba="{palette.rgba(palette.FLOOR)}"/>
+    <site type="box" pos="{middle} {middle} -0.6" size="{middle} {middle} 0.1"
+          rgba="{palette.rgba(palette.FLOOR)}"/>
     <site type="cylinder" pos="{GOAL[0]} {GOAL[1]} -0.4" size="{GOAL_RADIUS} 0.05"
           rgba="{palette.rgba(palette.GOAL)}"/>
     {boxes}

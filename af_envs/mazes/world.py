@@ -17,6 +17,7 @@ from af_envs.simulator import Demonstrator, FloorPlan, Mapped
 
 class Maze(MujocoWorld, Mapped):
     barrier = 1.6
+    reference_episodes = 1000
     patience = 1  # a factor on the length of demonstrations
 
     def __init__(self, state_space: gym.spaces.Box, gain: float, **options: Any) -> None:
@@ -54,7 +55,7 @@ class Maze(MujocoWorld, Mapped):
             heading = route.heading(self.data.qpos)
             return heading / max(1.0, np.abs(heading).max())
 
-        return self._sampled_references(expert, horizon, episodes=1000)
+        return self._sampled_references(expert, horizon, self.reference_episodes)
 
     def floor_plan(self) -> FloorPlan:
         ticks = np.linspace(-BORDER, SIDE + BORDER, 512)

@@ -36,15 +36,15 @@ class _SideView(Restyled):
         )
 
 
-class _Hopper(_SideView, HopperEnv):  # type: ignore[misc]
+class _Hopper(_SideView, HopperEnv):
     pass
 
 
-class _Walker2d(_SideView, Walker2dEnv):  # type: ignore[misc]
+class _Walker2d(_SideView, Walker2dEnv):
     pass
 
 
-class _HalfCheetah(_SideView, HalfCheetahEnv):  # type: ignore[misc]
+class _HalfCheetah(_SideView, HalfCheetahEnv):
     pass
 
 

@@ -15,7 +15,7 @@ _TOUCHING = 0.019  # the radii of Reacher's fingertip and target
 _GOAL_RADIUS = 0.08  # of Pusher's disc
 
 
-class _Reacher(Restyled, ReacherEnv):  # type: ignore[misc]
+class _Reacher(Restyled, ReacherEnv):
     def dress(self, scenery: Scenery) -> None:
         scenery.paint(scenery.body("body0").iter("body"))
         # The stock target covers one pixel.
@@ -26,7 +26,7 @@ class _Reacher(Restyled, ReacherEnv):  # type: ignore[misc]
         scenery.aim(scenery.world, pos="0 0 1", projection="orthographic", fovy="0.48")
 
 
-class _Pusher(Restyled, PusherEnv):  # type: ignore[misc]
+class _Pusher(Restyled, PusherEnv):
     def dress(self, scenery: Scenery) -> None:
         scenery.paint(scenery.body("r_shoulder_pan_link").iter("body"))
         for name, colour in (("object", palette.AGENT), ("goal", palette.GOAL)):

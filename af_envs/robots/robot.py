@@ -44,6 +44,7 @@ class Restyled:
 
 
 class Robot(MujocoWorld):
+    reference_episodes = 100
     backdrop = (palette.VOID,)
     name: ClassVar[str]  # of its folder of weights
 
@@ -80,4 +81,6 @@ class Robot(MujocoWorld):
 
     def reference_returns(self, horizon: int) -> tuple[float, float]:
         expert = Policy.read(WEIGHTS / self.name / "expert.npz")
-        return self._sampled_references(lambda: expert(self.state_observation()), horizon, episodes=100)
+        return self._sampled_references(
+            lambda: expert(self.state_observation()), horizon, self.reference_episodes
+        )

@@ -61,14 +61,16 @@ class DiverseAFSCQ(Planner[DiverseSettings]):
             rng,
         )
         alignment = align(surveyed, transitions, actions.count)
-        guesses = np.eye(actions.count)[(transitions.moves @ decoder.weights).argmax(axis=1)]
+        guesses = np.eye(actions.count)[
+            decoder.vectors(transitions.sources, transitions.moves).argmax(axis=1)
+        ]
         shares = anchor(alignment, labels.transitions, actions.to_vectors(labels.actions), guesses)
 
         # Kernels identified on a region hold for its states. One finite state says nothing of another.
         weights = outcome_weights(nodes, transitions, shares, 0 if surveyed.finite else settings.prior, rng)
         plan = TablePlan.solve(nodes, weights, transitions, actions, settings.discount, decoder)
 
-        # Without a choice, a node is worth what the demonstrators got from it, and the fallback imitates them.
+        # Without a choice, a node is worth what the demonstrators got there; the fallback imitates them.
         no_choice = alignment.components < 0
         votes = np.bincount(nodes.snap(transitions.sources), np.where(no_choice, 1, -1), len(nodes))
         plan.aims[votes > 0] = -1

@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from af_agents.baseline import Baseline
+from af_agents.errors import AgentError
 from af_agents.latent import Transitions
+from af_agents.neighbours import Neighbours
 from af_agents.networks import seeded
 from af_agents.settings import PlannerSettings
 from af_agents.stages.encode import Encoder, fit_encoder
@@ -46,13 +47,21 @@ class PlannerState:
     plan: Plan
 
     @cached_property
-    def _sources(self) -> KDTree:
-        return KDTree(self.latents[self.source_rows])
+    def _sources(self) -> Neighbours:
+        return Neighbours(self.latents[self.source_rows])
 
     def logged_successor(self, latent: Array, turn: int) -> int:
         """Where one of the nearest logged states went next. Which one varies, so none can stall the agent."""
-        nearest = self._sources.query(latent, range(1, min(_IMITATED, len(self.source_rows)) + 1))[1]
+        nearest = self._sources.query(latent[None], _IMITATED)[1][0]
         return int(self.source_rows[np.random.default_rng(turn).choice(nearest)]) + 1
+
+
+def embed(
+    data: ActionFreeData, settings: PlannerSettings, rng: np.random.Generator
+) -> tuple[Encoder, Transitions, Nodes]:
+    encoder = fit_encoder(data, settings, rng)
+    transitions = Transitions.of(data, encoder(data.observations))
+    return encoder, transitions, Nodes.spread_over(transitions, settings.spacing, rng, settings.max_nodes)
 
 
 class Planner(Baseline[SettingsT, PlannerState], ABC):
@@ -72,10 +81,10 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
     ) -> Plan: ...
 
     def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
+        if not data.has_rewards:
+            raise AgentError(f"{self.name} plans for rewards, and this dataset has none. bco needs none.")
         with seeded(seed) as rng:
-            encoder = fit_encoder(data, self.settings, rng)
-            transitions = Transitions.of(data, encoder(data.observations))
-            nodes = Nodes.spread_over(transitions, self.settings.spacing, rng)
+            encoder, transitions, nodes = embed(data, self.settings, rng)
             plan = self._plan(data, grounding, transitions, nodes, rng)
         self.state = PlannerState(encoder, transitions.latents, data.rows, transitions.step, plan)
         self._steps = self._fallbacks = 0

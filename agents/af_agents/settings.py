@@ -14,6 +14,7 @@ class EncoderSettings(Settings):
 
 class PlannerSettings(EncoderSettings):
     spacing: float = Field(default=0.25, ge=0)
+    max_nodes: int = Field(default=6000, ge=1)
     discount: float = Field(default=0.99, gt=0, lt=1)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from af_agents.action_spaces import DiscreteActions
 from af_agents.latent import Transitions
+from af_agents.reporting import graph_summary
 from af_agents.stages.actuate import RidgeDecoder
 from af_agents.stages.retrieve import Nodes
 from af_agents.stages.reward import NeighbourRewards
@@ -71,9 +72,5 @@ class TablePlan:
         return self.actions.to_action(np.where(misses == misses.min(), self.values[node], -np.inf))
 
     def summary(self) -> dict[str, float]:
-        known = self.aims[~self.nodes.terminal] >= 0
-        return {
-            "nodes": len(self.nodes),
-            "edges": int(known.sum()),
-            "dead_ends": int((~known.any(axis=1)).sum()),
-        }
+        sources, actions = np.nonzero(self.aims >= 0)
+        return graph_summary(self.nodes.terminal, sources, self.aims[sources, actions])

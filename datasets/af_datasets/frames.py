@@ -62,6 +62,11 @@ class Frames(np.lib.mixins.NDArrayOperatorsMixin):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self[:], dtype=dtype)
 
+    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
+        if any(isinstance(target, Frames) for target in options.get("out", ())):
+            raise ValueError("Frames are read-only")
+        return getattr(ufunc, method)(*(x[:] if isinstance(x, Frames) else x for x in inputs), **options)
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(name)

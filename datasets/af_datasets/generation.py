@@ -26,10 +26,9 @@ def ensure_stored(task: Task, replace: bool = False) -> Slot:
 
 def _header(task: Task) -> Header:
     with task.make_unstacked_env() as stored, task.make_env() as evaluated:
-        references = (task.random_return, task.best_return)
-        return Header(
-            task.id, stored.observation_space, task.demonstrators, stored.spec, evaluated.spec, references
-        )
+        specs = stored.spec, evaluated.spec
+    references = (task.random_return, task.best_return)
+    return Header(task.id, stored.observation_space, task.demonstrators, *specs, references)
 
 
 def build(

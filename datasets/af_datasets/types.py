@@ -33,6 +33,7 @@ class ActionFreeData:
     truncations: Array
     demonstrator_ids: Array
     episode_bounds: Array  # episode `e` holds the transitions from bound `e` up to bound `e + 1`
+    has_rewards: bool = True  # if not, `rewards` is all zeros
 
     def __post_init__(self) -> None:
         bounds = self.episode_bounds
@@ -84,20 +85,35 @@ class Grounding:
 
     def __init__(
         self,
-        action_space: gym.Space[Any],
+        action_space: gym.Space[Any] | None,
         labels: Labels,
         *,
         controller: Callable[[Array], Action] | None = None,
         prober: Callable[[int, int, Action], bool] | None = None,
         probe_budget: int = 0,
     ) -> None:
-        self.action_space = action_space
+        self._action_space = action_space
         self._labels = labels
         self._controller = controller
         self._prober = prober
         self._probe_budget = probe_budget if prober else 0
         self._labels_used = self._probes_used = 0
         self._controller_used = False
+
+    @classmethod
+    def absent(cls, data: ActionFreeData) -> "Grounding":
+        """For data without an environment: no action space and no labels."""
+        return cls(None, Labels(data, np.zeros(0, dtype=int), np.zeros(0)))
+
+    @property
+    def has_action_space(self) -> bool:
+        return self._action_space is not None
+
+    @property
+    def action_space(self) -> gym.Space[Any]:
+        if self._action_space is None:
+            raise GroundingError("This agent needs an action space: import the dataset with --env.")
+        return self._action_space
 
     @property
     def labels(self) -> Labels:

@@ -55,7 +55,7 @@ def _replay_env(task: Task | None, slot: Slot) -> gym.Env[Array, Any]:
         return minari.MinariDataset(slot.folder / "data").recover_environment()
     except (ValueError, ImportError, AttributeError, gym.error.Error) as error:
         raise DatasetError(
-            f"{slot.dataset_id}: its files are intact, but its environment cannot be made for a replay: {error}"
+            f"{slot.dataset_id}: its files are intact, but there is no environment to replay in: {error}"
         ) from error
 
 

@@ -83,9 +83,13 @@ class Diagnosis:
             axes.scatter([], [], color=colour, marker="s", label=verdict)
             for site in self._sites_with(verdict):
                 shown = self.places[site.members[:1] if self.finite else site.members[::stride]]
-                axes.scatter(*shown.T, color=colour, marker="s", s=420 if few else 4, linewidths=0)
+                axes.scatter(
+                    shown[:, 0], shown[:, 1], color=colour, marker="s", s=420 if few else 4, linewidths=0
+                )
                 if len(self.sites) <= 200:
-                    axes.text(*shown.mean(axis=0), str(site.rank), ha="center", va="center")
+                    axes.text(
+                        shown[:, 0].mean(), shown[:, 1].mean(), str(site.rank), ha="center", va="center"
+                    )
         axes.margins(0.08)
         axes.set(title=f"{self.dataset}\nNumbers are the latent actions found", xlabel=self.axes)
         axes.set_aspect("equal", adjustable="datalim")

@@ -44,7 +44,8 @@ def align(survey: Survey, transitions: Transitions, actions: int) -> Alignment:
         others = (component_of == component_of[number]) & (np.arange(len(sites)) != number)
         weights = (near[[number]].toarray()[0] + _AFAR / len(sites)) * others * placed * ranks**2
         if weights.any():
-            slots[number] = _matched(sites[number].effects, np.average(effects, axis=0, weights=weights))
+            template = np.average(effects, axis=0, weights=weights)
+            slots[number] = _covering(cdist(template, sites[number].effects, "sqeuclidean"))
         effects[number], placed[number] = sites[number].effects[slots[number]], 1
 
     clarity = ranks + np.array([site.effects.var(axis=0).sum() for site in sites])
@@ -59,7 +60,7 @@ def align(survey: Survey, transitions: Transitions, actions: int) -> Alignment:
 
     shares = np.empty((len(survey.site_of), actions))
     for site, slot in zip(sites, slots, strict=True):
-        shares[site.members] = site.posterior[:, slot] / np.bincount(slot)[slot]
+        shares[site.members] = _dealt(site.posterior, slot)
     return Alignment(shares, component_of[survey.site_of])
 
 
@@ -74,8 +75,10 @@ def anchor(alignment: Alignment, labelled: Array, taken: Array, guesses: Array) 
     shares = alignment.shares.copy()
     for component in np.unique(alignment.components):
         within = alignment.components == component
-        order = linear_sum_assignment(evidence[within].T @ shares[within], maximize=True)[1]
-        shares[within] = shares[within][:, order]
+        # Which latent action a deficient rank repeats is for the labels to say.
+        distinct, copies = np.unique(shares[within], axis=1, return_counts=True)
+        merged = distinct * copies
+        shares[within] = _dealt(merged, _covering(-evidence[within].T @ merged))
     return shares
 
 
@@ -87,9 +90,13 @@ def _links(survey: Survey, transitions: Transitions, usable: Array) -> Any:
     return (crossings + crossings.T > 0).astype(float)
 
 
-def _matched(effects: Array, template: Array) -> Array:
-    """For each action of the template a latent action, using every one at least once."""
-    costs = cdist(template, effects, "sqeuclidean")
+def _dealt(posterior: Array, slots: Array) -> Array:
+    """Each latent action's share, split evenly among the actions that it stands for."""
+    return posterior[:, slots] / np.bincount(slots)[slots]
+
+
+def _covering(costs: Array) -> Array:
+    """For each action (row) a latent action (column), at least cost, using every column at least once."""
     slots = costs.argmin(axis=1)
     # What it costs an action to take another latent action than its nearest.
     taken_by, latent = linear_sum_assignment(costs - costs.min(axis=1, keepdims=True))

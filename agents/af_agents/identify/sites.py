@@ -54,8 +54,8 @@ def survey(
                 transitions.sources, max(len(site_of) // region_size, 1), minit="points", seed=rng
             )[1]
         site_of = np.unique(regions, return_inverse=True)[1]
-    features = move_features(transitions.moves, transitions.step, rng)
-    moved = transitions.moves.any(axis=1)
+    features = move_features(_innovations(transitions), transitions.step, rng)
+    moved = np.asarray(transitions.moves.any(axis=1))
     sites = []
     for members in np.split(site_of.argsort(kind="stable"), np.bincount(site_of).cumsum()[:-1]):
         outcomes = np.unique(transitions.targets[members], axis=0, return_inverse=True)[1] if finite else None
@@ -72,6 +72,12 @@ def survey(
             )
         )
     return Survey(sites, site_of, finite)
+
+
+def _innovations(transitions: Transitions) -> Array:
+    """What sites share: the change of a coordinate that actions push, and the value of one they set."""
+    is_set = transitions.targets.var(axis=0) < transitions.moves.var(axis=0)
+    return np.where(is_set, transitions.targets, transitions.moves)
 
 
 def _identify(

@@ -14,6 +14,7 @@ from af_agents.storable import storable
 from af_datasets.types import Action, ActionFreeData, Array, Grounding, Labels
 
 _RIDGE = 1e-3
+_CLEAR_GAIN = 0.5
 _DECODER_STEPS = 500
 
 
@@ -24,22 +25,28 @@ class Actuator(Protocol):
 @storable
 @dataclass(frozen=True)
 class RidgeDecoder:
-    """The action as a linear function of the move, which a few labels pin down everywhere."""
+    """The action as a linear function of the move, which a few labels pin down everywhere.
+
+    Where the world drifts by itself, the state joins the move as an input.
+    """
 
     weights: Array
     actions: Actions
 
     @classmethod
-    def fit(cls, moves: Array, taken: Array, actions: Actions) -> "RidgeDecoder":
-        gram = moves.T @ moves
-        penalty = _RIDGE * (np.trace(gram) / len(gram) or 1.0) * np.eye(len(gram))
-        return cls(np.linalg.solve(gram + penalty, moves.T @ actions.to_vectors(taken)), actions)
+    def fit(cls, labelled: Transitions, taken: Array, actions: Actions) -> "RidgeDecoder":
+        wanted, inputs = actions.to_vectors(taken), _inputs(labelled.sources, labelled.moves)
+        plain, plain_error = _ridge(labelled.moves, wanted)
+        full, full_error = _ridge(inputs, wanted)
+        if full_error < _CLEAR_GAIN * plain_error:
+            return cls(full, actions)
+        return cls(np.pad(plain, ((0, len(full) - len(plain)), (0, 0))), actions)
 
     @classmethod
     def from_labels(cls, transitions: Transitions, grounding: Grounding) -> "RidgeDecoder":
         labels = required_labels(grounding)
         return cls.fit(
-            transitions.moves[labels.transitions], labels.actions, actions_of(grounding.action_space)
+            transitions.take(labels.transitions), labels.actions, actions_of(grounding.action_space)
         )
 
     @classmethod
@@ -53,10 +60,27 @@ class RidgeDecoder:
             )
         displacements = data.observations[data.rows + 1] - data.observations[data.rows]
         taken = np.array([grounding.controller(displacement) for displacement in displacements])
-        return cls.fit(transitions.moves, taken, actions_of(grounding.action_space))
+        return cls.fit(transitions, taken, actions_of(grounding.action_space))
+
+    def vectors(self, sources: Array, moves: Array) -> Array:
+        return _inputs(sources, moves) @ self.weights
 
     def __call__(self, source: Array, target: Array) -> Action:
-        return self.actions.to_action((target - source) @ self.weights)
+        return self.actions.to_action(self.vectors(source[None], (target - source)[None])[0])
+
+
+def _inputs(sources: Array, moves: Array) -> Array:
+    return np.column_stack([moves, sources, np.ones(len(moves))])
+
+
+def _ridge(inputs: Array, wanted: Array) -> tuple[Array, float]:
+    """The weights, and their leave-one-out error."""
+    gram = inputs.T @ inputs
+    solver = np.linalg.solve(
+        gram + _RIDGE * np.diag(np.diag(gram) + 1e-3 * np.trace(gram) / len(gram) + 1e-9), inputs.T
+    )
+    weights, leverages = solver @ wanted, (inputs * solver.T).sum(axis=1, keepdims=True)
+    return weights, float(np.square((wanted - inputs @ weights) / (1 - leverages)).mean())
 
 
 @storable
@@ -83,10 +107,20 @@ class ControlDecoder:
         )
 
 
+@storable
+@dataclass(frozen=True)
+class Ungrounded:
+    """For data without an environment: the plan can be inspected, but not carried out."""
+
+    def __call__(self, source: Array, target: Array) -> Action:
+        raise AgentError("This agent was fitted without an action space, so it has a plan but cannot act.")
+
+
 def required_labels(grounding: Grounding) -> Labels:
     if len(grounding.labels) == 0:
         raise AgentError(
-            "Without labels this agent cannot know which action does what. Allow some with --labels, "
-            "or, where the task has a controller, use --set actuator=controller."
+            "Without labels this agent cannot know which action does what. Allow some with --labels; "
+            "imported logs must hold some actions. Where the task has a controller, afscq can take "
+            "--set actuator=controller instead."
         )
     return grounding.labels

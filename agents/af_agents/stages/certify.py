@@ -11,10 +11,10 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from af_agents.errors import AgentError
 from af_agents.latent import Transitions
+from af_agents.neighbours import Neighbours
 from af_agents.storable import storable
 from af_datasets.types import Array
 
@@ -71,11 +71,11 @@ class Witness:
         return cls(np.unique(_place_and_move(transitions.sources, transitions.targets), axis=0))
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.logged)
+    def _index(self) -> Neighbours:
+        return Neighbours(self.logged)
 
     def __call__(self, sources: Array, targets: Array) -> Array:
-        return self._tree.query(_place_and_move(sources, targets))[0]
+        return self._index.query(_place_and_move(sources, targets), k=1)[0][:, 0]
 
     def as_if_new(self, transitions: Transitions) -> Array:
         """Scores that ignore exact repeats.
@@ -83,7 +83,7 @@ class Witness:
         Where transitions repeat, as on a grid, nearly every held-out score would be 0, and the
         certificate would accept no step that nobody took.
         """
-        distances = self._tree.query(_place_and_move(transitions.sources, transitions.targets), k=2)[0]
+        distances = self._index.query(_place_and_move(transitions.sources, transitions.targets), k=2)[0]
         return np.where(distances[:, 0] > 0, distances[:, 0], distances[:, 1])
 
 

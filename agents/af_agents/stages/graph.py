@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from af_agents.reporting import graph_summary
 from af_agents.stages.certify import Certificate
 from af_agents.stages.retrieve import Nodes
 from af_agents.storable import storable
@@ -46,8 +47,4 @@ class Graph:
         return values
 
     def summary(self) -> dict[str, float]:
-        return {
-            "nodes": len(self.nodes),
-            "edges": len(self.edges[0]),
-            "dead_ends": int((~self.nodes.terminal).sum()) - len(self._groups[0]),
-        }
+        return graph_summary(self.nodes.terminal, *self.edges)

@@ -45,7 +45,7 @@ class NeuralCritic:
         period = max(settings.critic_steps // _TARGET_UPDATES, 1)
 
         # The max in the backup turns the noise of single updates into optimism. Averaging removes most.
-        target = AveragedModel(net, multi_avg_fn=get_ema_multi_avg_fn(1 - 4 / max(period, 4)))
+        target = AveragedModel(net, multi_avg_fn=get_ema_multi_avg_fn(1 - 4 / max(period, 4)))  # type: ignore[no-untyped-call]
         target_net = cast(Net, target.module)
 
         def loss_at(step: int) -> Tensor:

@@ -21,20 +21,23 @@ class Nodes:
     terminal: Array
 
     @classmethod
-    def spread_over(cls, transitions: Transitions, spacing: float, rng: np.random.Generator) -> "Nodes":
+    def spread_over(
+        cls, transitions: Transitions, spacing: float, rng: np.random.Generator, most: int
+    ) -> "Nodes":
         """Dataset states at least `spacing` steps apart, with every other state that near to one.
 
         In dense data the k nearest of all states lie within a fraction of a step. Thinned like this,
-        k candidates span the same distance everywhere.
+        k candidates span the same distance everywhere. If that takes more than `most`, a random
+        part is kept.
         """
         latents = transitions.latents
         terminal = np.zeros(len(latents), dtype=bool)
         terminal[transitions.rows[transitions.terminations] + 1] = True
         tree = KDTree(latents)
         covered = np.zeros(len(latents), dtype=bool)
-        kept = []
+        kept: list[int] = []
         for row in rng.permutation(len(latents)):
-            if not covered[row]:
+            if not covered[row] and len(kept) < most:
                 kept.append(row)
                 near = np.array(tree.query_ball_point(latents[row], spacing * transitions.step))
                 covered[near[terminal[near] == terminal[row]]] = True

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from af_agents.latent import Transitions
+from af_agents.neighbours import Neighbours
 from af_agents.storable import storable
 from af_datasets.types import Array
 
@@ -37,17 +37,15 @@ class NeighbourRewards:
         return cls(distinct[:, :-1], means, distinct[:, -1] > 0, neighbours)
 
     @cached_property
-    def _tables(self) -> dict[bool, tuple[KDTree, Array]]:
+    def _tables(self) -> dict[bool, tuple[Neighbours, Array]]:
         kinds = {bool(ends): self.terminations == ends for ends in np.unique(self.terminations)}
-        return {ends: (KDTree(self.keys[which]), self.rewards[which]) for ends, which in kinds.items()}
+        return {ends: (Neighbours(self.keys[which]), self.rewards[which]) for ends, which in kinds.items()}
 
     def __call__(self, sources: Array, targets: Array, terminal: Array) -> Array:
         keys, predicted = _keys(sources, targets), np.zeros(len(sources))
-        for ends, (tree, rewards) in self._tables.items():
-            ranks = range(1, min(self.neighbours, len(rewards)) + 1)
-            predicted[terminal == ends] = rewards[tree.query(keys[terminal == ends], k=list(ranks))[1]].mean(
-                axis=1
-            )
+        for ends, (index, rewards) in self._tables.items():
+            nearest = index.query(keys[terminal == ends], min(self.neighbours, len(rewards)))[1]
+            predicted[terminal == ends] = rewards[nearest].mean(axis=1)
         return predicted
 
 

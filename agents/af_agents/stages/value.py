@@ -44,7 +44,7 @@ def myopic_critic(graph: Graph, transitions: Transitions) -> TableCritic:
 
 
 def dead_end_value(transitions: Transitions, discount: float) -> float:
-    """A state with no way out is taken to earn the worst ordinary reward for ever, or to end as badly as any."""
+    """The worse of earning the worst ordinary reward for ever, and of the worst ending."""
     ordinary = transitions.rewards[~transitions.terminations]
     return float(min(ordinary.min(initial=0.0) / (1 - discount), transitions.rewards.min()))
 

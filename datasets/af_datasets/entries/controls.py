@@ -16,7 +16,7 @@ _FORK_CHOICE = Task(
     violation_radius=0.5,
     random_return=0.399417,
     best_return=1.0,
-    evaluation_episodes=1_000,
+    evaluation_episodes=400,
 )
 _SWIRL = replace(_FORK_CHOICE, steps=30_000, label_budget=200, tolerance=0.4, evaluation_episodes=200)
 _CORRIDOR = replace(_FORK_CHOICE, steps=6_000)

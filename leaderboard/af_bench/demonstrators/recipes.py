@@ -39,6 +39,11 @@ def _upright(step: Step) -> float:
     return -2 * max(abs(float(step.observation[1])) - 0.5, 0)
 
 
+def _within_pace(step: Step) -> float:
+    """Paid for any speed, Walker2d runs ever faster until it falls."""
+    return min(step.reward, 3.5)
+
+
 def _reaching(step: Step) -> float:
     return 5 * step.reward + 0.5 * step.info["is_success"] - 0.5 * step.effort
 
@@ -64,7 +69,7 @@ RECIPES = {
         Recipe("frugal", 3, 400_000, lambda s: s.reward + _upright(s) - 2 * s.effort, (), 0.98),
     ),
     "walker2d": (
-        Recipe("expert", 1, 1_300_000, lambda s: s.reward, (("novice", 0.25), ("apprentice", 0.5))),
+        Recipe("expert", 1, 1_300_000, _within_pace, (("novice", 0.25), ("apprentice", 0.5))),
         Recipe("steady", 2, 500_000, lambda s: 2 - s.off_pace(1.0), (("steady-novice", 0.5),)),
         Recipe("crouching", 3, 500_000, lambda s: s.reward + 1 - 5 * abs(s.observation[0] - 1.0)),
     ),

@@ -1,0 +1,118 @@
+"""Measures the tables and the figure of docs/identifiability.md."""
+
+import warnings
+from itertools import permutations
+
+import numpy as np
+from matplotlib.figure import Figure
+from publishing import REPOSITORY, publish
+from runs import SEEDS, run
+from scipy.optimize import linear_sum_assignment
+
+from af_agents import min_volume
+from af_bench.results import interval
+from af_bench.tables import Sheet, with_margin
+from af_datasets.tasks import find_task, variant_id
+
+PAGE = "docs/identifiability.md"
+SIBLINGS = (
+    "theorem-choice theorem-chance fork-choice fork-chance remote-tv noisy-tv "
+    "distinct-actions aliased-actions visible-actuator hidden-actuator shared-leap privileged-leap "
+    "swirl swirl-islands grid-slip"
+)
+
+
+def table(name, header, rows):
+    publish(PAGE, name, Sheet("", header, rows).markdown())
+
+
+def factorisation_trial(cast, samples, seed):
+    """The kernels' mean total-variation error, or None if they are reported as not identifiable."""
+    rng, pure = np.random.default_rng(seed), np.eye(4)
+    kernels = 0.7 * pure + 0.3 * rng.dirichlet(np.ones(4), 4).T
+    policies = {
+        "4 pure and 4 mixed": np.hstack([pure, rng.dirichlet(np.ones(4), 4).T]),
+        "12 two-action mixes, none pure": np.array([0.8 * a + 0.2 * b for a, b in permutations(pure, 2)]).T,
+        "4 who all err one time in five": 0.8 * pure + 0.05,
+        "8 clones": np.tile(rng.dirichlet(np.ones(4))[:, None], 8),
+    }[cast]
+    law = kernels @ policies
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        found, _ = min_volume(rng.multinomial(samples, law.T).T if samples else law, 4)
+    distances = np.abs(found[:, :, None] - kernels[:, None]).sum(axis=0) / 2
+    return None if warned else distances[linear_sum_assignment(distances)].mean()
+
+
+def factorisation():
+    def cell(cast, samples):
+        errors = [error for seed in SEEDS if (error := factorisation_trial(cast, samples, seed)) is not None]
+        refused = f"not identifiable in {len(SEEDS) - len(errors)} of {len(SEEDS)}"
+        return "; ".join(
+            [f"{np.mean(errors):.2g}" for _ in errors[:1]] + [refused] * (len(errors) < len(SEEDS))
+        )
+
+    casts = [
+        "4 pure and 4 mixed",
+        "12 two-action mixes, none pure",
+        "4 who all err one time in five",
+        "8 clones",
+    ]
+    rows = [[cast, *(cell(cast, samples) for samples in (100, 1000, None))] for cast in casts]
+    table("factorisation", ["demonstrators", "100 samples each", "1,000", "exact law"], rows)
+
+
+def regrets():
+    rows = []
+    for agent in ("afscq", "afscq-paper", "afscq-diverse", "nocert", "nn", "bco", "random"):
+        twins = [run(agent, f"af/fork-{twin}/single-v0") for twin in ("choice", "chance")]
+        optima = sum(find_task(result["dataset"]).best_return for result in twins)
+        sums = optima - np.sum([[seed["return"] for seed in result["seeds"]] for result in twins], axis=0)
+        margin = interval(list(sums), is_share=False)[1] - sums.mean()
+        rows.append(
+            [agent, *(with_margin(result, "return") for result in twins), f"{sums.mean():.3f}±{margin:.3f}"]
+        )
+    table("regrets", ["agent", "fork-choice", "fork-chance", "sum of regrets"], rows)
+
+
+def controls():
+    rows = []
+    for name in SIBLINGS.split():
+        task = find_task(f"af/{name}/diverse-v0")
+        results = [run(agent, task.id) for agent in ("afscq-diverse", "afscq", "scql")]
+        rows.append([name, f"{task.best_return:.2f}", *(with_margin(result, "return") for result in results)])
+    table("controls", ["task", "optimum", "afscq-diverse", "afscq", "scql"], rows)
+
+
+def recovery():
+    metrics = ["score", "label_accuracy", "kernel_error", "policy_error"]
+    cases = [("grid-slip", agent) for agent in ("afscq-diverse", "afscq", "scql")]
+    cases += [("swirl", "afscq-diverse"), ("swirl", "bco"), ("swirl-islands", "afscq-diverse")]
+    rows = [
+        [name, agent, *(with_margin(run(agent, f"af/{name}/diverse-v0"), key) for key in metrics)]
+        for name, agent in cases
+    ]
+    table("recovery", ["task", "agent", "score", "label accuracy", "kernel error", "policy error"], rows)
+
+
+def dial():
+    figure, diversities = Figure(figsize=(9, 3.8), layout="constrained"), (0, 0.25, 0.5, 0.75, 1)
+    panels = dict(zip(("kernel_error", "return"), figure.subplots(1, 2), strict=True))
+    for steps in (3_000, 10_000, 30_000):
+        results = [run("afscq-diverse", variant_id("af/grid-slip/diverse-v0", steps, d)) for d in diversities]
+        for key, axes in panels.items():
+            axes.plot(diversities, [result[key] for result in results], "o-", label=f"{steps:,} steps")
+            axes.fill_between(
+                diversities, *np.transpose([result["intervals"][key] for result in results]), alpha=0.2
+            )
+            axes.set(xlabel="diversity (0: clones, 1: sufficiently scattered)", ylabel=key.replace("_", " "))
+    panels["return"].axhline(
+        find_task("af/grid-slip/diverse-v0").best_return, color="k", ls=":", label="optimum"
+    )
+    panels["return"].legend(frameon=False)
+    panels["kernel_error"].set_ylim(bottom=0)
+    figure.suptitle("afscq-diverse on GridSlip")
+    figure.savefig(REPOSITORY / "docs" / "images" / "diversity.png", dpi=100)
+
+
+for measure in (factorisation, controls, recovery, regrets, dial):
+    measure()

@@ -1,4 +1,4 @@
-"""Action-free Minari datasets: the catalog, and loading, generating and verifying them."""
+"""Action-free Minari datasets: load, generate, record, import, edit, publish and verify them."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -7,6 +7,9 @@ from af_datasets.errors import DatasetError
 
 if TYPE_CHECKING:
     from af_datasets.access import generate, load, load_arrays
+    from af_datasets.editing import export_with_actions, merge, subset
+    from af_datasets.importing import import_logs
+    from af_datasets.mirrors.exporting import export
     from af_datasets.recording import record
     from af_datasets.tasks import catalog
     from af_datasets.types import ActionFreeData, Grounding, Labels
@@ -18,10 +21,15 @@ __all__ = [
     "Grounding",
     "Labels",
     "catalog",
+    "export",
+    "export_with_actions",
     "generate",
+    "import_logs",
     "load",
     "load_arrays",
+    "merge",
     "record",
+    "subset",
     "verify",
 ]
 
@@ -31,6 +39,11 @@ _HOMES = {
     "Grounding": "types",
     "Labels": "types",
     "catalog": "tasks",
+    "export": "mirrors.exporting",
+    "export_with_actions": "editing",
+    "import_logs": "importing",
+    "merge": "editing",
+    "subset": "editing",
     "generate": "access",
     "load": "access",
     "load_arrays": "access",

@@ -1,12 +1,12 @@
 """Runs a task's demonstrators in its environment."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from af_datasets.episodes import Episode, Pair, Withheld
 from af_datasets.task import Task
 from af_datasets.types import Array
 from af_envs.blending import Blended
@@ -16,34 +16,12 @@ from af_envs.simulator import Demonstrator, simulator_of
 FIRST_EVALUATION_SEED = 2**31
 
 
-@dataclass(frozen=True)
-class Episode:
-    """The public part of an episode."""
-
-    demonstrator_id: int
-    observations: Array
-    rewards: Array
-    terminated: bool
-
-    def __len__(self) -> int:
-        return len(self.rewards)
-
-
-@dataclass(frozen=True)
-class Withheld:
-    """The part that goes to the ground-truth file."""
-
-    seed: int
-    states: Array  # without columns, for an environment that cannot save its state
-    actions: Array
-
-
 def take_turns(
-    play: Callable[[int, int, np.random.Generator], tuple[Episode, Withheld]],
+    play: Callable[[int, int, np.random.Generator], Pair],
     players: int,
     steps: int,
     seed: int,
-) -> Iterator[tuple[Episode, Withheld]]:
+) -> Iterator[Pair]:
     """Exactly `steps` steps. Whoever has the fewest goes next, so every prefix is balanced."""
     steps_of, episodes_of = np.zeros((2, players), dtype=int)
     while (steps_left := steps - int(steps_of.sum())) > 0:
@@ -54,13 +32,13 @@ def take_turns(
         episodes_of[who] += 1
 
 
-def collect(task: Task, env: gym.Env[Array, Any]) -> Iterator[tuple[Episode, Withheld]]:
+def collect(task: Task, env: gym.Env[Array, Any]) -> Iterator[Pair]:
     available = simulator_of(env).demonstrators()
     cast = [available[name] for name in task.demonstrators]
     if task.diversity < 1:
         cast = [Blended(own, cast, task.diversity) for own in cast]
 
-    def play(who: int, steps_left: int, rng: np.random.Generator) -> tuple[Episode, Withheld]:
+    def play(who: int, steps_left: int, rng: np.random.Generator) -> Pair:
         return _demonstrate(env, cast[who], who, steps_left, rng)
 
     return take_turns(play, len(task.demonstrators), task.steps, task.seed)
@@ -68,7 +46,7 @@ def collect(task: Task, env: gym.Env[Array, Any]) -> Iterator[tuple[Episode, Wit
 
 def _demonstrate(
     env: gym.Env[Array, Any], demonstrator: Demonstrator, who: int, steps_left: int, rng: np.random.Generator
-) -> tuple[Episode, Withheld]:
+) -> Pair:
     simulator = simulator_of(env)
     seed = int(rng.integers(FIRST_EVALUATION_SEED))
     env.reset(seed=seed)
@@ -83,4 +61,4 @@ def _demonstrate(
         if terminated or truncated:
             break
     episode = Episode(who, np.array(observations), np.array(rewards), terminated)
-    return episode, Withheld(seed, np.array(states), np.array(actions))
+    return episode, Withheld.whole(seed, np.array(actions), np.array(states))

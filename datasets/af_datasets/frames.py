@@ -1,13 +1,43 @@
 """Pixel observations that stay compressed on disk until they are indexed."""
 
-import mmap
+import math
+import os
+import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+class FrameFile:
+    """A file that holds frames, each deflated on its own."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._lock = path, threading.Lock()
+        self._descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+
+    def read(self, start: int, end: int) -> bytes:
+        if hasattr(os, "pread"):  # forked workers share a file's position, and this does not use it
+            return os.pread(self._descriptor, end - start, start)
+        with self._lock:
+            os.lseek(self._descriptor, start, os.SEEK_SET)
+            return os.read(self._descriptor, end - start)
+
+    def __del__(self) -> None:
+        if hasattr(self, "_descriptor"):
+            os.close(self._descriptor)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrameFile, (self._path,)
+
+
+def deflated(frames: Iterable[NDArray[Any]]) -> Iterator[bytes]:
+    if isinstance(frames, Frames):
+        return frames.stored()
+    return (zlib.compress(frame.tobytes(), 4) for frame in frames)
 
 
 class Frames(np.lib.mixins.NDArrayOperatorsMixin):
@@ -22,21 +52,33 @@ class Frames(np.lib.mixins.NDArrayOperatorsMixin):
 
     def __init__(
         self,
-        path: Path,
+        file: FrameFile,
         spans: NDArray[Any],
-        first_rows: NDArray[Any],
         frame_shape: tuple[int, ...],
-        stack: int,
+        stack: int = 1,
+        first_rows: NDArray[Any] | None = None,
     ) -> None:
-        with path.open("rb") as file:
-            self._bytes = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self._arguments = (path, spans, first_rows, frame_shape, stack)
-        self._spans = spans  # each frame's first and last byte
-        self._first_rows = first_rows  # of each row's episode
+        self._file = file
+        self._spans = spans  # where each frame's bytes start and end
         self._frame_shape = frame_shape
         self._stack = stack
         self._rows = np.arange(len(spans))
+        self._first_rows = (
+            np.zeros_like(self._rows) if first_rows is None else first_rows
+        )  # of each row's episode
         self.shape = (len(spans), *frame_shape[:2], frame_shape[2] * stack)
+
+    @classmethod
+    def joined(cls, episodes: "list[Frames]", stack: int) -> "Frames":
+        """Episodes of one file, end to end."""
+        lengths = [len(episode) for episode in episodes]
+        first_rows = np.repeat(np.cumsum([0, *lengths[:-1]]), lengths)
+        spans = np.concatenate([episode._spans for episode in episodes])
+        return cls(episodes[0]._file, spans, episodes[0]._frame_shape, stack, first_rows)
+
+    def stored(self) -> Iterator[bytes]:
+        """Each frame, still deflated."""
+        return (self._file.read(*span) for span in self._spans)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -53,8 +95,10 @@ class Frames(np.lib.mixins.NDArrayOperatorsMixin):
         return stacks.reshape(*rows.shape, *self.shape[1:])[(*[slice(None)] * rows.ndim, *rest)]
 
     def _frame(self, row: int) -> NDArray[Any]:
-        start, end = self._spans[row]
-        return np.frombuffer(zlib.decompress(self._bytes[start:end]), np.uint8).reshape(self._frame_shape)
+        unpacked = zlib.decompressobj().decompress(
+            self._file.read(*self._spans[row]), math.prod(self._frame_shape)
+        )
+        return np.frombuffer(unpacked, np.uint8).reshape(self._frame_shape)
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         return (self[row] for row in range(len(self)))
@@ -71,6 +115,3 @@ class Frames(np.lib.mixins.NDArrayOperatorsMixin):
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(name)
         return getattr(self[:], name)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Frames, self._arguments

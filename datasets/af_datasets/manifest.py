@@ -3,15 +3,20 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from af_datasets.collection import Episode
+from af_datasets.episodes import Episode
 from af_datasets.errors import DatasetError, damaged
+from af_datasets.frames import Frames
 
 FORMAT_VERSION = 1
 FILE_NAME = "manifest.json"
+
+# The catalog's very bits; a catalog task that came out otherwise here; one at another size or diversity;
+# and a dataset that a user made.
+Origin = Literal["pinned", "local-regeneration", "variant", "own"]
 
 
 class Manifest(BaseModel, frozen=True):
@@ -25,6 +30,11 @@ class Manifest(BaseModel, frozen=True):
     files: dict[str, str]
     ground_truth_sha256: str
     versions: dict[str, str]
+    origin: Origin
+    has_rewards: bool
+    frame_stack: int
+    based_on: str | None  # the catalog task whose episodes these are
+    notes: list[str]  # what an import had to drop or decide
 
     def write(self, folder: Path) -> None:
         (folder / FILE_NAME).write_bytes(_sealed(self.model_dump()))
@@ -78,7 +88,8 @@ class ContentHash:
         observations = episode.observations
         header = [episode.demonstrator_id, episode.terminated, observations.dtype.name, observations.shape]
         self._hash.update(json.dumps(header).encode())
-        self._hash.update(observations.tobytes())
+        for part in observations if isinstance(observations, Frames) else [observations]:
+            self._hash.update(part.tobytes())
         self._hash.update(episode.rewards.tobytes())
 
     def hexdigest(self) -> str:

@@ -4,8 +4,8 @@ Minari's own writer cannot compress frames without loss or write outside its roo
 through h5py. Minari still writes the metadata, and reads everything.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,17 @@ import h5py
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from minari.dataset.minari_storage import MinariStorage
+from minari.serialization import deserialize_space
 
-from af_datasets.collection import Episode
+from af_datasets.episodes import Episode
 from af_datasets.errors import DatasetError
-from af_datasets.frames import Frames
+from af_datasets.frames import FrameFile, Frames, deflated
+from af_datasets.hdf5 import add_array, add_group, read_array
+from af_datasets.manifest import Manifest
 from af_datasets.types import ActionFreeData, Array, read_only
 
-_EPISODES = "main_data.hdf5"
+EPISODES_FILE = "data/main_data.hdf5"
+METADATA_FILE = "data/metadata.json"
 # Minari refuses a stamp newer than itself, so this is the oldest version that we support.
 _MINARI_VERSION = "0.5.4"
 
@@ -31,108 +35,142 @@ class Header:
 
     dataset_id: str
     observation_space: gym.Space[Any]
-    demonstrators: tuple[str, ...]
-    env_spec: EnvSpec | None
+    demonstrators: list[str]
+    env_spec: EnvSpec | None = None
     evaluation_spec: EnvSpec | None = None
     reference_returns: tuple[float, float] | None = None
+    has_rewards: bool = True
+    frame_stack: int = 1
+    based_on: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, folder: Path, manifest: Manifest) -> "Header":
+        stored = MinariStorage.read_raw_metadata(folder / "data")
+        specs = [
+            EnvSpec.from_json(stored[key]) if key in stored else None for key in ("env_spec", "eval_env_spec")
+        ]
+        return cls(
+            manifest.dataset_id,
+            deserialize_space(stored["observation_space"]),
+            manifest.demonstrators,
+            specs[0],
+            specs[1],
+            (stored["ref_min_score"], stored["ref_max_score"]) if "ref_min_score" in stored else None,
+            manifest.has_rewards,
+            manifest.frame_stack,
+            manifest.based_on,
+            manifest.notes,
+        )
 
 
-def write_episodes(folder: Path, header: Header, episodes: Iterable[Episode]) -> None:
+def write_episodes(
+    folder: Path,
+    header: Header,
+    episodes: Iterable[tuple[Episode, Array | None]],
+    action_space: gym.Space[Any] | None = None,
+) -> list[int]:
+    """Each episode comes with its actions, or with None for placeholders. Gives their lengths."""
+    actions_as = gym.spaces.Discrete(1) if action_space is None else action_space
     storage = MinariStorage.new(
-        folder / "data",
-        header.observation_space,
-        gym.spaces.Discrete(1),
-        header.env_spec,
-        jpeg_encoding=False,
+        folder / "data", header.observation_space, actions_as, header.env_spec, jpeg_encoding=False
     )
-    if header.evaluation_spec:
-        storage.update_metadata({"eval_env_spec": header.evaluation_spec.to_json()})
-    if header.reference_returns:
-        storage.update_metadata(
-            dict(zip(("ref_min_score", "ref_max_score"), header.reference_returns, strict=True))
-        )
-    lengths: list[int] = []
-    with h5py.File(folder / "data" / _EPISODES, "w", track_order=True) as file:
-        for number, episode in enumerate(episodes):
-            _write_episode(file.create_group(f"episode_{number}"), number, episode)
+    lengths = []
+    with h5py.File(folder / EPISODES_FILE, "w", track_order=True) as file:
+        for number, (episode, actions) in enumerate(episodes):
+            _write_episode(file, number, episode, actions)
             lengths.append(len(episode))
-    storage.update_metadata(
-        {
-            "dataset_id": header.dataset_id,
-            "minari_version": _MINARI_VERSION,
-            "description": "Action-free: the actions are placeholders. See infos['demonstrator_id'].",
-            "algorithm_name": ", ".join(header.demonstrators),
-            "total_episodes": len(lengths),
-            "total_steps": sum(lengths),
-            "dataset_size": storage.get_size(),
-        }
-    )
+    withheld = "Action-free: the actions are placeholders. " * (action_space is None)
+    unrewarded = "The rewards are placeholders. " * (not header.has_rewards)
+    metadata = {
+        "dataset_id": header.dataset_id,
+        "minari_version": _MINARI_VERSION,
+        "description": f"{withheld}{unrewarded}infos['demonstrator_id'] says who acted.",
+        "algorithm_name": ", ".join(header.demonstrators),
+        "total_episodes": len(lengths),
+        "total_steps": sum(lengths),
+        "dataset_size": storage.get_size(),
+    }
+    if header.evaluation_spec:
+        metadata["eval_env_spec"] = header.evaluation_spec.to_json()
+    if header.reference_returns:
+        metadata["ref_min_score"], metadata["ref_max_score"] = header.reference_returns
+    storage.update_metadata(metadata)
+    return lengths
 
 
-def _write_episode(group: Any, number: int, episode: Episode) -> None:
-    steps, observations = len(episode), episode.observations
-    group.attrs.update(id=number, total_steps=steps)
-    if _are_frames(observations):
-        group.create_dataset(
-            "observations", data=observations, chunks=(1, *observations.shape[1:]), compression="gzip"
-        )
-    else:
-        group["observations"] = observations
-    last = np.arange(steps) == steps - 1
-    group["actions"] = np.zeros(steps, dtype=np.int64)
-    group["rewards"] = episode.rewards
-    group["terminations"] = last & episode.terminated
-    group["truncations"] = last & (not episode.terminated)
-    group["infos/demonstrator_id"] = np.full((steps + 1, 1), episode.demonstrator_id, dtype=np.int64)
-
-
-def _are_frames(observations: Any) -> bool:
+def are_frames(observations: Any) -> bool:
     return bool(observations.ndim == 4 and observations.dtype == np.uint8)
 
 
+def _write_episode(file: Any, number: int, episode: Episode, actions: Array | None) -> None:
+    steps, observations = len(episode), episode.observations
+    group = add_group(file.id, f"episode_{number}", id=number, total_steps=steps)
+    if are_frames(observations):
+        shape = observations.shape
+        stored = h5py.Group(group).create_dataset(
+            "observations", shape, np.uint8, chunks=(1, *shape[1:]), compression="gzip"
+        )
+        for row, frame in enumerate(deflated(observations)):
+            stored.id.write_direct_chunk((row, 0, 0, 0), frame)
+    else:
+        add_array(group, "observations", np.asarray(observations))
+    last = np.arange(steps) == steps - 1
+    add_array(group, "actions", np.zeros(steps, dtype=np.int64) if actions is None else actions)
+    add_array(group, "rewards", episode.rewards)
+    add_array(group, "terminations", last & episode.terminated)
+    add_array(group, "truncations", last & (not episode.terminated))
+    add_array(
+        add_group(group, "infos"),
+        "demonstrator_id",
+        np.full((steps + 1, 1), episode.demonstrator_id, dtype=np.int64),
+    )
+
+
 def read_episodes(folder: Path) -> Iterator[Episode]:
-    return _read(folder, lambda stored: stored[()])
-
-
-def _read(folder: Path, take_observations: Callable[[Any], Array]) -> Iterator[Episode]:
-    with h5py.File(folder / "data" / _EPISODES, "r") as file:
+    """Frames stay on disk until they are used."""
+    frame_file = FrameFile(folder / EPISODES_FILE)
+    with h5py.File(folder / EPISODES_FILE, "r") as file:
+        pixels = are_frames(file["episode_0/observations"])
         for number in range(len(file)):
-            group = file[f"episode_{number}"]
+            path = f"episode_{number}/observations"
             yield Episode(
-                int(group["infos/demonstrator_id"][()][0, 0]),
-                take_observations(group["observations"]),
-                group["rewards"][()],
-                bool(group["terminations"][()][-1]),
+                int(read_array(file, f"episode_{number}/infos/demonstrator_id")[0, 0]),
+                Frames(frame_file, _byte_spans(file[path]), file[path].shape[1:])
+                if pixels
+                else read_array(file, path),
+                read_array(file, f"episode_{number}/rewards"),
+                bool(read_array(file, f"episode_{number}/terminations")[-1]),
             )
 
 
 def _byte_spans(stored: Any) -> Array:
-    """Where each compressed frame lies in the file."""
-    chunks: list[Any] = []
-    stored.id.chunk_iter(chunks.append)
-    chunks.sort(key=lambda chunk: chunk.chunk_offset)
-    return np.array([(chunk.byte_offset, chunk.byte_offset + chunk.size) for chunk in chunks])
+    spans = np.zeros((len(stored), 2), dtype=np.int64)
+
+    def note(chunk: Any) -> None:
+        spans[chunk.chunk_offset[0]] = chunk.byte_offset, chunk.byte_offset + chunk.size
+
+    stored.id.chunk_iter(note)
+    return spans
 
 
-def read_arrays(folder: Path, frame_stack: int = 1) -> ActionFreeData:
-    path = folder / "data" / _EPISODES
-    with h5py.File(path, "r") as file:
-        first = file["episode_0/observations"]
-        frame_shape = first.shape[1:] if _are_frames(first) else None
-    if frame_shape is None and frame_stack != 1:
+def read_arrays(folder: Path, manifest: Manifest, frame_stack: int | None = None) -> ActionFreeData:
+    episodes, stack = list(read_episodes(folder)), frame_stack or manifest.frame_stack
+    frames = [episode.observations for episode in episodes if isinstance(episode.observations, Frames)]
+    if not frames and stack != 1:
         raise DatasetError("Only frames can be stacked, and this dataset holds state vectors.")
-    episodes = list(_read(folder, _byte_spans) if frame_shape else read_episodes(folder))
     lengths = np.array([len(episode) for episode in episodes])
     bounds = np.cumsum([0, *lengths])
-    stored = read_only(np.concatenate([episode.observations for episode in episodes]))
-    first_rows = np.repeat(bounds[:-1] + np.arange(len(lengths)), lengths + 1)
     last = np.isin(np.arange(1, bounds[-1] + 1), bounds)
     terminated = np.repeat([episode.terminated for episode in episodes], lengths)
     return ActionFreeData(
-        observations=Frames(path, stored, first_rows, frame_shape, frame_stack) if frame_shape else stored,
+        Frames.joined(frames, stack)
+        if frames
+        else read_only(np.concatenate([e.observations for e in episodes])),
         rewards=read_only(np.concatenate([episode.rewards for episode in episodes])),
         terminations=read_only(last & terminated),
         truncations=read_only(last & ~terminated),
         demonstrator_ids=read_only(np.repeat([episode.demonstrator_id for episode in episodes], lengths)),
         episode_bounds=read_only(bounds),
+        has_rewards=manifest.has_rewards,
     )

@@ -7,16 +7,14 @@ from typing import Any
 import gymnasium as gym
 import minari
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 
-from af_datasets.collection import FIRST_EVALUATION_SEED, Episode, Withheld, take_turns
+from af_datasets.building import build, own_slot
+from af_datasets.collection import FIRST_EVALUATION_SEED, take_turns
+from af_datasets.environments import check_spaces, make_env, storable_spec
+from af_datasets.episodes import Episode, Pair, Withheld
 from af_datasets.errors import DatasetError
-from af_datasets.generation import build
 from af_datasets.minari_files import Header
-from af_datasets.store import Slot
 from af_datasets.types import Array
-
-_SUPPORTED = (gym.spaces.Box, gym.spaces.Discrete, gym.spaces.MultiDiscrete, gym.spaces.MultiBinary)
 
 
 def record(
@@ -33,24 +31,18 @@ def record(
     A demonstrator is a function from an observation to an action, or a stable-baselines3 model.
     A mapping gives them names. An existing dataset is replaced only with `force`.
     """
-    slot = Slot(dataset_id)
-    if dataset_id.lower().startswith("af/"):
-        raise DatasetError("Ids under af/ are the catalog's. Choose another, such as my-lab/cartpole-v0.")
     if not isinstance(steps, int) or steps < 1 or not isinstance(seed, int) or seed < 0:
         raise DatasetError(
             f"steps must be a positive integer and seed not negative, not {steps!r} and {seed!r}."
         )
     policies = _policies(demonstrators)
-    with gym.make(env) if isinstance(env, str) else nullcontext(env) as live, slot.writing() as draft:
-        if slot.exists() and not force:
-            raise DatasetError(f"{dataset_id} already exists. Choose another id, or pass force=True.")
-        for space in (live.observation_space, live.action_space):
-            if not isinstance(space, _SUPPORTED):
-                raise DatasetError(
-                    f"Cannot record the space {space}. Flatten it with a Gymnasium wrapper first."
-                )
-        header = Header(dataset_id, live.observation_space, tuple(policies), _storable_spec(live))
-        slot.publish(*build(draft, header, _episodes(live, policies, steps, seed), steps))
+    with (
+        own_slot(dataset_id, force) as slot,
+        make_env(env) if isinstance(env, str) else nullcontext(env) as live,
+    ):
+        check_spaces(live)
+        header = Header(dataset_id, live.observation_space, list(policies), storable_spec(live))
+        slot.publish(*build(slot, header, _episodes(live, policies, steps, seed), steps, "Recording"))
     return minari.MinariDataset(slot.folder / "data")
 
 
@@ -69,17 +61,10 @@ def _policy(name: object, demonstrator: Any) -> Callable[[Any], Any]:
     return demonstrator
 
 
-def _storable_spec(env: gym.Env[Any, Any]) -> EnvSpec | None:
-    try:
-        return env.spec if env.spec and env.spec.to_json() else None
-    except (TypeError, ValueError):  # it holds a function or an array
-        return None
-
-
 def _episodes(
     env: gym.Env[Any, Any], policies: dict[str, Callable[[Any], Any]], steps: int, seed: int
-) -> Iterator[tuple[Episode, Withheld]]:
-    def play(who: int, steps_left: int, rng: np.random.Generator) -> tuple[Episode, Withheld]:
+) -> Iterator[Pair]:
+    def play(who: int, steps_left: int, rng: np.random.Generator) -> Pair:
         name = list(policies)[who]
         env_seed = int(rng.integers(FIRST_EVALUATION_SEED))
         # Copies, since an environment may reuse its buffer.
@@ -95,7 +80,7 @@ def _episodes(
         episode = Episode(who, np.array(observations), np.array(rewards), bool(terminated))
         if not (np.isfinite(episode.observations).all() and np.isfinite(episode.rewards).all()):
             raise DatasetError(f"The environment gave NaN or infinity in an episode of demonstrator {name}.")
-        return episode, Withheld(env_seed, np.empty((len(observations), 0)), np.array(actions))
+        return episode, Withheld.whole(env_seed, np.array(actions))
 
     return take_turns(play, len(policies), steps, seed)
 

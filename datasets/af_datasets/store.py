@@ -16,11 +16,11 @@ from minari.storage import get_dataset_path
 
 from af_datasets.errors import DatasetError
 from af_datasets.ground_truth import GroundTruth
-from af_datasets.manifest import FILE_NAME, Manifest
+from af_datasets.manifest import Manifest
 from af_datasets.progress import say
 
 # Stricter than Minari, whose listing of all datasets breaks on one odd folder.
-_ID = re.compile(r"(?:\w[\w-]+(?<!-v\d)/)*\w[\w-]*-v(?:0|[1-9]\d*)", re.ASCII)
+_ID = re.compile(r"(?:(?![\w-]*-v\d+/)\w[\w-]*/)*\w[\w-]*-v(?:0|[1-9]\d*)", re.ASCII)
 
 
 @contextmanager
@@ -33,11 +33,20 @@ def _disk_errors() -> Iterator[None]:
         ) from error
 
 
+def is_dataset_id(text: str) -> bool:
+    return bool(_ID.fullmatch(text)) and "data" not in text.split("/")
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
 class Slot:
     """The place of one dataset id under Minari's root."""
 
     def __init__(self, dataset_id: str) -> None:
-        if not _ID.fullmatch(dataset_id) or "data" in dataset_id.split("/"):
+        if not is_dataset_id(dataset_id):
             raise DatasetError(
                 f"{dataset_id!r} is not a dataset id. Write it like my-lab/cartpole-v0, in letters, digits, "
                 "- and _, and with no part called 'data'."
@@ -48,11 +57,8 @@ class Slot:
         self.folder: Path = root / dataset_id
         self._truth_folder: Path = root / ".af-ground-truth" / dataset_id
         self._work: Path = root / ".af-work" / dataset_id
-        self._draft, self._replaced = self._work / "draft", self._work / "replaced"
-
-    @classmethod
-    def holds_ours(cls, dataset_id: str) -> bool:
-        return bool(_ID.fullmatch(dataset_id)) and (get_dataset_path(dataset_id) / FILE_NAME).exists()
+        self.draft, self._replaced = self._work / "draft", self._work / "replaced"
+        self.scratch = self._work / "scratch"  # for a writer's own use
 
     def exists(self) -> bool:
         return self.folder.exists()
@@ -74,8 +80,8 @@ class Slot:
         return self._truth_folder / f"{manifest.ground_truth_sha256[:16]}.npz"
 
     @contextmanager
-    def writing(self) -> Iterator[Path]:
-        """Wait for other writers, and give an empty folder to build in."""
+    def writing(self) -> Iterator[None]:
+        """Wait for other writers, and empty `draft` and `scratch` for this one."""
         with _disk_errors():
             self._work.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self._work / "lock")
@@ -86,31 +92,45 @@ class Slot:
                 lock.acquire()
             try:
                 self._tidy()
-                self._draft.mkdir()
-                yield self._draft
+                self.draft.mkdir()
+                self.scratch.mkdir()
+                yield
             finally:
                 self._tidy()
                 lock.release()
 
-    def publish(self, manifest: Manifest, ground_truth: Path) -> None:
-        """Move the draft into place. The last rename is the one moment at which it appears."""
-        manifest.write(self._draft)
-        for path in self._draft.rglob("*"):
-            if path.is_file():
-                with path.open("r+b") as file:
-                    os.fsync(file.fileno())
+    def publish(self, manifest: Manifest, truth: Path | None) -> None:
+        """Move the draft into place, after its ground truth unless that is to be fetched later."""
+        manifest.write(self.draft)
+        if truth is not None:
+            self.keep_ground_truth(manifest, truth)
+        self.publish_plain()
+        for stale in set(self._truth_folder.glob("*.npz")) - {self.ground_truth_path(manifest)}:
+            stale.unlink()
+
+    def keep_ground_truth(self, manifest: Manifest, file: Path) -> None:
+        _flush(file)
         self._truth_folder.mkdir(parents=True, exist_ok=True)
-        current_truth = ground_truth.replace(self.ground_truth_path(manifest))
+        file.replace(self.ground_truth_path(manifest))
+
+    def publish_plain(self) -> None:
+        """The last rename is the one moment at which the dataset appears."""
+        for path in self.draft.rglob("*.*"):
+            _flush(path)
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         if self.exists():
             self.folder.rename(self._replaced)
-        self._draft.rename(self.folder)
-        for stale in set(self._truth_folder.glob("*.npz")) - {current_truth}:
-            stale.unlink()
+        self.draft.rename(self.folder)
+
+    def recover(self) -> None:
+        """Put back a dataset that a writer was killed while replacing."""
+        if self._replaced.exists() and not self.exists():
+            with self.writing():
+                return
 
     def _tidy(self) -> None:
         """Clear away after a writer, and put back a dataset that one was killed while replacing."""
-        if self._replaced.exists() and self._draft.exists() and not self.exists():
+        if self._replaced.exists() and self.draft.exists() and not self.exists():
             self._replaced.rename(self.folder)
-        for leftover in (self._replaced, self._draft):
+        for leftover in (self._replaced, self.draft, self.scratch):
             shutil.rmtree(leftover, ignore_errors=True)

@@ -28,6 +28,7 @@ class Task:
     random_return: float
     best_return: float
     evaluation_episodes: int
+    portable: bool = False  # whether its bits are the same on every platform
 
     @property
     def id(self) -> str:

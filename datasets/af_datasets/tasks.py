@@ -34,6 +34,11 @@ def find_task(dataset_id: str) -> Task:
     raise DatasetError(f"There is no dataset {dataset_id!r}. {hint}`afbench list` shows them all.")
 
 
+def task_if_any(dataset_id: str) -> Task | None:
+    """Ids under af/ are the catalog's, and all others are users'."""
+    return find_task(dataset_id) if dataset_id.lower().startswith("af/") else None
+
+
 def variant_id(dataset_id: str, steps: int | None = None, diversity: float | None = None) -> str:
     """Such as af/grid-slip/diversity0_5-2000steps-v0."""
     if steps is None and diversity is None:

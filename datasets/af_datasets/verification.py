@@ -1,40 +1,39 @@
 """Checks a stored dataset: every byte against its manifest, and every step against the simulator."""
 
+from contextlib import nullcontext
 from typing import Any
 
 import gymnasium as gym
-import minari
 import numpy as np
 
-from af_datasets.access import locate
-from af_datasets.collection import Episode, Withheld
+from af_datasets.episodes import NO_SEED, Episode, Withheld
 from af_datasets.errors import DatasetError, damaged
 from af_datasets.manifest import ContentHash
-from af_datasets.minari_files import read_episodes
 from af_datasets.progress import progress
 from af_datasets.store import Slot
-from af_datasets.task import Task
+from af_datasets.stored import Stored
+from af_datasets.tasks import task_if_any
 from af_datasets.types import Array
 from af_envs.simulator import Simulator
 
 
-def verify(dataset_id: str) -> None:
-    """Raise a DatasetError unless the local copy is unchanged and its ground truth replays exactly."""
-    task, slot = locate(dataset_id)
-    if not slot.exists():
+def verify(dataset_id: str) -> int:
+    """Raise a DatasetError unless the local copy is unchanged and its ground truth replays exactly.
+
+    Gives the number of episodes replayed. Imported ones have no seed to replay from.
+    """
+    task_if_any(dataset_id)
+    if not Slot(dataset_id).exists():
         raise DatasetError(f"{dataset_id} is not on this machine. Get it with: afbench data get {dataset_id}")
-    manifest = slot.checked_manifest()
-    truth = slot.ground_truth(manifest)
-    content, done = ContentHash(), 0
-    with _replay_env(task, slot) as env, progress(f"Replaying {dataset_id}", manifest.steps) as advance:
-        for number, episode in enumerate(read_episodes(slot.folder)):
+    stored = Stored.obtain(dataset_id)
+    manifest, pairs, env = stored.manifest, stored.pairs(), stored.make_collection_env()
+    content, replayed = ContentHash(), 0
+    with env or nullcontext(), progress(f"Verifying {dataset_id}", manifest.steps) as advance:
+        for number, (episode, withheld) in enumerate(pairs):
             content.add(episode)
-            end = done + len(episode)
-            withheld = Withheld(
-                int(truth.seeds[number]),
-                truth.states[done + number : end + number + 1],
-                truth.actions[done:end],
-            )
+            advance(len(episode))
+            if env is None or withheld.seed == NO_SEED:
+                continue
             if (step := _first_difference(env, episode, withheld)) is not None:
                 made_with = ", ".join(f"{name} {version}" for name, version in manifest.versions.items())
                 raise damaged(
@@ -42,21 +41,10 @@ def verify(dataset_id: str) -> None:
                     f"its files are intact, but episode {number} does not replay at step {step}. Another "
                     f"platform or library version can cause that; it was made with {made_with}",
                 )
-            done = end
-            advance(len(episode))
+            replayed += 1
     if content.hexdigest() != manifest.content_sha256:
         raise damaged(dataset_id, "its content does not match the manifest's hash")
-
-
-def _replay_env(task: Task | None, slot: Slot) -> gym.Env[Array, Any]:
-    if task:
-        return task.make_collection_env()
-    try:
-        return minari.MinariDataset(slot.folder / "data").recover_environment()
-    except (ValueError, ImportError, AttributeError, gym.error.Error) as error:
-        raise DatasetError(
-            f"{slot.dataset_id}: its files are intact, but there is no environment to replay in: {error}"
-        ) from error
+    return replayed
 
 
 def _first_difference(env: gym.Env[Array, Any], episode: Episode, withheld: Withheld) -> int | None:

@@ -24,8 +24,8 @@ def checked_action(action: Any, space: gym.Space[Any]) -> Action:
             return int(array.item())
         wanted = f"an integer from {space.start} to {space.start + space.n - 1}"
     else:
-        assert isinstance(space, gym.spaces.Box)
-        if array.dtype.kind in "iuf" and space.contains(array.astype(space.dtype)):
+        kinds = "iuf" if isinstance(space, gym.spaces.Box) else "iu"
+        if array.dtype.kind in kinds and space.contains(array.astype(space.dtype)):
             return array.astype(space.dtype)
         wanted = f"finite numbers of shape {space.shape} within those bounds (np.clip keeps them there)"
     raise BenchError(f"The agent's action {action!r} is outside the action space {space}. Return {wanted}.")

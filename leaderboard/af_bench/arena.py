@@ -1,4 +1,4 @@
-"""A task as the harness sees it: the dataset, its ground truth and a simulator to try edges in."""
+"""A dataset as the harness sees it: its ground truth, its environment, and a simulator to try edges in."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,9 +8,9 @@ import gymnasium as gym
 import numpy as np
 
 from af_bench.actions import checked_action
-from af_datasets.generation import ensure_stored
-from af_datasets.minari_files import read_arrays
-from af_datasets.tasks import find_task
+from af_datasets.ground_truth import GroundTruth
+from af_datasets.stored import Stored
+from af_datasets.task import Task
 from af_datasets.types import Action, Array
 from af_envs.simulator import Solvable, simulator_of
 
@@ -26,36 +26,59 @@ class Attempt:
     target_row: int
 
 
-class Arena:
-    def __init__(self, dataset_id: str) -> None:
-        self.task = find_task(dataset_id)
-        slot = ensure_stored(self.task)
-        self.manifest = slot.checked_manifest()
-        self.truth = slot.ground_truth(self.manifest)
-        self.data = read_arrays(slot.folder, self.task.frame_stack)
-        self.env: gym.Env[Array, Any] = self.task.make_env()
-        self.simulator = simulator_of(self.env)
-        self.positions = self.simulator.positions(self.truth.states)
+class Venue:
+    """Any dataset. One that a user made has no restorable simulator, and perhaps no environment."""
+
+    label_budget = 1000
+    evaluation_episodes = 20
+    label_seed = 0
+
+    def __init__(self, stored: Stored) -> None:
+        self.stored, self.manifest, self.dataset_id = stored, stored.manifest, stored.manifest.dataset_id
+        self.data = stored.arrays()
+        self.optional_env = stored.make_env()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.env.close()
+        if self.optional_env:
+            self.optional_env.close()
+
+    @property
+    def env(self) -> gym.Env[Array, Any]:
+        assert self.optional_env is not None
+        return self.optional_env
+
+    @cached_property
+    def truth(self) -> GroundTruth:
+        return self.stored.ground_truth()
+
+    @cached_property
+    def could_be_own_action(self) -> Array:
+        """Whether each transition's action is known and in the agent's space. A privileged one is not."""
+        space = self.env.action_space
+        if isinstance(space, gym.spaces.Discrete):
+            return self.truth.known & (self.truth.actions < space.start + space.n)
+        return self.truth.known
+
+
+class Arena(Venue):
+    """A catalog task's episodes, on which every metric can be measured."""
+
+    def __init__(self, stored: Stored, task: Task) -> None:
+        super().__init__(stored)
+        self.task = task
+        self.label_budget, self.evaluation_episodes = task.label_budget, task.evaluation_episodes
+        self.label_seed = task.seed
+        self.simulator = simulator_of(self.env)
+        self.positions = self.simulator.positions(self.truth.states)
 
     @cached_property
     def representative(self) -> Array:
         """For each row, the first one at the same position. Edges are counted between distinct states."""
         _, first, inverse = np.unique(self.positions, axis=0, return_index=True, return_inverse=True)
         return first[inverse]
-
-    @cached_property
-    def could_be_own_action(self) -> Array:
-        """For each transition, whether its action is in the agent's space: a privileged one is not."""
-        space = self.env.action_space
-        if isinstance(space, gym.spaces.Discrete):
-            return self.truth.actions < space.start + space.n
-        return np.ones(len(self.data), dtype=bool)
 
     @cached_property
     def longest_step(self) -> float:
@@ -80,3 +103,8 @@ class Arena:
         states = self.truth.states
         chance = self.simulator.reach_probability(states[source_row], states[target_row], self.task.tolerance)
         return chance >= REQUIRED_RATE
+
+
+def open_venue(dataset_id: str) -> Venue:
+    stored = Stored.obtain(dataset_id)
+    return Arena(stored, stored.task) if stored.task else Venue(stored)

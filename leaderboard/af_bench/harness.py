@@ -12,20 +12,17 @@ from typing import Any
 
 import numpy as np
 
-from af_agents import Agent, Auditable, Encoding, Labelling, Reporting, make_agent
+from af_agents import Agent, Reporting, make_agent
 from af_agents.baseline import Baseline
-from af_bench.arena import Arena
-from af_bench.audit import GraphAudit, audit_graph, chosen_edge_precision
+from af_bench.arena import Venue, open_venue
+from af_bench.audit import GraphAudit
 from af_bench.errors import BenchError
 from af_bench.folders import writable
-from af_bench.recovery import recovery
+from af_bench.measuring import measure
 from af_bench.results import FORMAT_VERSION, METRICS, Result, summarise, write_result
 from af_bench.rollouts import Rollout, evaluation_seed, play
 from af_bench.side_information import grounding_for
-from af_bench.violation import latent_violation_proxy, violation_proxy
 from af_datasets.progress import progress
-from af_datasets.tasks import find_task
-from af_envs.simulator import Mixture
 
 _LARGEST_SEED = 2**32 - 1
 
@@ -33,7 +30,7 @@ _LARGEST_SEED = 2**32 - 1
 @dataclass(frozen=True)
 class _SeedRun:
     metrics: Result
-    first_rollout: Rollout
+    rollouts: list[Rollout]
     audit: GraphAudit | None
 
 
@@ -54,51 +51,52 @@ def evaluate(
     """
     seeds, settings = list(seeds), dict(settings or {})
     _check_counts(seeds, labels, probes)
-    task = find_task(dataset)
     name, build = _builder(agent, settings)
     specimen = build()
-    folder = None if out is None else writable(Path(out))
-    with Arena(task.id) as arena:
-        runs = [_run_seed(arena, name, build(), int(seed), labels, probes) for seed in seeds]
+    with open_venue(dataset) as venue:
+        folder = None if out is None else writable(Path(out))
+        runs = [_run_seed(venue, name, build(), int(seed), labels, probes) for seed in seeds]
         per_seed = [run.metrics for run in runs]
         # An agent that uses actions may have been shown labels that the task withholds from others.
-        allowance = 0 if _uses_actions(specimen) else task.label_budget
+        allowance = 0 if _uses_actions(specimen) else venue.label_budget
         within_budget = all(metrics["labels_used"] <= allowance for metrics in per_seed)
         result = {
             "format_version": FORMAT_VERSION,
             "agent": name,
-            "dataset": task.id,
+            "dataset": venue.dataset_id,
             "track": "action-free" if within_budget else "with-actions",
             **summarise(per_seed),
             "controller_used": any(metrics["controller_used"] for metrics in per_seed),
             "seeds": per_seed,
-            "episodes_per_seed": task.evaluation_episodes,
+            "episodes_per_seed": len(runs[0].rollouts),
             "settings": specimen.settings.model_dump() if isinstance(specimen, Baseline) else settings,
-            "dataset_sha256": arena.manifest.content_sha256,
+            "dataset_sha256": venue.manifest.content_sha256,
+            "dataset_origin": venue.manifest.origin,
             "versions": _versions(),
         }
         if folder:
             from af_bench.pictures import write_pictures
 
             write_result(result, folder)
-            write_pictures(arena, name, runs[0].first_rollout, runs[0].audit, folder)
+            write_pictures(venue, name, runs[0].rollouts, runs[0].audit, folder)
     return result
 
 
-def _run_seed(arena: Arena, name: str, agent: Agent, seed: int, labels: int | None, probes: int) -> _SeedRun:
-    task = arena.task
-    grounding = grounding_for(arena, labels, probes, seed, _uses_actions(agent))
-    # Probes draw on the simulator's noise, which must not depend on the seeds that ran before.
-    arena.env.reset(seed=evaluation_seed(seed, task.evaluation_episodes))
-    with progress(f"Running {name} on {task.id}, seed {seed}", task.evaluation_episodes) as advance:
+def _run_seed(venue: Venue, name: str, agent: Agent, seed: int, labels: int | None, probes: int) -> _SeedRun:
+    grounding = grounding_for(venue, labels, probes, seed, _uses_actions(agent))
+    episodes = venue.evaluation_episodes if venue.optional_env else 0
+    if episodes:
+        # Probes draw on the simulator's noise, which must not depend on the seeds that ran before.
+        venue.env.reset(seed=evaluation_seed(seed, episodes))
+    with progress(f"Running {name} on {venue.dataset_id}, seed {seed}", episodes) as advance:
         started = time.perf_counter()
-        agent.fit(arena.data, grounding, seed)
+        agent.fit(venue.data, grounding, seed)
         fit_seconds = time.perf_counter() - started
         rollouts = []
-        for episode in range(task.evaluation_episodes):
-            rollouts.append(play(arena, agent, evaluation_seed(seed, episode)))
+        for episode in range(episodes):
+            rollouts.append(play(venue, agent, evaluation_seed(seed, episode)))
             advance(1)
-        measured, audit = _measure(arena, agent, rollouts, np.random.default_rng(seed))
+        measured, audit = measure(venue, agent, rollouts, np.random.default_rng(seed))
     report = agent.report() if isinstance(agent, Reporting) else {}
     metrics = {
         "seed": seed,
@@ -110,31 +108,7 @@ def _run_seed(arena: Arena, name: str, agent: Agent, seed: int, labels: int | No
         "diagnostics": {key: float(value) if math.isfinite(value) else None for key, value in report.items()},
         "fit_seconds": round(fit_seconds, 2),
     }
-    return _SeedRun(metrics, rollouts[0], audit)
-
-
-def _measure(
-    arena: Arena, agent: Agent, rollouts: list[Rollout], rng: np.random.Generator
-) -> tuple[Result, GraphAudit | None]:
-    mean_return = float(np.mean([rollout.total_reward for rollout in rollouts]))
-    successes = [rollout.success for rollout in rollouts if rollout.success is not None]
-    measured: Result = {
-        "return": mean_return,
-        "score": arena.task.score(mean_return),
-        "success_rate": float(np.mean(successes)) if successes else None,
-        "violation_proxy": violation_proxy(arena, rollouts),
-    }
-    if isinstance(agent, Encoding):
-        measured["violation_proxy_latent"] = latent_violation_proxy(arena, agent, rollouts)
-    if isinstance(agent, Labelling) and isinstance(arena.simulator, Mixture):
-        measured |= recovery(arena, arena.simulator, agent.latent_actions())
-    if not isinstance(agent, Auditable):
-        return measured, None
-    audit = audit_graph(arena, agent, rng)
-    measured["reachability_precision"] = audit.precision
-    measured["reachability_recall"] = audit.recall
-    measured["chosen_edge_precision"] = chosen_edge_precision(arena, rollouts, rng)
-    return measured, audit
+    return _SeedRun(metrics, rollouts, audit)
 
 
 def _uses_actions(agent: Agent) -> bool:

@@ -25,7 +25,7 @@ _DECIMALS = {
     "labels_used": 0,
     "probes_used": 0,
 }
-_NOT_APPLICABLE = "n/a"
+NOT_APPLICABLE = "n/a"
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,16 @@ def show(sheet: Sheet) -> None:
 def details(result: Result) -> Sheet:
     rows = [[key, _number(key, result[key]), _span(key, result["intervals"][key])] for key in METRICS]
     note = f"Track: {result['track']}. Controller: {'used' if result['controller_used'] else 'not used'}."
+    note += f" Dataset: {result['dataset_origin']}."
     return Sheet(f"{result['agent']} on {_subject(result)}", ["metric", "mean", "95% interval"], rows, note)
+
+
+def diagnostics(title: str, report: dict[str, float | None]) -> Sheet:
+    rows = [
+        [key, NOT_APPLICABLE if value is None else f"{value:,.10g}" if value % 1 == 0 else f"{value:.3g}"]
+        for key, value in report.items()
+    ]
+    return Sheet(title, ["quantity", "value"], rows)
 
 
 def comparison(results: list[Result]) -> Sheet:
@@ -82,10 +91,10 @@ def _subject(result: Result) -> str:
 
 
 def _number(key: str, value: float | None) -> str:
-    return _NOT_APPLICABLE if value is None else f"{value:z.{_DECIMALS.get(key, 2)}f}"
+    return NOT_APPLICABLE if value is None else f"{value:z.{_DECIMALS.get(key, 2)}f}"
 
 
 def _span(key: str, interval: list[float] | None) -> str:
     return (
-        _NOT_APPLICABLE if interval is None else f"{_number(key, interval[0])} to {_number(key, interval[1])}"
+        NOT_APPLICABLE if interval is None else f"{_number(key, interval[0])} to {_number(key, interval[1])}"
     )

@@ -117,6 +117,8 @@ class Ungrounded:
 
 
 def required_labels(grounding: Grounding) -> Labels:
+    if not grounding.has_action_space:
+        raise AgentError("This agent needs an action space and some actions: import the dataset with --env.")
     if len(grounding.labels) == 0:
         raise AgentError(
             "Without labels this agent cannot know which action does what. Allow some with --labels; "

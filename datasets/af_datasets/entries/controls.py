@@ -17,8 +17,11 @@ _FORK_CHOICE = Task(
     random_return=0.399417,
     best_return=1.0,
     evaluation_episodes=400,
+    portable=True,
 )
-_SWIRL = replace(_FORK_CHOICE, steps=30_000, label_budget=200, tolerance=0.4, evaluation_episodes=200)
+_SWIRL = replace(
+    _FORK_CHOICE, steps=30_000, label_budget=200, tolerance=0.4, evaluation_episodes=200, portable=False
+)
 _CORRIDOR = replace(_FORK_CHOICE, steps=6_000)
 _THEOREM = replace(_FORK_CHOICE, steps=600, label_budget=16)
 

@@ -17,6 +17,7 @@ _GRID_STITCH = Task(
     random_return=-0.57078,
     best_return=0.89,
     evaluation_episodes=20,
+    portable=True,
 )
 _GRID_SLIP = replace(
     _GRID_STITCH,

@@ -16,8 +16,8 @@ _HOPPER = Task(
     label_budget=2_000,
     tolerance=0.25,
     violation_radius=0.25,
-    random_return=0.0,
-    best_return=1.0,
+    random_return=16.690956,
+    best_return=3326.282431,
     evaluation_episodes=10,
 )
 _HALF_CHEETAH = replace(
@@ -26,14 +26,31 @@ _HALF_CHEETAH = replace(
     env_id="AF/HalfCheetah-v0",
     demonstrators=(*_LEARNERS, "steady", "steady-novice", "frugal"),
     seed=12,
+    tolerance=0.25,
+    violation_radius=0.25,
+    random_return=-79.7017,
+    best_return=7756.258677,
 )
-_WALKER = replace(_HOPPER, name="walker2d", env_id="AF/Walker2d-v0", seed=13)
+_WALKER = replace(
+    _HOPPER,
+    name="walker2d",
+    env_id="AF/Walker2d-v0",
+    seed=13,
+    tolerance=0.25,
+    violation_radius=0.25,
+    random_return=1.814263,
+    best_return=3845.292497,
+)
 _REACHER = replace(
     _HOPPER,
     name="reacher",
     env_id="AF/Reacher-v0",
     demonstrators=(*_LEARNERS, "left-elbow", "right-elbow", "gentle"),
     seed=14,
+    tolerance=0.25,
+    violation_radius=0.25,
+    random_return=-9.871842,
+    best_return=-1.492163,
     evaluation_episodes=100,
 )
 _PUSHER = replace(
@@ -42,6 +59,10 @@ _PUSHER = replace(
     env_id="AF/Pusher-v0",
     demonstrators=(*_LEARNERS, "gentle", "gentle-novice", "stiff-wristed"),
     seed=15,
+    tolerance=0.25,
+    violation_radius=0.25,
+    random_return=-9.1,
+    best_return=-1.1,
 )
 
 TASKS = [

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from af_bench.cli import data, diagnosing, listing, running, training
+from af_bench.cli import data, diagnosing, listing, making, running, training
 
 app = typer.Typer(
     help="Benchmark action-free offline reinforcement learning.",
@@ -16,7 +16,11 @@ app.command()(running.demo)
 app.command("list")(listing.list_all)
 app.command()(running.run)
 app.command()(diagnosing.diagnose)
+app.command()(running.graph)
 app.add_typer(data.app, name="data")
+data.app.command("import")(making.import_files)
+for command in (making.subset, making.merge, making.with_actions):
+    data.app.command()(command)
 app.command()(training.train_demonstrators)
 
 

@@ -5,17 +5,44 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-app = Typer(help="Get, generate, verify and inspect datasets.", no_args_is_help=True)
+app = Typer(help="Get, make, inspect and publish datasets.", no_args_is_help=True)
 
 DatasetId = Annotated[str, Argument(metavar="ID", help="A dataset id, such as af/point-maze/diverse-v0.")]
 
 
 @app.command()
-def get(dataset_id: DatasetId) -> None:
-    """Make sure that a dataset is on this machine, and print its folder."""
-    from af_datasets.access import obtain
+def get(
+    dataset_id: DatasetId,
+    mirror: Annotated[
+        list[str] | None,
+        Option(
+            help="An https address, hf://OWNER/NAME or a folder. May be repeated.",
+            show_default="AF_DATASETS_MIRRORS",
+        ),
+    ] = None,
+    ground_truth: Annotated[bool, Option("--ground-truth", help="Get the withheld actions too.")] = False,
+) -> None:
+    """Download a dataset, or generate it if no mirror gives it, and print its folder."""
+    from af_datasets.stored import Stored
 
-    print(obtain(dataset_id)[1].folder)
+    stored = Stored.obtain(dataset_id, mirror or None)
+    if ground_truth:
+        stored.ground_truth()
+    print(stored.slot.folder)
+
+
+@app.command()
+def export(
+    dataset_ids: Annotated[list[str], Argument(metavar="ID...")],
+    out: Annotated[Path, Option(help="The mirror's folder. Datasets already in it stay.")] = Path("mirror"),
+    ground_truth: Annotated[
+        bool, Option(help="Offer the withheld actions, as a download of their own.")
+    ] = True,
+) -> None:
+    """Write datasets into a static folder that can serve as a mirror."""
+    import af_datasets
+
+    print(af_datasets.export(dataset_ids, out, ground_truth=ground_truth))
 
 
 @app.command()
@@ -36,8 +63,13 @@ def verify(dataset_id: DatasetId) -> None:
     """Check every byte of a dataset, and replay its ground truth in the simulator."""
     import af_datasets
 
-    af_datasets.verify(dataset_id)
-    print(f"{dataset_id}: every file matches its hash, and every episode replays exactly")
+    replayed = af_datasets.verify(dataset_id)
+    replay = (
+        f"{replayed:,} episodes replay exactly"
+        if replayed
+        else "there are no seeds and environment to replay with"
+    )
+    print(f"{dataset_id}: every file matches its hash, and {replay}")
 
 
 @app.command()
@@ -53,11 +85,11 @@ def show(
 ) -> None:
     """Print a dataset's card, and write a picture of each demonstrator at work."""
     from af_bench import cards, tables
-    from af_bench.arena import Arena
+    from af_bench.arena import open_venue
     from af_bench.folders import RESULTS, folder_for
     from af_bench.pictures import write_demonstrations
 
-    with Arena(dataset_id) as arena:
-        tables.show(cards.facts(arena))
-        tables.show(cards.demonstrators(arena))
-        write_demonstrations(arena, out or folder_for(RESULTS, dataset_id) / "sheet.png")
+    with open_venue(dataset_id) as venue:
+        tables.show(cards.facts(venue))
+        tables.show(cards.demonstrators(venue))
+        write_demonstrations(venue, out or folder_for(RESULTS, dataset_id) / "sheet.png")

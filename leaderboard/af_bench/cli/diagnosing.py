@@ -22,16 +22,15 @@ def diagnose(
     import gymnasium as gym
 
     from af_bench import diagnosis, tables
-    from af_datasets import load_arrays
-    from af_datasets.access import locate
     from af_datasets.progress import say
+    from af_datasets.stored import Stored
 
-    task, _ = locate(dataset)
+    stored = Stored.obtain(dataset)
     folder = writable(out or folder_for(RESULTS, dataset))
-    if task and not actions:
-        with task.make_env() as env:
-            actions = int(env.action_space.n) if isinstance(env.action_space, gym.spaces.Discrete) else None
-    data = load_arrays(dataset)
+    if not actions and (env := stored.make_env()):
+        actions = int(env.action_space.n) if isinstance(env.action_space, gym.spaces.Discrete) else None
+        env.close()
+    data = stored.arrays()
     say(f"Diagnosing {dataset}")
     found = diagnosis.diagnose(dataset, data, actions)
     document = json.dumps(found.document(), indent=2)

@@ -17,6 +17,9 @@ DEMO_DATASETS = ("af/grid-stitch/diverse-v0", "af/point-maze/diverse-v0")
 DEMO_AGENTS = ("afscq", "nocert", "nn", "scql")
 
 Seeds = Annotated[str, Option(help="Comma-separated. Each fits and evaluates a new agent.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the agent. May be repeated.")
+]
 
 
 def run(
@@ -25,10 +28,7 @@ def run(
     seeds: Seeds = "0,1,2",
     labels: Annotated[int | None, Option(help="Actions to reveal.", show_default="the task's budget")] = None,
     probes: Annotated[int, Option(help="Tries of an edge in the simulator to allow.")] = 0,
-    settings: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="A setting of the agent. May be repeated."),
-    ] = None,
+    settings: Settings = None,
     out: Annotated[
         Path | None, Option(help="Folder for the result.", show_default="results/DATASET/AGENT")
     ] = None,
@@ -53,8 +53,35 @@ def run(
     if as_json:
         print(results.as_json(result))
     else:
-        tables.show(tables.details(result))
+        if result["episodes_per_seed"]:
+            tables.show(tables.details(result))
+        else:
+            print(f"{dataset} has no environment, so {agent} was fitted but not evaluated.\n")
+        if report := result["seeds"][0]["diagnostics"]:
+            tables.show(tables.diagnostics("The agent's own report, first seed", report))
     print(f"Wrote {folder / 'result.json'}", file=sys.stderr)
+
+
+def graph(
+    dataset: Annotated[str, Argument(help="A dataset id. It needs no environment, actions or rewards.")],
+    seed: Annotated[int, Option(min=0, max=2**32 - 1)] = 0,
+    settings: Settings = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of a table.")] = False,
+) -> None:
+    """Build afscq's certified graph on a dataset, and report its shape."""
+    from af_agents.errors import require_agents_extra
+
+    require_agents_extra("The graph report")
+    from af_agents.afscq import AFSCQ, certified_graph
+    from af_bench import tables
+    from af_datasets import load_arrays
+
+    chosen = AFSCQ(**dict(map(_parse_setting, settings or []))).settings
+    report = certified_graph(load_arrays(dataset), chosen, seed).summary()
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        tables.show(tables.diagnostics(f"The certified graph of {dataset}", dict(report)))
 
 
 def demo(

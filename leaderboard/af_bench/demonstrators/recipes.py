@@ -80,7 +80,7 @@ RECIPES = {
         Recipe("gentle", 4, 200_000, lambda s: 5 * s.reward - 20 * s.effort, (), 0.95),
     ),
     "pusher": (
-        Recipe("expert", 1, 1_500_000, _pushing, _LEARNERS, 0.97),
+        Recipe("expert", 1, 3_000_000, _pushing, (("novice", 0.1), ("apprentice", 0.25)), 0.97),
         Recipe("gentle", 2, 600_000, lambda s: _pushing(s) - 0.3 * s.effort, (("gentle-novice", 0.4),), 0.97),
         Recipe(
             "stiff-wristed",

@@ -1,0 +1,41 @@
+"""Generates catalog datasets afresh, each in a process of its own, and pins those that have no hash yet.
+
+    python benchmarks/pin_datasets.py [PATTERN ...]
+
+A released dataset never changes, so a pinned one is only compared. Each one's time and memory are kept
+under results/published, for benchmarks/catalog_docs.py. The datasets replace those in Minari's root.
+"""
+
+import json
+import os
+import sys
+import time
+from fnmatch import fnmatch
+
+from publishing import REPOSITORY
+
+from af_datasets import catalog
+from af_datasets.pins import PINS_FILE
+from af_datasets.store import Slot
+
+COSTS = REPOSITORY / "results" / "published" / "generation"
+COSTS.mkdir(parents=True, exist_ok=True)
+
+for dataset_id in [
+    name for name in catalog() if any(fnmatch(name, pattern) for pattern in sys.argv[1:] or "*")
+]:
+    command = [sys.executable, "-m", "af_bench", "data", "generate", dataset_id, "--force"]
+    started = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
+    if status:
+        sys.exit(f"Generating {dataset_id} failed")
+    cost = {"seconds": time.perf_counter() - started, "megabytes": usage.ru_maxrss / 1024}
+    (COSTS / f"{dataset_id.replace('/', '--')}.json").write_text(json.dumps(cost))
+
+    slot = Slot(dataset_id)
+    manifest, pins = slot.checked_manifest(), json.loads(PINS_FILE.read_text())
+    print(f"{dataset_id}: {manifest.origin if dataset_id in pins else 'newly pinned'}, {cost}", flush=True)
+    if dataset_id not in pins:
+        pins[dataset_id] = {"content": manifest.content_sha256, "ground_truth": manifest.ground_truth_sha256}
+        PINS_FILE.write_text(json.dumps(pins, indent=1, sort_keys=True) + "\n")
+        manifest.model_copy(update={"origin": "pinned"}).write(slot.folder)

@@ -1,0 +1,69 @@
+"""Turns a stream of episodes into a dataset's files and manifest."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from af_datasets.episodes import Episode, Pair, Withheld
+from af_datasets.errors import DatasetError
+from af_datasets.ground_truth import GroundTruth
+from af_datasets.manifest import ContentHash, Manifest, file_sha256
+from af_datasets.minari_files import EPISODES_FILE, METADATA_FILE, Header, write_episodes
+from af_datasets.pins import origin_of
+from af_datasets.progress import progress
+from af_datasets.store import Slot
+
+
+def build(slot: Slot, header: Header, pairs: Iterable[Pair], steps: int, doing: str) -> tuple[Manifest, Path]:
+    """Write the slot's draft as the episodes come. Gives what `Slot.publish` takes."""
+    content = ContentHash()
+    withheld: list[Withheld] = []
+    with progress(f"{doing} {header.dataset_id}", steps) as advance:
+
+        def public_parts() -> Iterator[tuple[Episode, None]]:
+            for episode, secret in pairs:
+                content.add(episode)
+                withheld.append(secret)
+                advance(len(episode))
+                yield episode, None
+
+        lengths = write_episodes(slot.draft, header, public_parts())
+    truth = slot.scratch / "ground_truth.npz"
+    GroundTruth.of(withheld).write(truth)
+    return describe(slot.draft, header, lengths, content.hexdigest(), file_sha256(truth)), truth
+
+
+def describe(
+    draft: Path, header: Header, lengths: list[int], content_sha256: str, truth_sha256: str
+) -> Manifest:
+    return Manifest(
+        dataset_id=header.dataset_id,
+        env_id=header.env_spec.id if header.env_spec else None,
+        demonstrators=header.demonstrators,
+        episodes=len(lengths),
+        steps=sum(lengths),
+        content_sha256=content_sha256,
+        files={name: file_sha256(draft / name) for name in (EPISODES_FILE, METADATA_FILE)},
+        ground_truth_sha256=truth_sha256,
+        versions={name: version(name) for name in ("af-envs", "gymnasium", "mujoco", "numpy")},
+        origin=origin_of(header.dataset_id, content_sha256, truth_sha256),
+        has_rewards=header.has_rewards,
+        frame_stack=header.frame_stack,
+        based_on=header.based_on,
+        notes=header.notes,
+    )
+
+
+@contextmanager
+def own_slot(dataset_id: str, force: bool) -> Iterator[Slot]:
+    """The place for a user's new dataset, held for writing."""
+    if dataset_id.lower().startswith("af/"):
+        raise DatasetError("Ids under af/ are the catalog's. Choose another, such as my-lab/cartpole-v0.")
+    slot = Slot(dataset_id)
+    with slot.writing():
+        if slot.exists() and not force:
+            raise DatasetError(
+                f"{dataset_id} already exists. Choose another id, or replace it with --force (force=True)."
+            )
+        yield slot

@@ -1,0 +1,130 @@
+"""New datasets from stored ones. Minari's own tools turn frames into JPEG and drop reference scores."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import gymnasium as gym
+import minari
+import numpy as np
+
+from af_datasets.building import build, own_slot
+from af_datasets.episodes import Pair
+from af_datasets.errors import DatasetError
+from af_datasets.minari_files import Header, write_episodes
+from af_datasets.stored import Stored
+from af_datasets.types import Array
+
+
+def subset(
+    source_id: str,
+    dataset_id: str,
+    *,
+    demonstrators: Iterable[str | int] | None = None,
+    episodes: Iterable[int] | None = None,
+    force: bool = False,
+) -> minari.MinariDataset:
+    """Keep the episodes that are by one of the demonstrators (names or ids) and among the numbers given."""
+    source = Stored.obtain(source_id)
+    names, count = source.manifest.demonstrators, source.manifest.episodes
+    authors = range(len(names)) if demonstrators is None else {_id_of(who, names) for who in demonstrators}
+    numbers = set()
+    for number in range(count) if episodes is None else episodes:
+        if number not in range(count):
+            raise DatasetError(f"{source_id} has episodes 0 to {count - 1}, and no episode {number!r}.")
+        numbers.add(number)
+    kept = [
+        (names[pair[0].demonstrator_id], pair)
+        for number, pair in enumerate(source.pairs())
+        if number in numbers and pair[0].demonstrator_id in authors
+    ]
+    if not kept:
+        raise DatasetError(
+            f"No episode of {source_id} is both by those demonstrators and among those numbers."
+        )
+    return _store(replace(source.header(), dataset_id=dataset_id), names, kept, force)
+
+
+def merge(source_ids: Sequence[str], dataset_id: str, *, force: bool = False) -> minari.MinariDataset:
+    """All episodes of the sources, in order. Demonstrators of one name become one."""
+    if isinstance(source_ids, str) or not source_ids:
+        raise DatasetError("Pass the ids of the datasets to merge as a list.")
+    sources = [Stored.obtain(source_id) for source_id in source_ids]
+    headers = [source.header() for source in sources]
+    episodes = [
+        [(h.demonstrators[pair[0].demonstrator_id], pair) for pair in s.pairs()]
+        for s, h in zip(sources, headers, strict=True)
+    ]
+    traits = [_traits(header, own[0][1]) for header, own in zip(headers, episodes, strict=True)]
+    for source_id, own in zip(source_ids, traits, strict=True):
+        for trait, value in own.items():
+            if value != traits[0][trait]:
+                raise DatasetError(
+                    f"{source_ids[0]} and {source_id} differ in {trait}: {traits[0][trait]} and {value}."
+                )
+    names = list(dict.fromkeys(name for header in headers for name in header.demonstrators))
+    header = replace(headers[0], dataset_id=dataset_id, notes=[note for own in headers for note in own.notes])
+    return _store(header, names, [named for own in episodes for named in own], force)
+
+
+def export_with_actions(source_id: str, dataset_id: str, *, force: bool = False) -> minari.MinariDataset:
+    """An ordinary Minari dataset with the true actions, for libraries that need them."""
+    source = Stored.obtain(source_id)
+    truth = source.ground_truth()
+    if not truth.known.all():
+        raise DatasetError(f"The actions of {(~truth.known).sum():,} steps of {source_id} are unknown.")
+    env, header = source.make_collection_env(), replace(source.header(), dataset_id=dataset_id)
+    if env:
+        env.close()
+        header = replace(header, env_spec=env.spec)
+    with own_slot(dataset_id, force) as slot:
+        with_actions = ((episode, withheld.actions) for episode, withheld in source.pairs())
+        write_episodes(
+            slot.draft, header, with_actions, env.action_space if env else _space_around(truth.actions)
+        )
+        slot.publish_plain()
+    return minari.MinariDataset(slot.folder / "data")
+
+
+def _id_of(who: str | int, names: list[str]) -> int:
+    if who in names:
+        return names.index(who)
+    if str(who).isdecimal() and int(who) < len(names):
+        return int(who)
+    raise DatasetError(
+        f"There is no demonstrator {who!r}. Name one of these, or give its id: {', '.join(names)}."
+    )
+
+
+def _traits(header: Header, pair: Pair) -> dict[str, object]:
+    """What datasets must share to be merged."""
+    spec, withheld = header.evaluation_spec or header.env_spec, pair[1]
+    return {
+        "environments": spec and (spec.id, spec.kwargs, spec.max_episode_steps),
+        "observations": header.observation_space,
+        "having rewards": header.has_rewards,
+        "actions": (withheld.actions.shape[1:], withheld.actions.dtype.name),
+        "having simulator states": withheld.states.size > 0,
+    }
+
+
+def _store(
+    header: Header, names: list[str], episodes: list[tuple[str, Pair]], force: bool
+) -> minari.MinariDataset:
+    present = {name for name, _ in episodes}
+    ids = {name: number for number, name in enumerate(name for name in names if name in present)}
+    pairs = [
+        (replace(episode, demonstrator_id=ids[name]), withheld) for name, (episode, withheld) in episodes
+    ]
+    steps = sum(len(episode) for episode, _ in pairs)
+    with own_slot(header.dataset_id, force) as slot:
+        slot.publish(*build(slot, replace(header, demonstrators=list(ids)), pairs, steps, "Writing"))
+    return minari.MinariDataset(slot.folder / "data")
+
+
+def _space_around(actions: Array) -> gym.Space[Any]:
+    if actions.ndim == 1 and actions.dtype.kind in "iu":
+        return gym.spaces.Discrete(int(actions.max()) - int(actions.min()) + 1, start=int(actions.min()))
+    return gym.spaces.Box(
+        np.asarray(actions.min(axis=0)), np.asarray(actions.max(axis=0)), dtype=actions.dtype.type
+    )

@@ -1,0 +1,1 @@
+"""Static folders of datasets: writing one, and installing from one."""

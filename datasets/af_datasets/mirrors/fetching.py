@@ -1,0 +1,119 @@
+"""Installs from mirrors, believing nothing that they send until it is checked."""
+
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from af_datasets.building import describe
+from af_datasets.environments import if_trusted
+from af_datasets.episodes import Episode
+from af_datasets.errors import DatasetError
+from af_datasets.generation import header_of
+from af_datasets.hdf5 import check_self_contained
+from af_datasets.manifest import ContentHash, Manifest
+from af_datasets.minari_files import EPISODES_FILE, Header, read_episodes, write_episodes
+from af_datasets.mirrors.index import ARCHIVE_MEMBERS, LARGEST_FILE
+from af_datasets.mirrors.transport import Mirror
+from af_datasets.pins import origin_of
+from af_datasets.progress import say
+from af_datasets.store import Slot
+from af_datasets.task import Task
+
+# What reading a malformed archive, metadata or hdf5 file raises.
+_MALFORMED = (
+    OSError,
+    LookupError,
+    TypeError,
+    ValueError,
+    RuntimeError,
+    AssertionError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+def fetch_dataset(slot: Slot, task: Task | None, mirrors: list[Mirror]) -> bool:
+    """Install the dataset into a slot that is held for writing. Says whether a mirror had it."""
+
+    def install(mirror: Mirror) -> None:
+        offer = mirror.index().datasets.get(slot.dataset_id)
+        if offer is None:
+            raise DatasetError("it is not in the index")
+        archive, unpacked = slot.scratch / "archive.zip", slot.scratch / "unpacked"
+        mirror.download(offer.archive, archive)
+        try:
+            _unpack(archive, unpacked)
+            slot.publish(_rewrite(unpacked, slot, task), None)
+        except _MALFORMED as error:
+            raise DatasetError(f"its archive cannot be installed ({error!r})") from error
+        finally:
+            shutil.rmtree(slot.draft / "data", ignore_errors=True)  # the next source starts afresh
+
+    return _from_any(mirrors, slot.dataset_id, install)
+
+
+def fetch_ground_truth(slot: Slot, manifest: Manifest, mirrors: list[Mirror]) -> bool:
+    def install(mirror: Mirror) -> None:
+        offer = mirror.index().datasets.get(slot.dataset_id)
+        if not offer or not offer.ground_truth or offer.ground_truth.sha256 != manifest.ground_truth_sha256:
+            raise DatasetError("the index has none for this copy")
+        mirror.download(offer.ground_truth, slot.scratch / "ground_truth.npz")
+        slot.keep_ground_truth(manifest, slot.scratch / "ground_truth.npz")
+
+    return _from_any(mirrors, f"the ground truth of {slot.dataset_id}", install)
+
+
+def _from_any(mirrors: list[Mirror], what: str, install: Callable[[Mirror], None]) -> bool:
+    for mirror in mirrors:
+        try:
+            install(mirror)
+        except DatasetError as error:
+            say(f"The mirror {mirror.name} did not give {what}: {error}")
+        else:
+            return True
+    return False
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    with zipfile.ZipFile(archive) as members:
+        if strangers := set(members.namelist()) - set(ARCHIVE_MEMBERS):
+            raise DatasetError(
+                f"its archive holds {min(strangers)!r}, which is no file of a dataset's folder"
+            )
+        if sum(member.file_size for member in members.infolist()) > min(
+            LARGEST_FILE, shutil.disk_usage(archive).free
+        ):
+            raise DatasetError("its archive unpacks to more than this disk has room for")
+        for name in ARCHIVE_MEMBERS:
+            members.extract(name, folder)
+
+
+def _rewrite(unpacked: Path, slot: Slot, task: Task | None) -> Manifest:
+    """Copy the episodes into files of our own writing, so that nothing else comes along."""
+    theirs = Manifest.read(unpacked, slot.dataset_id)
+    if origin_of(slot.dataset_id, theirs.content_sha256, theirs.ground_truth_sha256) == "local-regeneration":
+        raise DatasetError("its copy is not the one that the catalog pins")
+    check_self_contained(unpacked / EPISODES_FILE, 100 * LARGEST_FILE)
+    header, content = header_of(task) if task else _distrusted(Header.read(unpacked, theirs)), ContentHash()
+
+    def episodes() -> Iterator[tuple[Episode, None]]:
+        for episode in read_episodes(unpacked):
+            content.add(episode)
+            yield episode, None
+
+    lengths = write_episodes(slot.draft, header, episodes())
+    if content.hexdigest() != theirs.content_sha256:
+        raise DatasetError("its episodes do not match their content hash")
+    manifest = describe(slot.draft, header, lengths, theirs.content_sha256, theirs.ground_truth_sha256)
+    return manifest.model_copy(update={"versions": theirs.versions})
+
+
+def _distrusted(header: Header) -> Header:
+    if header.env_spec and not if_trusted(header.env_spec):
+        say(f"{header.env_spec.id} is not registered here as described, so this copy has no environment.")
+    return replace(
+        header, env_spec=if_trusted(header.env_spec), evaluation_spec=if_trusted(header.evaluation_spec)
+    )

@@ -1,0 +1,107 @@
+"""A dataset on this machine: the local copy, else a mirror's, else one generated now."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import minari
+
+from af_datasets.environments import make_env
+from af_datasets.episodes import Pair
+from af_datasets.errors import DatasetError, damaged
+from af_datasets.generation import generate_draft
+from af_datasets.ground_truth import GroundTruth
+from af_datasets.manifest import FILE_NAME, Manifest
+from af_datasets.minari_files import Header, read_arrays, read_episodes
+from af_datasets.mirrors.fetching import fetch_dataset, fetch_ground_truth
+from af_datasets.mirrors.transport import VARIABLE, Mirror, MirrorNames, named_mirrors
+from af_datasets.progress import say
+from af_datasets.store import Slot, is_dataset_id
+from af_datasets.task import Task
+from af_datasets.tasks import find_task, task_if_any
+from af_datasets.types import ActionFreeData
+
+
+@dataclass(frozen=True)
+class Stored:
+    slot: Slot
+    manifest: Manifest
+    mirrors: list[Mirror]
+
+    @classmethod
+    def obtain(cls, dataset_id: str, mirrors: MirrorNames = None) -> "Stored":
+        task = task_if_any(dataset_id) if is_dataset_id(dataset_id) else find_task(dataset_id)
+        slot, sources = Slot(dataset_id), named_mirrors(mirrors)
+        slot.recover()
+        if not slot.exists() and (task or sources):
+            with slot.writing():
+                # Another process may have finished it while this one waited.
+                if not slot.exists() and not fetch_dataset(slot, task, sources) and task:
+                    why = "No mirror gave" if sources else f"{VARIABLE} names no mirror for"
+                    say(f"{why} {dataset_id}, so it is generated here.")
+                    slot.publish(*generate_draft(slot, task))
+        if not slot.exists():
+            find_task(dataset_id)  # raises, with the nearest id as a hint
+        if not task and not (slot.folder / FILE_NAME).exists():
+            raise DatasetError(
+                f"{dataset_id} is not action-free. Make it so: afbench data import {dataset_id} --id NEW"
+            )
+        return cls(slot, slot.checked_manifest(), sources)
+
+    @property
+    def task(self) -> Task | None:
+        """The catalog task whose episodes these are, all or some."""
+        return find_task(self.manifest.based_on) if self.manifest.based_on else None
+
+    def header(self) -> Header:
+        return Header.read(self.slot.folder, self.manifest)
+
+    def minari(self) -> minari.MinariDataset:
+        return minari.MinariDataset(self.slot.folder / "data")
+
+    def arrays(self, frame_stack: int | None = None) -> ActionFreeData:
+        return read_arrays(self.slot.folder, self.manifest, frame_stack)
+
+    def pairs(self) -> Iterator[Pair]:
+        return self.ground_truth().beside(read_episodes(self.slot.folder))
+
+    def make_env(self) -> gym.Env[Any, Any] | None:
+        """The environment to evaluate in, if the dataset has one."""
+        if self.task:
+            return self.task.make_env()
+        header = self.header()
+        spec = header.evaluation_spec or header.env_spec
+        return make_env(spec) if spec else None
+
+    def make_collection_env(self) -> gym.Env[Any, Any] | None:
+        if self.task:
+            return self.task.make_collection_env()
+        spec = self.header().env_spec
+        return make_env(spec) if spec else None
+
+    def ground_truth(self) -> GroundTruth:
+        """A download leaves it out, so it is fetched or generated when it is first needed."""
+        slot, manifest = self.slot, self.manifest
+        if not slot.ground_truth_path(manifest).exists():
+            with slot.writing():
+                if not slot.ground_truth_path(manifest).exists() and not fetch_ground_truth(
+                    slot, manifest, self.mirrors
+                ):
+                    self._regenerate_ground_truth()
+        return slot.ground_truth(manifest)
+
+    def _regenerate_ground_truth(self) -> None:
+        dataset_id, task = self.slot.dataset_id, task_if_any(self.slot.dataset_id)
+        fetch_it = f"afbench data get {dataset_id} --ground-truth --mirror MIRROR"
+        if not task:
+            raise DatasetError(
+                f"The ground truth of {dataset_id} is not on this machine. Get it with: {fetch_it}"
+            )
+        say(f"No mirror gave the ground truth of {dataset_id}, so it is generated here.")
+        manifest, truth = generate_draft(self.slot, task)
+        if manifest.ground_truth_sha256 != self.manifest.ground_truth_sha256:
+            raise damaged(
+                dataset_id, f"its ground truth comes out otherwise on this platform. Try `{fetch_it}` first"
+            )
+        self.slot.keep_ground_truth(self.manifest, truth)

@@ -1,0 +1,105 @@
+"""The `afbench data` commands that make a dataset of the user's own."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from af_bench.errors import BenchError
+
+NewId = Annotated[str, Option("--id", help="The new dataset's id, such as my-lab/robot-v0.")]
+Force = Annotated[bool, Option("--force", help="Replace a dataset of that id.")]
+
+
+def _column(meaning: str, metavar: str = "COL") -> Any:
+    return Option(
+        metavar=metavar, help=meaning, rich_help_panel="CSV and TSV: columns by name, or by position from 0"
+    )
+
+
+def import_files(
+    files: Annotated[
+        list[str], Argument(help="CSV, TSV, NPZ, HDF5, videos, folders of frames or Minari datasets.")
+    ],
+    dataset_id: NewId,
+    env: Annotated[str | None, Option(help="The Gymnasium environment to evaluate in.")] = None,
+    obs: Annotated[str | None, _column("The observation: x,y or 2-5 or 'obs*'.", "COLS")] = None,
+    next_obs: Annotated[str | None, _column("The next observation, if rows hold it.", "COLS")] = None,
+    action: Annotated[str | None, _column("The action, where it is known.", "COLS")] = None,
+    reward: Annotated[str | None, _column("The reward of the step that leaves the row.")] = None,
+    episode: Annotated[str | None, _column("Tells episodes apart.")] = None,
+    time: Annotated[str | None, _column("Orders an episode's rows.")] = None,
+    demonstrator: Annotated[str | None, _column("Who acted. Without it, each file is one.")] = None,
+    terminated: Annotated[str | None, _column("True where the task ended.")] = None,
+    truncated: Annotated[str | None, _column("True at a time-out.")] = None,
+    reward_on_arrival: Annotated[
+        bool, Option("--reward-on-arrival", help="A row's reward is for the step into it.")
+    ] = False,
+    decimal: Annotated[str | None, Option(help="The decimal mark, where a file leaves doubt.")] = None,
+    image_size: Annotated[int | None, Option(help="Resize frames to a square of this side.")] = None,
+    force: Force = False,
+) -> None:
+    """Turn your own logs into an action-free dataset."""
+    from af_datasets import import_logs
+
+    _announce(
+        import_logs(
+            files,
+            dataset_id,
+            env=env,
+            obs=obs,
+            next_obs=next_obs,
+            action=action,
+            reward=reward,
+            episode=episode,
+            time=time,
+            demonstrator=demonstrator,
+            terminated=terminated,
+            truncated=truncated,
+            reward_on_arrival=reward_on_arrival,
+            decimal=decimal,
+            image_size=image_size,
+            force=force,
+        )
+    )
+
+
+def subset(
+    source: str,
+    dataset_id: NewId,
+    demonstrators: Annotated[str | None, Option(help="Names or ids, with commas between them.")] = None,
+    episodes: Annotated[str | None, Option(help="Numbers from 0, such as 0-99,150.")] = None,
+    force: Force = False,
+) -> None:
+    """Copy some demonstrators or episodes into a new dataset, without loss."""
+    import af_datasets
+
+    names = None if demonstrators is None else [name.strip() for name in demonstrators.split(",")]
+    numbers = None if episodes is None else _numbers(episodes)
+    _announce(af_datasets.subset(source, dataset_id, demonstrators=names, episodes=numbers, force=force))
+
+
+def merge(sources: list[str], dataset_id: NewId, force: Force = False) -> None:
+    """Join datasets into a new one, without loss."""
+    import af_datasets
+
+    _announce(af_datasets.merge(sources, dataset_id, force=force))
+
+
+def with_actions(source: str, dataset_id: NewId, force: Force = False) -> None:
+    """Write an ordinary Minari dataset with the true actions, for other libraries."""
+    import af_datasets
+
+    _announce(af_datasets.export_with_actions(source, dataset_id, force=force))
+
+
+def _numbers(text: str) -> Iterator[int]:
+    for part in text.split(","):
+        if not (span := re.fullmatch(r"\s*(\d+)(?:-(\d+))?\s*", part)):
+            raise BenchError(f"--episodes takes numbers and ranges, like 0-99,150, not {text!r}.")
+        yield from range(int(span[1]), int(span[2] or span[1]) + 1)
+
+
+def _announce(dataset: Any) -> None:
+    print(f"{dataset.id}: {dataset.total_steps:,} steps in {dataset.total_episodes:,} episodes")

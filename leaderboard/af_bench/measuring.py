@@ -1,0 +1,37 @@
+"""Every metric that applies to one fitted agent."""
+
+import numpy as np
+
+from af_agents import Agent, Auditable, Encoding, Labelling
+from af_bench.arena import Arena, Venue
+from af_bench.audit import GraphAudit, audit_graph, chosen_edge_precision
+from af_bench.recovery import recovery
+from af_bench.results import Result
+from af_bench.rollouts import Rollout
+from af_bench.violation import latent_violation_proxy, violation_proxy
+from af_envs.simulator import Mixture
+
+
+def measure(
+    venue: Venue, agent: Agent, rollouts: list[Rollout], rng: np.random.Generator
+) -> tuple[Result, GraphAudit | None]:
+    successes = [rollout.success for rollout in rollouts if rollout.success is not None]
+    measured: Result = {
+        "return": float(np.mean([rollout.total_reward for rollout in rollouts])) if rollouts else None,
+        "success_rate": float(np.mean(successes)) if successes else None,
+    }
+    if not isinstance(venue, Arena):
+        return measured, None
+    measured["score"] = venue.task.score(measured["return"])
+    measured["violation_proxy"] = violation_proxy(venue, rollouts)
+    if isinstance(agent, Encoding):
+        measured["violation_proxy_latent"] = latent_violation_proxy(venue, agent, rollouts)
+    if isinstance(agent, Labelling) and isinstance(venue.simulator, Mixture):
+        measured |= recovery(venue, venue.simulator, agent.latent_actions())
+    if not isinstance(agent, Auditable):
+        return measured, None
+    audit = audit_graph(venue, agent, rng)
+    measured["reachability_precision"] = audit.precision
+    measured["reachability_recall"] = audit.recall
+    measured["chosen_edge_precision"] = chosen_edge_precision(venue, rollouts, rng)
+    return measured, audit

@@ -7,11 +7,10 @@ under results/published, for benchmarks/catalog_docs.py. The datasets replace th
 """
 
 import json
-import os
 import sys
-import time
 from fnmatch import fnmatch
 
+from costs import cost_of
 from publishing import REPOSITORY
 
 from af_datasets import catalog
@@ -24,12 +23,7 @@ COSTS.mkdir(parents=True, exist_ok=True)
 for dataset_id in [
     name for name in catalog() if any(fnmatch(name, pattern) for pattern in sys.argv[1:] or "*")
 ]:
-    command = [sys.executable, "-m", "af_bench", "data", "generate", dataset_id, "--force"]
-    started = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
-    if status:
-        sys.exit(f"Generating {dataset_id} failed")
-    cost = {"seconds": time.perf_counter() - started, "megabytes": usage.ru_maxrss / 1024}
+    cost = cost_of("data", "generate", dataset_id, "--force")
     (COSTS / f"{dataset_id.replace('/', '--')}.json").write_text(json.dumps(cost))
 
     slot = Slot(dataset_id)

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from af_agents.action_spaces import Actions, actions_of
+from af_agents.action_spaces import Actions, DiscreteActions, actions_of
 from af_agents.errors import AgentError
 from af_agents.latent import Transitions
 from af_agents.networks import MLP, regress
@@ -15,6 +15,7 @@ from af_datasets.types import Action, ActionFreeData, Array, Grounding, Labels
 
 _RIDGE = 1e-3
 _CLEAR_GAIN = 0.5
+_NEVER = -1e30
 _DECODER_STEPS = 500
 
 
@@ -36,11 +37,18 @@ class RidgeDecoder:
     @classmethod
     def fit(cls, labelled: Transitions, taken: Array, actions: Actions) -> "RidgeDecoder":
         wanted, inputs = actions.to_vectors(taken), _inputs(labelled.sources, labelled.moves)
-        plain, plain_error = _ridge(labelled.moves, wanted)
-        full, full_error = _ridge(inputs, wanted)
-        if full_error < _CLEAR_GAIN * plain_error:
-            return cls(full, actions)
-        return cls(np.pad(plain, ((0, len(full) - len(plain)), (0, 0))), actions)
+        full, full_guesses = _ridge(inputs, wanted)
+        if isinstance(actions, DiscreteActions):
+            plain = _nearest_typical_move(labelled.moves, wanted)
+            errors = [
+                (guesses.argmax(axis=1) != wanted.argmax(axis=1)).mean()
+                for guesses in (full_guesses, inputs @ plain)
+            ]
+        else:
+            on_moves, plain_guesses = _ridge(labelled.moves, wanted)
+            plain = np.pad(on_moves, ((0, len(full) - len(on_moves)), (0, 0)))
+            errors = [np.square(wanted - guesses).mean() for guesses in (full_guesses, plain_guesses)]
+        return cls(full if errors[0] < _CLEAR_GAIN * errors[1] else plain, actions)
 
     @classmethod
     def from_labels(cls, transitions: Transitions, grounding: Grounding) -> "RidgeDecoder":
@@ -73,14 +81,30 @@ def _inputs(sources: Array, moves: Array) -> Array:
     return np.column_stack([moves, sources, np.ones(len(moves))])
 
 
-def _ridge(inputs: Array, wanted: Array) -> tuple[Array, float]:
-    """The weights, and their leave-one-out error."""
+def _nearest_typical_move(moves: Array, taken: Array) -> Array:
+    """Weights under which the action with the nearest median move scores highest.
+
+    Regression on one-hot actions never picks one whose move lies between two others'.
+    """
+    size = moves.shape[1]
+    weights = np.zeros((2 * size + 1, taken.shape[1]))
+    weights[-1] = _NEVER
+    # A wall stops any action, so standstills count only for one that is never seen to move.
+    for action in np.flatnonzero(taken.any(axis=0)):
+        own = moves[taken[:, action] > 0]
+        typical = np.median(own[own.any(axis=1)] if own.any() else own, axis=0)
+        weights[:size, action], weights[-1, action] = 2 * typical, -typical @ typical
+    return weights
+
+
+def _ridge(inputs: Array, wanted: Array) -> tuple[Array, Array]:
+    """The weights, and what they would predict for each example had it been left out."""
     gram = inputs.T @ inputs
     solver = np.linalg.solve(
         gram + _RIDGE * np.diag(np.diag(gram) + 1e-3 * np.trace(gram) / len(gram) + 1e-9), inputs.T
     )
     weights, leverages = solver @ wanted, (inputs * solver.T).sum(axis=1, keepdims=True)
-    return weights, float(np.square((wanted - inputs @ weights) / (1 - leverages)).mean())
+    return weights, wanted - (wanted - inputs @ weights) / (1 - leverages)
 
 
 @storable

@@ -1,6 +1,7 @@
 """Sorts the rows of a CSV or TSV log into episodes."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def read_table(
     log.flags_time_outs = "never" if "truncated" in columns else "perhaps"
     for flag in _FLAGS:
         columns.setdefault(flag, np.zeros(len(columns["line"]), dtype=bool))
+    if "demonstrator" in columns:
+        _settle_demonstrators(log, columns)
     columns, last = _sorted(log, columns)
     if columns["done"].any() and not columns["terminated"].any():
         log.notes.append(
@@ -55,6 +58,18 @@ def read_table(
     optional = (columns.get(role) for role in ("reward", "action", "next_obs", "demonstrator"))
     cut(log, Steps(columns["obs"], columns["line"], last, terminal, only_observation, *optional))
     return log
+
+
+def _settle_demonstrators(log: Log, columns: Columns) -> None:
+    """Ann, ann and ann. are one person, whose episodes must not fall apart over a spelling."""
+    names, inverse = np.unique(columns["demonstrator"], return_inverse=True)
+    spelling: dict[str, str] = {}
+    settled = [spelling.setdefault(unicodedata.normalize("NFKC", n).casefold().rstrip("."), n) for n in names]
+    columns["demonstrator"] = np.array(settled)[inverse]
+    if "episode" in columns and len(set(zip(columns["episode"], columns["demonstrator"], strict=True))) > len(
+        set(columns["episode"])
+    ):
+        log.notes.append("An episode id that appears under several demonstrators counts as several episodes.")
 
 
 def _flagged(columns: Columns) -> Array:

@@ -1,0 +1,115 @@
+"""Writes the gallery and the tables of docs/environments.md and docs/performance.md from the catalog.
+
+Run benchmarks/pin_datasets.py first: it measures what generating costs.
+"""
+
+import json
+from itertools import groupby
+
+import gymnasium as gym
+import numpy as np
+from costs import cells
+from matplotlib.figure import Figure
+from publishing import REPOSITORY, publish
+
+from af_bench.demonstrators.recipes import RECIPES
+from af_bench.tables import Sheet
+from af_datasets import load_arrays
+from af_datasets.entries import TASKS
+
+PAGE = "docs/environments.md"
+
+
+def shape_of(space):
+    return (
+        f"{space.n} discrete" if isinstance(space, gym.spaces.Discrete) else "×".join(map(str, space.shape))
+    )
+
+
+def catalog_table():
+    rows = []
+    for _, group in groupby(sorted(TASKS.values(), key=lambda task: task.name), lambda task: task.name):
+        task, *others = group
+        with task.make_env() as env:
+            spaces = [
+                shape_of(env.observation_space),
+                shape_of(env.action_space),
+                str(env.spec.max_episode_steps),
+            ]
+        mixes = ", ".join(own.mix for own in (task, *others))
+        limits = [
+            f"{task.tolerance:g}, {task.violation_radius:g}",
+            f"{task.random_return:.5g}, {task.best_return:.5g}",
+        ]
+        rows.append(
+            [
+                f"`{task.env_id}`",
+                *spaces,
+                f"`{task.name}`",
+                mixes,
+                f"{task.steps:,}",
+                f"{task.label_budget:,}",
+                *limits,
+            ]
+        )
+    header = ["environment", "observation", "action", "horizon", "dataset name", "mixes", "steps", "labels"]
+    publish(PAGE, "catalog", Sheet("", [*header, "tolerance, radius", "returns at 0, 100"], rows).markdown())
+
+
+def demonstrator_table():
+    rows = []
+    for robot in RECIPES:
+        task = TASKS[f"af/{robot}/diverse-v0"]
+        data = load_arrays(task.id)
+        firsts = data.episode_bounds[:-1]
+        returns, authors = np.add.reduceat(data.rewards, firsts), data.demonstrator_ids[firsts]
+        cast = [
+            f"{name} {returns[authors == number].mean():.4g}"
+            for number, name in enumerate(task.demonstrators)
+        ]
+        rows.append([robot, ", ".join(cast)])
+    publish(
+        PAGE, "demonstrators", Sheet("", ["robot", "mean return in the diverse dataset"], rows).markdown()
+    )
+
+
+def gallery():
+    shown = [
+        task for task in TASKS.values() if task.mix in ("diverse", "distracted") and "pixels" in task.name
+    ]
+    shown += [
+        TASKS[f"af/{name}/diverse-v0"]
+        for name in ("fork-choice", "remote-tv", "shared-leap", "swirl-islands")
+    ]
+    figure = Figure(figsize=(11, 7.2), layout="constrained")
+    for axes, task in zip(figure.subplots(3, 5).flat, shown, strict=True):
+        with gym.make(task.env_id, render_mode="rgb_array", **task.env_options) as env:
+            simulator, rng = env.unwrapped, np.random.default_rng(0)
+            observation, _ = env.reset(seed=0)
+            if expert := simulator.demonstrators().get("expert"):
+                for _ in range(env.spec.max_episode_steps // 5):
+                    observation = env.step(expert.act(simulator.get_state(), rng))[0]
+            axes.imshow(observation[..., -3:] if simulator.pixels else env.render(), interpolation="nearest")
+        axes.set_title(task.env_id[3:-3] + "\n(distracted)" * (task.mix == "distracted"), fontsize=10)
+        axes.set_axis_off()
+    figure.savefig(REPOSITORY / "docs" / "images" / "gallery.png", dpi=90)
+
+
+def generation_table():
+    def worst(name):
+        files = (REPOSITORY / "results" / "published" / "generation").glob(f"af--{name}--*.json")
+        costs = [json.loads(path.read_text()) for path in files]
+        return ", ".join(cells({key: max(cost[key] for cost in costs) for key in costs[0]}))
+
+    rows = [
+        [name, worst(name), worst(f"{name}-pixels")] for name in ("point-maze", "momentum-maze", *RECIPES)
+    ]
+    publish(
+        "docs/performance.md",
+        "generation",
+        Sheet("", ["dataset", "from state", "from pixels"], rows).markdown(),
+    )
+
+
+for write in (catalog_table, demonstrator_table, gallery, generation_table):
+    write()

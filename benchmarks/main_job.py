@@ -1,0 +1,17 @@
+"""What the demo and one seed from pixels cost, starting with no dataset on disk. For docs/performance.md."""
+
+import os
+import tempfile
+
+from costs import cells, cost_of
+from publishing import publish
+
+from af_bench.tables import Sheet
+
+with tempfile.TemporaryDirectory() as folder:
+    os.environ["MINARI_DATASETS_PATH"] = folder
+    commands = ("demo", "run afscq af/point-maze-pixels/diverse-v0 --seeds 0")
+    rows = [
+        [f"`afbench {line}`", *cells(cost_of(*line.split(), "--out", f"{folder}/.out"))] for line in commands
+    ]
+publish("docs/performance.md", "main-job", Sheet("", ["command", "time", "memory"], rows).markdown())

@@ -57,6 +57,7 @@ def _find_class(name: str) -> type[Agent]:
     if name in _BUILT_IN and name != "random":
         require_agents_extra(f"The agent {name}")
     module_name, _, class_name = _BUILT_IN.get(name, name).partition(":")
+    module_name = module_name.removesuffix(".py")
     if not class_name or not all(part.isidentifier() for part in module_name.split(".")):
         guesses = difflib.get_close_matches(name, _BUILT_IN, n=1)
         raise AgentError(

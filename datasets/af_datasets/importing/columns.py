@@ -48,6 +48,11 @@ def find_layout(log: Log, rows: list[tuple[int, list[str]]], wanted: Mapping[str
     named = [name for names in asked.values() for name in names if not _POSITIONS.fullmatch(name)] or ["obs*"]
     above = [cells for _, cells in reversed(rows[:first]) if len(cells) >= width]
     header = max(above, key=lambda cells: sum(bool(_matching(name, cells)) for name in named), default=None)
+    # A row of data that looked like a title or a header must not vanish in silence.
+    if skipped := [
+        str(line) for line, cells in rows[:first] if cells is not header or _counts_columns(cells)
+    ]:
+        log.notes.append(f"Lines {', '.join(skipped)} were taken for titles or headers, and not for data.")
     names = [cell.strip() for cell in header] if header else [str(position) for position in range(width)]
 
     roles = {
@@ -79,10 +84,14 @@ def find_layout(log: Log, rows: list[tuple[int, list[str]]], wanted: Mapping[str
 def _is_data(cells: list[str], width: int) -> bool:
     filled = [cell.strip() for cell in cells if cell.strip()]
     numbers = sum(parse_number(cell) is not None for cell in filled)
-    # pandas heads unnamed columns 0, 1, 2 and so on.
-    counts_columns = len(filled) > 2 and filled == [str(position) for position in range(len(filled))]
     is_title = numbers < len(filled) and (len(filled) <= width / 2 or filled[0].startswith("#"))
-    return numbers > 0 and not counts_columns and not is_title
+    return numbers > 0 and not _counts_columns(cells) and not is_title
+
+
+def _counts_columns(cells: list[str]) -> bool:
+    """pandas heads unnamed columns 0, 1, 2 and so on."""
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    return len(filled) > 2 and filled == [str(position) for position in range(len(filled))]
 
 
 def _plain(name: str) -> str:

@@ -27,6 +27,10 @@ def read_table(
 ) -> Log:
     log = Log(path, unit="line")
     columns = read_columns(log, wanted, decimal)
+    if not {"episode", "next_obs", *_FLAGS} & set(columns):
+        log.notes.append(
+            "No column tells episodes apart, so each demonstrator's rows are one. See --episode."
+        )
     log.flags_time_outs = "never" if "truncated" in columns else "perhaps"
     for flag in _FLAGS:
         columns.setdefault(flag, np.zeros(len(columns["line"]), dtype=bool))

@@ -1,0 +1,104 @@
+"""What every built-in agent must do."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+from af_agents import AgentError, agent_names, load_agent, make_agent
+from af_bench.arena import open_venue
+from helpers import fitted, python
+
+QUICK = {
+    "encoder_steps": 10,
+    "model_steps": 20,
+    "critic_steps": 60,
+    "policy_steps": 20,
+    "ensemble": 2,
+    "max_nodes": 300,
+}
+WORLDS = ("grid-slip", "point-maze", "grid-slip-pixels", "reacher")
+CASES = [
+    (name, world) for name in agent_names() for world in WORLDS if name != "afscq-diverse" or "grid" in world
+]
+
+
+def quickly_fitted(name, arena, seed=0):
+    known = make_agent(name).settings.model_dump()
+    return fitted(name, arena, seed, **{key: value for key, value in QUICK.items() if key in known})
+
+
+def behaviour(agent, arena):
+    return [agent.act(observation) for observation in arena.data.observations[:60]]
+
+
+@pytest.mark.parametrize(("name", "world"), CASES)
+def test_one_seed_gives_one_agent_and_a_checkpoint_gives_it_back(name, world, monkeypatch):
+    arena = open_venue(f"af/{world}/diverse-2500steps-v0")
+    agent = quickly_fitted(name, arena)
+    agent.save("agent.safetensors")
+    actions = behaviour(agent, arena)
+    assert all(map(arena.env.action_space.contains, actions))
+
+    torch.manual_seed(123)
+    assert np.array_equal(behaviour(quickly_fitted(name, arena), arena), actions)
+    for reader in ("load", "loads", "Unpickler"):
+        monkeypatch.delattr(pickle, reader)
+    loaded = load_agent("agent.safetensors")
+    assert loaded.settings == agent.settings
+    assert np.array_equal(behaviour(loaded, arena), actions)
+
+
+def test_another_seed_gives_another_agent():
+    arena = open_venue("af/point-maze/diverse-1000steps-v0")
+    assert not np.array_equal(*(behaviour(quickly_fitted("afscq", arena, seed), arena) for seed in (0, 1)))
+
+
+def test_nocert_differs_from_afscq_in_the_certificate_alone():
+    ours, theirs = (make_agent(name).settings.model_dump() for name in ("afscq", "nocert"))
+    assert theirs == ours | {"certificate": "none"}
+
+
+def test_agents_load_no_simulator():
+    code = """
+        import sys, af_agents
+        af_agents.make_agent("afscq")
+        print({"af_envs", "mujoco", "minari"} & set(sys.modules))
+    """
+    assert python(code).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"detla": 0.1}, "no setting 'detla'.*delta"), ({"delta": 2}, "delta=2.*less than 1")],
+)
+def test_a_bad_setting_is_named(settings, message):
+    with pytest.raises(AgentError, match=message):
+        make_agent("afscq", **settings)
+
+
+def test_acting_before_fitting_is_explained():
+    with pytest.raises(AgentError, match="not been fitted"):
+        make_agent("afscq").act(np.zeros(2))
+
+
+def test_a_bad_checkpoint_is_refused():
+    path = Path("agent.safetensors")
+    fitted("afscq", open_venue("af/grid-slip/diverse-1000steps-v0")).save(path)
+    whole = path.read_bytes()
+    with safe_open(path, "numpy") as file:
+        save_file(load_file(path), "newer.safetensors", file.metadata() | {"format_version": "99"})
+    with pytest.raises(AgentError, match="Upgrade af-envs"):
+        load_agent("newer.safetensors")
+    for content, message in [
+        (whole[:-1] + bytes([whole[-1] ^ 1]), "damaged"),
+        (whole[:100], "not a checkpoint"),
+        (pickle.dumps({"weights": 1}), "not a checkpoint"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(AgentError, match=message):
+            load_agent(path)

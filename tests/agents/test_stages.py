@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist, pdist
+
+from af_agents import AgentError, make_agent
+from af_agents.latent import Transitions
+from af_agents.stages.certify import conformal_threshold, witness_certificate
+from af_agents.stages.graph import Graph
+from af_agents.stages.retrieve import Nodes
+from af_agents.stages.reward import NeighbourRewards
+from af_agents.stages.select import Restless
+from af_agents.stages.value import exact_critic
+from af_datasets import load_arrays
+from helpers import data_of, fully_labelled
+
+
+def transitions_of(data):
+    return Transitions.of(data, data.observations.astype(float))
+
+
+def walks(seed, episodes=10, steps=20):
+    return transitions_of(
+        data_of(list(np.random.default_rng(seed).normal(size=(episodes, steps, 2)).cumsum(axis=1)))
+    )
+
+
+@given(scores=st.lists(st.floats(0, 1), min_size=25, max_size=60), delta=st.floats(0.05, 0.95))
+def test_a_conformal_threshold_rejects_at_most_delta_of_exchangeable_scores(scores, delta):
+    scores = np.array(scores)
+    rejected = [
+        score > conformal_threshold(np.delete(scores, left_out), delta)
+        for left_out, score in enumerate(scores)
+    ]
+    assert np.mean(rejected) <= delta + 1e-12
+
+
+def test_too_few_scores_for_delta_is_an_error():
+    with pytest.raises(AgentError, match="too few"):
+        conformal_threshold(np.arange(5.0), 0.1)
+
+
+@pytest.mark.parametrize("delta", [0.1, 0.3])
+def test_delta_bounds_false_negatives_on_fresh_episodes(delta):
+    rng = np.random.default_rng(0)
+    known, fresh = transitions_of(load_arrays("af/point-maze/diverse-v0")).split(0.3, rng)
+    certificate = witness_certificate(known, *known.split(0.2, rng), delta)
+    assert delta / 3 < 1 - certificate.accepts(fresh.sources, fresh.targets).mean() <= delta + 0.02
+
+
+@given(seed=st.integers(0, 99), share=st.floats(0.01, 0.99))
+def test_calibration_holds_out_whole_episodes(seed, share):
+    training, held_out = walks(seed).split(share, np.random.default_rng(seed))
+    assert set(training.episode_ids).isdisjoint(held_out.episode_ids)
+    assert 0 < len(held_out.rows) == 190 - len(training.rows) < 190
+
+
+@given(seed=st.integers(0, 99), spacing=st.floats(0.1, 2))
+def test_nodes_are_apart_and_cover_the_data(seed, spacing):
+    transitions = walks(seed)
+    nodes, radius = (
+        Nodes.spread_over(transitions, spacing, np.random.default_rng(seed), 999),
+        spacing * transitions.step,
+    )
+    assert pdist(nodes.latents).min() > radius >= cdist(transitions.latents, nodes.latents).min(axis=1).max()
+
+
+def test_value_iteration_gives_the_discounted_return_of_the_shortest_way():
+    transitions = transitions_of(
+        data_of([np.array([[0.0], [1.0], [1.9], [2.7]])], rewards=[0, 0, 1], terminated=True)
+    )
+    graph = Graph(Nodes.spread_over(transitions, 0, np.random.default_rng(0), 999), k=2, certificate=None)
+    assert exact_critic(graph, transitions, discount=0.5).onward == pytest.approx([0.125, 0.25, 0.5, 0])
+
+
+def test_a_goals_reward_never_leaks_onto_an_edge_that_goes_on():
+    transitions = transitions_of(data_of([np.array([[0.0], [1.0], [2.0]])], rewards=[0, 1], terminated=True))
+    rewards = NeighbourRewards.fit(transitions, neighbours=3)
+    assert rewards(np.ones((2, 1)), np.full((2, 1), 1.99), np.array([False, True])).tolist() == [0, 1]
+
+
+@given(values=st.lists(st.floats(-1, 1), min_size=1, max_size=8))
+def test_a_restless_choice_starts_with_the_best_and_comes_to_every_edge(values):
+    chooser, targets = Restless(step=1.0), np.arange(1.0, len(values) + 1)[:, None]
+    choices = [chooser.choose(np.zeros(1), targets, np.array(values)) for _ in range(2 * len(values))]
+    assert choices[0] == np.argmax(values)
+    assert set(choices) == set(range(len(values)))
+
+
+def test_without_a_certified_successor_the_agent_imitates_and_counts_it():
+    data = data_of([np.arange(10.0)[:, None]] * 5)
+    agent = make_agent("afscq")
+    agent.fit(data, fully_labelled(data, [1] * len(data), 2), seed=0)
+    assert agent.act(np.array([3.0])) == 1
+    assert agent.report()["fallback_steps"] == 0
+    assert len(agent.successors(np.array([-50.0]))) == 0
+    assert agent.act(np.array([-50.0])) == 1
+    assert (agent.report()["fallback_steps"], agent.report()["steps"]) == (1, 2)

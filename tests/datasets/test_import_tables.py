@@ -1,0 +1,180 @@
+"""CSV and TSV logs."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import af_datasets
+from af_datasets import DatasetError
+from af_datasets.importing import logs
+from af_datasets.stored import Stored
+
+CLEAN = """episode,t,x,y,action,reward,terminated
+1,0,0.5,1.25,1,0.5,0
+2,0,7.5,8.5,0,0.25,0
+1,1,1.5,2.25,,1.5,1
+2,1,8.5,9.5,1,0.75,0
+1,2,2.5,3.25,,,0
+2,2,9.5,10.5,,,0
+"""
+OBSERVATIONS = [[0.5, 1.25], [1.5, 2.25], [2.5, 3.25], [7.5, 8.5], [8.5, 9.5], [9.5, 10.5]]
+HEADER, *ROWS = CLEAN.splitlines()
+
+
+def imported(content, name="log.csv", **options):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    dataset_id = f"{Path.cwd().parent.name}/table-v0"
+    af_datasets.import_logs(name, dataset_id, force=True, **{"obs": "x,y"} | options)
+    return Stored.obtain(dataset_id)
+
+
+def is_the_clean_dataset(stored):
+    data, truth = stored.arrays(), stored.ground_truth()
+    assert data.observations.tolist() == OBSERVATIONS
+    assert data.rewards.tolist() == [0.5, 1.5, 0.25, 0.75]
+    assert (data.terminations.tolist(), data.truncations.tolist()) == ([0, 1, 0, 0], [0, 0, 0, 1])
+    assert (truth.actions[truth.known].ravel().tolist(), truth.known.tolist()) == ([1, 0, 1], [1, 0, 1, 1])
+    return not any(episode.actions.any() for episode in stored.minari())
+
+
+AS_PEOPLE_SAVE_IT = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "title rows in cp1252": ("Prüfstand 3,,,,,,\nexported 2026\n\n" + CLEAN).encode("cp1252"),
+    "Excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "blank lines": CLEAN.replace("\n", "\n\n,,,,,,\n"),
+    "letter case and spaces": CLEAN.replace(HEADER, HEADER.upper().replace(",", " , ")),
+    "ids written 1.0": CLEAN.replace("\n1,1", "\n1.0,1").replace("\n2,0", "\n2.000e+00,0"),
+    "quotes and decimal commas": "\n".join(
+        ",".join(f'"{c}"'.replace(".", ",") for c in r.split(",")) for r in CLEAN.split()
+    ),
+    "header repeated": "\n".join([HEADER, *ROWS[:3], HEADER, *ROWS[3:]]),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "words for flags": CLEAN.replace(",0\n", ",False\n").replace(",1\n", ",TRUE\n"),
+}
+
+
+@pytest.mark.parametrize("form", AS_PEOPLE_SAVE_IT)
+def test_files_as_people_save_them_give_the_clean_dataset(form):
+    assert is_the_clean_dataset(imported(AS_PEOPLE_SAVE_IT[form]))
+
+
+@given(rows=st.permutations(ROWS))
+def test_the_order_of_the_rows_does_not_matter(rows):
+    assert is_the_clean_dataset(imported("\n".join([HEADER, *rows])))
+
+
+@pytest.mark.parametrize("top", [[], [HEADER], ["0,1,2,3,4,5,6"], ["a title"]])
+def test_columns_by_position(top):
+    positions = {"episode": 0, "time": 1, "obs": "2-3", "action": 4, "reward": 5, "terminated": 6}
+    assert is_the_clean_dataset(imported("\n".join([*top, *ROWS]), **positions))
+
+
+def test_a_missing_final_observation_drops_one_step_and_says_so(capsys):
+    data = imported("episode,x,y,reward,terminated\na,0,0,1,0\na,1,0,2,0\na,2,0,3,1\nb,9,9,4,0\n").arrays()
+    assert (data.rewards.tolist(), data.terminations.any(), data.truncations[-1]) == ([1, 2], False, True)
+    assert "2 episodes have no final observation" in capsys.readouterr().err
+
+
+def test_next_observations_complete_an_episode():
+    data = imported(
+        "x,y,nx,ny,reward,terminated\n0,0,1,0,1,0\n1,0,2,0,2,1\n5,5,6,5,3,0\n", next_obs="nx,ny"
+    ).arrays()
+    assert (data.observations[:, 0].tolist(), data.terminations.tolist()) == ([0, 1, 2, 5, 6], [0, 1, 0])
+
+
+@pytest.mark.parametrize(("first", "options"), [("", {}), ("0", {"reward_on_arrival": True})])
+def test_rewards_on_arrival(first, options):
+    data = imported(
+        f"x,y,reward,terminated\n0,0,{first},0\n1,0,1,0\n2,0,2,1\n5,5,{first},0\n6,5,3,0\n", **options
+    ).arrays()
+    assert (data.rewards.tolist(), data.terminations.tolist()) == ([1, 2, 3], [0, 1, 0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,reward,done\n0,0,1,0\n1,0,1,1\n50,0,1,0\n51,0,1,1\n",
+        "x,y,reward,terminated,truncated\n0,0,1,1,1\n1,0,,0,0\n50,0,1,0,1\n51,0,,0,0\n",
+        "t,x,y,reward,done\n0,0,0,1,0\n1,1,0,1,1\n0,50,0,1,0\n1,51,0,1,1\n",
+        "episode,t,x,y\n1,0,0,0\n1,1,1,0\n1,50,50,0\n1,51,51,0\n",
+        "episode,demonstrator,x,y\n1,ann,0,0\n1,bo,50,0\n1,Ann,1,0\n1,bo,51,0\n",
+        "episode,t,x,y\n2,2026-01-01 10:00:01,51,0\n1,2026-01-01T09:00,0,0\n"
+        "1,2026-01-01T09:01,1,0\n2,2026-01-01 10:00,50,0\n",
+    ],
+)
+def test_no_transition_spans_two_episodes_and_no_time_out_terminates(text):
+    data = imported(text).arrays()
+    assert (data.observations[:, 0].tolist(), data.rows.tolist()) == ([0, 1, 50, 51], [0, 2])
+    assert not data.terminations.any()
+
+
+def test_each_file_is_a_demonstrator_and_no_rewards_is_marked():
+    for name in ("ann", "bo"):
+        Path(f"{name}.tsv").write_text("obs_0\tobs_1\n0\t0\n1\t1\n")
+    af_datasets.import_logs(["ann.tsv", "bo.tsv"], "two/people-v0")
+    stored = Stored.obtain("two/people-v0")
+    assert (stored.manifest.demonstrators, stored.arrays().demonstrator_ids.tolist()) == (
+        ["ann", "bo"],
+        [0, 1],
+    )
+    assert not stored.arrays().has_rewards
+
+
+@pytest.mark.parametrize(("decimal", "expected"), [(",", 1.234), (".", 1234)])
+def test_a_doubtful_mark_is_asked_about(decimal, expected):
+    text = "x\ty\n1,234\t0\n5\t0\n"
+    with pytest.raises(DatasetError, match=r"line 2.*--decimal"):
+        imported(text)
+    assert imported(text, decimal=decimal).arrays().observations[0, 0] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (CLEAN.replace("8.5,9.5", "nan,9.5"), {}, "log.csv, line 5: column x is empty, NaN"),
+        (CLEAN.replace("0.5,1.25", "0.5x,1.25"), {}, "line 2: '0.5x' in column x is not a number"),
+        (CLEAN.replace("8.5,9.5,", "8.5,"), {}, "line 5: the row is ragged"),
+        (CLEAN.replace("8.5,9.5,", "8.5,9.5,3,"), {}, "line 5: the row is ragged"),
+        (CLEAN.replace("1,0.75", "1,"), {}, "line 5: the reward nan is missing"),
+        (CLEAN.replace("\n2,1,", "\n2,0,"), {}, "line 5: it has the time of line 3"),
+        (CLEAN.replace("\n2,1,", "\n,1,"), {}, "line 5: column episode is empty"),
+        (CLEAN.replace("1.5,1\n", "1.5,maybe\n"), {}, "line 4: column terminated holds 'maybe'"),
+        (CLEAN.replace("episode", "run"), {}, "--episode"),
+        (CLEAN, {"obs": "x,z"}, "no column 'z'. It has: episode, t"),
+        (CLEAN, {"obs": "2-9"}, "positions 0 to 6"),
+        (CLEAN, {"obs": None}, "--obs"),
+        (CLEAN, {"action": "x"}, "named twice"),
+        (CLEAN, {"env": "Pendulum-v1"}, r"shape \(2,\) do not fit the environment's Box"),
+        (CLEAN, {"env": "MountainCar-v0"}, "line 2: the observation .* lies outside"),
+        (CLEAN, {"env": "AF/PointMaze-v0"}, "actions of shape"),
+        (CLEAN, {"env": "Nowhere-v0"}, "Cannot make the environment"),
+        ("\n".join(ROWS), {}, "no header"),
+        (HEADER, {}, "no row of numbers"),
+        ("", {}, "empty"),
+        (bytes(range(256)) * 4, {}, "log.csv"),
+    ],
+)
+def test_a_fault_is_named_and_the_old_dataset_stays(text, options, message):
+    kept = imported(CLEAN)
+    with pytest.raises(DatasetError, match=message):
+        imported(text, **options)
+    assert is_the_clean_dataset(Stored.obtain(kept.manifest.dataset_id))
+
+
+def test_a_file_over_the_limit_is_refused_unread(monkeypatch):
+    monkeypatch.setattr(logs, "LARGEST_BYTES", 10)
+    with pytest.raises(DatasetError, match="over the limit"):
+        imported(CLEAN)
+
+
+@given(values=st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=20))
+def test_numbers_come_back_bit_for_bit(values):
+    stored = imported("x,y\n" + "".join(f"{value!r},0\n" for value in values))
+    assert np.array_equal(stored.arrays().observations[:, 0], values)

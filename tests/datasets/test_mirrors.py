@@ -1,0 +1,182 @@
+"""Downloads, against a real web server on loopback."""
+
+import hashlib
+import json
+import threading
+import zipfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import minari
+import numpy as np
+import pytest
+
+import af_datasets
+from af_bench import evaluate
+from af_datasets import DatasetError, pins
+from af_datasets.mirrors import transport
+from af_datasets.stored import Stored
+
+GRID = "af/grid-stitch/diverse-v0"
+
+
+class Handler(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((self.path, self.headers["Authorization"]))
+        self.path = self.path.removeprefix("/datasets/lab/af/resolve/main")
+        fault = self.server.faults.pop(0) if self.server.faults and self.path.endswith(".zip") else None
+        if isinstance(fault, int):
+            self.send_error(fault)
+        elif fault:
+            content = (self.server.folder / self.path[1:]).read_bytes()
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content[:100] if fault == "cut" else content[::-1])
+        else:
+            super().do_GET()
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    """A server that offers GRID, and an empty root to install into."""
+    folder = af_datasets.export(GRID, tmp_path / "mirror")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "root"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(transport, "_PAUSES", (0, 0))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
+        server.folder, server.faults, server.requests = folder, [], []
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def rewrite_archive(mirror, change):
+    """Alter the archive's members, and the index to match, as whoever runs a mirror could."""
+    index = json.loads((mirror.folder / "index.json").read_text())
+    entry = index["datasets"][GRID]["archive"]
+    path = mirror.folder / entry["name"]
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in change(members).items():
+            archive.writestr(name, content)
+    entry.update(size=path.stat().st_size, sha256=hashlib.sha256(path.read_bytes()).hexdigest())
+    (mirror.folder / "index.json").write_text(json.dumps(index))
+
+
+def test_an_export_lists_its_sums_and_grows(mirror):
+    af_datasets.export("af/theorem-choice/single-v0", mirror.folder, ground_truth=False)
+    sums = [line.split() for line in (mirror.folder / "SHA256SUMS").read_text().splitlines()]
+    assert len(sums) == 3
+    assert all(
+        hashlib.sha256((mirror.folder / name).read_bytes()).hexdigest() == sha256 for sha256, name in sums
+    )
+
+
+@pytest.mark.parametrize("kind", ["http", "folder", "hub"])
+def test_a_download_is_the_pinned_dataset_and_its_ground_truth_comes_apart(
+    mirror, kind, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setenv("HF_ENDPOINT", mirror.url)
+    monkeypatch.setenv("HF_TOKEN", "secret")
+    monkeypatch.setenv(
+        "AF_DATASETS_MIRRORS", {"http": mirror.url, "folder": str(mirror.folder), "hub": "hf://lab/af"}[kind]
+    )
+    capsys.readouterr()
+    assert af_datasets.load(GRID).total_steps == 10_000
+    assert not list((tmp_path / "root").rglob("*.npz"))
+    assert evaluate("afscq", GRID, seeds=[0])["dataset_origin"] == "pinned"
+    assert af_datasets.verify(GRID) > 0
+    assert "Generating" not in capsys.readouterr().err
+    assert {token for _, token in mirror.requests} == {
+        "http": {None},
+        "folder": set(),
+        "hub": {"Bearer secret"},
+    }[kind]
+
+
+def test_a_cut_connection_and_a_server_error_are_retried(mirror, capsys):
+    mirror.faults += ["cut", 503]
+    capsys.readouterr()
+    af_datasets.load(GRID, mirrors=mirror.url)
+    assert "Generating" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("faults", "reason"), [([404], "404"), (["cut"] * 3, "cut"), (["garbled"] * 3, "SHA-256")]
+)
+def test_a_failing_mirror_stops_nobody(mirror, faults, reason, capsys):
+    mirror.faults += faults
+    af_datasets.load(GRID, mirrors=mirror.url)
+    told = capsys.readouterr().err
+    assert reason in told
+    assert "so it is generated here" in told
+    assert Stored.obtain(GRID).manifest.origin == "pinned"
+
+
+def test_a_dead_mirror_gives_way_to_the_next(mirror, capsys):
+    mirror.shutdown()
+    mirror.server_close()
+    capsys.readouterr()
+    af_datasets.load(GRID, mirrors=[mirror.url, "no-such-folder", mirror.folder])
+    told = capsys.readouterr().err
+    assert (told.count("did not give"), "Generating" in told) == (2, False)
+
+
+@pytest.mark.parametrize("name", ["../../../../../../../escaped", "data/../../escaped", "{folder}/escaped"])
+def test_an_archive_with_a_path_that_leaves_its_folder(mirror, name, tmp_path, capsys):
+    rewrite_archive(mirror, lambda members: members | {name.format(folder=tmp_path): b"!"})
+    af_datasets.load(GRID, mirrors=mirror.url)
+    assert "no file of a dataset's folder" in capsys.readouterr().err
+    assert not list(tmp_path.rglob("escaped"))
+
+
+def test_other_episodes_under_true_sums_are_refused(mirror, capsys):
+    other = af_datasets.generate(GRID, steps=50) / "data" / "main_data.hdf5"
+    rewrite_archive(mirror, lambda members: members | {"data/main_data.hdf5": other.read_bytes()})
+    assert af_datasets.load(GRID, mirrors=mirror.url).total_steps == 10_000
+    assert "do not match their content hash" in capsys.readouterr().err
+
+
+def test_a_mirror_cannot_choose_what_code_runs(mirror):
+    def redirect(members):
+        return members | {
+            "data/metadata.json": members["data/metadata.json"].replace(b"af_envs.grids.stitch:", b"os:")
+        }
+
+    rewrite_archive(mirror, redirect)
+    assert (
+        af_datasets.load(GRID, mirrors=mirror.url).env_spec.entry_point == "af_envs.grids.stitch:GridStitch"
+    )
+
+
+def test_a_ground_truth_that_no_mirror_has_is_generated(mirror):
+    af_datasets.load(GRID, mirrors=mirror.url)
+    assert af_datasets.verify(GRID) > 0
+
+
+def test_a_users_pixel_dataset_travels_whole(mirror):
+    original = np.asarray(af_datasets.load_arrays("af/reacher-pixels/expert-v0", steps=60).observations)
+    af_datasets.subset("af/reacher-pixels/expert-60steps-v0", "lab/arm-v0")
+    af_datasets.export("lab/arm-v0", mirror.folder)
+    minari.delete_dataset("lab/arm-v0")
+    assert np.array_equal(af_datasets.load_arrays("lab/arm-v0", mirrors=mirror.url).observations, original)
+
+
+def test_other_bits_are_marked_where_they_may_differ_and_refused_where_they_may_not(root, monkeypatch):
+    maze, grid = "af/point-maze/single-300steps-v0", "af/grid-slip/single-300steps-v0"
+    for dataset_id in (maze, grid):
+        monkeypatch.setitem(pins.pins(), dataset_id, {"content": "other", "ground_truth": "other"})
+    assert evaluate("random", maze, seeds=[0])["dataset_origin"] == "local-regeneration"
+    with pytest.raises(DatasetError, match="same everywhere"):
+        af_datasets.load(grid)
+    assert list(minari.list_local_datasets()) == [maze]
+
+
+def test_the_catalog_pins_every_dataset():
+    assert sorted(pins.pins()) == af_datasets.catalog()

@@ -1,0 +1,64 @@
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+from af_agents import make_agent
+from af_bench.side_information import grounding_for
+from af_datasets import ActionFreeData, Grounding, Labels
+
+REPOSITORY = Path(__file__).parent.parent
+
+# Makes the packages of the `agents` extra look uninstalled.
+WITHOUT_EXTRA = """
+import sys
+from importlib.machinery import PathFinder
+find_spec = PathFinder.find_spec
+extra = ("torch", "faiss", "safetensors", "stable_baselines3")
+PathFinder.find_spec = lambda name, *rest: None if name in extra else find_spec(name, *rest)
+"""
+
+
+def python(*parts, check=True, **environment):
+    """Run code in a fresh process. A variable given as None is unset."""
+    variables = {key: value for key, value in (os.environ | environment).items() if value is not None}
+    code = "\n".join(textwrap.dedent(part) for part in parts)
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=variables, capture_output=True, text=True, timeout=300
+    )
+    assert not check or done.returncode == 0, done.stderr
+    return done
+
+
+def afbench(*arguments):
+    # -P keeps the working folder off the path, as the installed command does.
+    command = [sys.executable, "-P", "-m", "af_bench", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600)
+
+
+def fitted(name, arena, seed=0, **settings):
+    agent = make_agent(name, **settings)
+    agent.fit(arena.data, grounding_for(arena, None, 0, seed, getattr(agent, "uses_actions", False)), seed)
+    return agent
+
+
+def data_of(episodes, rewards=None, terminated=False):
+    """Action-free data from lists of observations, by one demonstrator."""
+    bounds = np.cumsum([0, *(len(episode) - 1 for episode in episodes)])
+    last = np.isin(np.arange(1, bounds[-1] + 1), bounds)
+    return ActionFreeData(
+        observations=np.concatenate(episodes).astype(np.float32),
+        rewards=np.zeros(len(last)) if rewards is None else np.asarray(rewards, dtype=float),
+        terminations=last & terminated,
+        truncations=last & (not terminated),
+        demonstrator_ids=np.zeros(len(last), dtype=int),
+        episode_bounds=bounds,
+    )
+
+
+def fully_labelled(data, actions, count):
+    return Grounding(gym.spaces.Discrete(count), Labels(data, np.arange(len(data)), np.asarray(actions)))

@@ -1,0 +1,48 @@
+"""Stores what today's code writes, for test_releases.py to hold every later release to.
+
+    python tests/releases/store.py FOLDER
+
+Run it once for each new format version. Never change a folder that has been released.
+"""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import af_datasets
+from af_agents import make_agent
+from af_bench.arena import open_venue
+from af_bench.side_information import grounding_for
+
+folder = Path(sys.argv[1])
+os.environ["MINARI_DATASETS_PATH"] = str(folder / "datasets")
+GRID, MAZE, PIXELS = (
+    f"af/{name}/single-60steps-v0" for name in ("grid-slip", "point-maze", "grid-slip-pixels")
+)
+SMALL = {"encoder_steps": 5, "model_steps": 5, "ensemble": 1}
+AGENTS = [
+    ("random", GRID, {}),
+    ("afscq", PIXELS, SMALL),
+    ("afscq", MAZE, {"certificate": "length"}),
+    ("afscq-paper", MAZE, SMALL | {"critic_steps": 5}),
+    ("afscq-diverse", GRID, {}),
+    ("bco", GRID, {"model_steps": 5, "policy_steps": 5}),
+    ("scql", GRID, {}),
+    ("scql", MAZE, SMALL),
+]
+
+behaviour = {}
+for number, (name, dataset_id, settings) in enumerate(AGENTS):
+    with open_venue(dataset_id) as arena:
+        agent = make_agent(name, **settings)
+        agent.fit(arena.data, grounding_for(arena, None, 0, 0), 0)
+        agent.save(folder / f"{number}-{name}.safetensors")
+        actions = np.array([agent.act(observation) for observation in arena.data.observations[:5]]).tolist()
+        behaviour[f"{number}-{name}.safetensors"] = {"dataset": dataset_id, "actions": actions}
+af_datasets.record("lab/pole-v0", "CartPole-v1", [lambda _: 0], steps=20)
+(folder / "behaviour.json").write_text(json.dumps(behaviour, indent=1) + "\n")
+shutil.rmtree(folder / "datasets" / ".af-work")

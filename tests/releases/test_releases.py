@@ -1,0 +1,41 @@
+"""What a release stored must open, whole, in every later one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import minari
+import numpy as np
+import pytest
+
+import af_datasets
+from af_agents import load_agent
+from af_datasets.manifest import ContentHash
+from af_datasets.stored import Stored
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name)
+def release(request, root):
+    shutil.copytree(request.param / "datasets", root)
+    return request.param
+
+
+def test_its_datasets_open(release):
+    assert len(minari.list_local_datasets()) == 4
+    for dataset_id in minari.list_local_datasets():
+        stored, content = Stored.obtain(dataset_id), ContentHash()
+        for episode, withheld in stored.pairs():
+            content.add(episode)
+            assert len(withheld.actions) == len(episode)
+        assert content.hexdigest() == stored.manifest.content_sha256
+        assert stored.minari().recover_environment().observation_space == stored.minari().observation_space
+
+
+def test_its_checkpoints_act_as_they_did(release):
+    for name, before in json.loads((release / "behaviour.json").read_text()).items():
+        agent, observations = (
+            load_agent(release / name),
+            af_datasets.load_arrays(before["dataset"]).observations,
+        )
+        actions = [agent.act(observation) for observation in observations[:5]]
+        assert np.array(actions) == pytest.approx(np.array(before["actions"]), abs=1e-3)

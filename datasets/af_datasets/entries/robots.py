@@ -1,4 +1,4 @@
-"""Locomotion and manipulation tasks."""
+"""Locomotion and manipulation tasks. Tolerances and radii are those of benchmarks/robot_scales.py."""
 
 from dataclasses import replace
 
@@ -14,8 +14,8 @@ _HOPPER = Task(
     steps=200_000,
     seed=11,
     label_budget=2_000,
-    tolerance=0.25,
-    violation_radius=0.25,
+    tolerance=0.011,
+    violation_radius=0.046,
     random_return=16.690956,
     best_return=3326.282431,
     evaluation_episodes=10,
@@ -26,8 +26,8 @@ _HALF_CHEETAH = replace(
     env_id="AF/HalfCheetah-v0",
     demonstrators=(*_LEARNERS, "steady", "steady-novice", "frugal"),
     seed=12,
-    tolerance=0.25,
-    violation_radius=0.25,
+    tolerance=0.51,
+    violation_radius=0.42,
     random_return=-79.7017,
     best_return=7756.258677,
 )
@@ -36,8 +36,8 @@ _WALKER = replace(
     name="walker2d",
     env_id="AF/Walker2d-v0",
     seed=13,
-    tolerance=0.25,
-    violation_radius=0.25,
+    tolerance=0.053,
+    violation_radius=0.21,
     random_return=1.814263,
     best_return=3845.292497,
 )
@@ -47,8 +47,8 @@ _REACHER = replace(
     env_id="AF/Reacher-v0",
     demonstrators=(*_LEARNERS, "left-elbow", "right-elbow", "gentle"),
     seed=14,
-    tolerance=0.25,
-    violation_radius=0.25,
+    tolerance=0.023,
+    violation_radius=0.14,
     random_return=-9.871842,
     best_return=-1.492163,
     evaluation_episodes=100,
@@ -59,10 +59,10 @@ _PUSHER = replace(
     env_id="AF/Pusher-v0",
     demonstrators=(*_LEARNERS, "gentle", "gentle-novice", "stiff-wristed"),
     seed=15,
-    tolerance=0.25,
-    violation_radius=0.25,
-    random_return=-9.1,
-    best_return=-1.1,
+    tolerance=0.016,
+    violation_radius=0.21,
+    random_return=-56.345296,
+    best_return=-19.69641,
 )
 
 TASKS = [

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test results
+.PHONY: install demo test results bench
 
 install: .venv/installed
 
@@ -14,7 +14,12 @@ install: .venv/installed
 demo: install
 	$(BIN)/afbench demo
 
-test: install
+# The tests also start a Ray cluster, which the demo should not wait to install.
+.venv/installed-ray: .venv/installed
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[ray]'
+	touch $@
+
+test: .venv/installed-ray
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,3 +28,7 @@ test: install
 
 results: install
 	$(BIN)/python benchmarks/results.py
+
+bench: install
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[bench]'
+	for script in speed rendering scale; do $(BIN)/python benchmarks/$$script.py || exit; done

@@ -12,11 +12,12 @@ class _Entry(NamedTuple):
     horizon: int
     has_pixel_form: bool = True
     frame_stack: int = 1
+    finite: bool = False
 
 
 _ENTRIES = (
-    _Entry("GridStitch", "af_envs.grids.stitch:GridStitch", 60),
-    _Entry("GridSlip", "af_envs.grids.slip:GridSlip", 60),
+    _Entry("GridStitch", "af_envs.grids.stitch:GridStitch", 60, finite=True),
+    _Entry("GridSlip", "af_envs.grids.slip:GridSlip", 60, finite=True),
     _Entry("PointMaze", "af_envs.mazes.env:PointMaze", 100),
     _Entry("PointMazeThin", "af_envs.mazes.env:PointMazeThin", 100),
     _Entry("MomentumMaze", "af_envs.mazes.momentum:MomentumMaze", 150, frame_stack=4),
@@ -27,7 +28,7 @@ _ENTRIES = (
     _Entry("Pusher", "af_envs.robots.manipulation:Pusher", 100),
 )
 _CONTROLS = tuple(
-    _Entry(name, f"af_envs.controls.{module}:{name}", horizon, has_pixel_form=False)
+    _Entry(name, f"af_envs.controls.{module}:{name}", horizon, has_pixel_form=False, finite=module != "swirl")
     for module, horizon, names in (
         ("theorem", 1, ("TheoremChoice", "TheoremChance")),
         ("fork", 30, ("ForkChoice", "ForkChance")),
@@ -42,7 +43,12 @@ _CONTROLS = tuple(
 
 def register_all() -> None:
     for entry in _ENTRIES + _CONTROLS:
-        gym.register(f"AF/{entry.name}-v0", entry.entry_point, max_episode_steps=entry.horizon)
+        gym.register(
+            f"AF/{entry.name}-v0",
+            entry.entry_point,
+            vector_entry_point=f"af_envs.tabular.vector:{entry.name}" if entry.finite else None,
+            max_episode_steps=entry.horizon,
+        )
         if entry.has_pixel_form:
             gym.register(
                 f"AF/{entry.name}Pixels-v0",

@@ -1,5 +1,6 @@
 """A Gymnasium environment that plays a FiniteMDP."""
 
+from bisect import bisect
 from typing import Any
 
 import gymnasium as gym
@@ -9,32 +10,43 @@ from af_envs.arrays import Array
 from af_envs.simulator import Mixture, Outcome, Solvable
 from af_envs.tabular.mdp import FiniteMDP, draw_index
 
+_PLAIN_INTEGERS = (int, np.int64)
+
 
 class TabularEnv(Solvable, Mixture):
     def __init__(self, mdp: FiniteMDP, observed: int | None = None, **options: Any) -> None:
         """The observation is the first `observed` coordinates of the position: by default, all."""
         self.mdp = mdp
-        self._observations = mdp.positions[:, :observed].astype(np.float32)
-        bounds = gym.spaces.Box(self._observations.min(axis=0), self._observations.max(axis=0))
+        self.observations = mdp.positions[:, :observed].astype(np.float32)
+        bounds = gym.spaces.Box(self.observations.min(axis=0), self.observations.max(axis=0))
         super().__init__(bounds, **options)
         self.is_random = bool((mdp.kernel.max(axis=2) < 1).any())
         self.action_space = gym.spaces.Discrete(mdp.kernel.shape[1])
-        self._cumulative = mdp.kernel.cumsum(axis=2)
+        # Python's lists are several times faster than arrays for one step at a time.
+        self._steps = [
+            [_possibilities(mdp, state, law) for law in laws] for state, laws in enumerate(mdp.kernel)
+        ]
+        self._rows, self._starts = list(self.observations), mdp.start.cumsum()
         self._index = int(mdp.start.argmax())
 
     def _restart(self) -> None:
-        self._index = draw_index(self.mdp.start.cumsum(), self.np_random)
+        self._index = draw_index(self._starts, self.np_random)
 
     def advance(self, action: Any) -> Outcome:
-        if not self.action_space.contains(action):
+        choices = self._steps[self._index]
+        if type(action) in _PLAIN_INTEGERS and 0 <= action < len(choices):
+            cumulative, outcomes = choices[action]
+        elif self.action_space.contains(action):
+            cumulative, outcomes = choices[int(action)]
+        else:
             raise ValueError(f"The action {action!r} is not in {self.action_space}")
-        mdp, before = self.mdp, self._index
-        after = self._index = draw_index(self._cumulative[before, int(action)], self.np_random)
-        info = {} if mdp.success is None else {"is_success": bool(mdp.success[after])}
-        return Outcome(float(mdp.rewards[before, after]), bool(mdp.terminal[after]), info)
+        self._index, reward, ended, success = outcomes[
+            bisect(cumulative, self.np_random.random() * cumulative[-1])
+        ]
+        return Outcome(reward, ended, {} if success is None else {"is_success": success})
 
     def state_observation(self) -> Array:
-        return self._observations[self._index].copy()
+        return self._rows[self._index].copy()
 
     def get_state(self) -> Array:
         return np.array([self._index], dtype=np.float64)
@@ -62,3 +74,13 @@ class TabularEnv(Solvable, Mixture):
 
     def reference_returns(self, horizon: int) -> tuple[float, float]:
         return self.mdp.policy_return(self.mdp.uniform_policy(), horizon), self.mdp.optimal_return(horizon)
+
+
+def _possibilities(
+    mdp: FiniteMDP, state: int, law: Array
+) -> tuple[list[float], list[tuple[int, float, bool, bool | None]]]:
+    """The cumulative probabilities of the next states that can follow, and what each of them brings."""
+    possible = np.flatnonzero(law).tolist()
+    successes = [None if mdp.success is None else bool(mdp.success[after]) for after in possible]
+    rewards, ends = mdp.rewards[state, possible].tolist(), mdp.terminal[possible].tolist()
+    return law[possible].cumsum().tolist(), list(zip(possible, rewards, ends, successes, strict=True))

@@ -10,7 +10,6 @@ from af_datasets.types import Array
 _TREE_DIMENSIONS = 8
 _TREE_POINTS = 2000
 _LISTS_PROBED = 4
-_QUERIES_AT_ONCE = 20_000
 
 
 class Neighbours:
@@ -25,16 +24,22 @@ class Neighbours:
             self._lists.add(points.astype(np.float32))
             self._lists.nprobe = _LISTS_PROBED
 
-    def query(self, queries: Array, k: int) -> tuple[Array, Array]:
-        """Distances and indices, nearest first. Where fewer than k are found, the nearest fills in."""
+    def nearest(self, queries: Array, k: int) -> Array:
+        """Indices, nearest first. Where fewer than k are found, the nearest fills in."""
         if self._tree is not None:
             found = self._tree.query(queries, range(1, k + 1))[1]
         else:
             found = self._lists.search(queries.astype(np.float32), k)[1]
-        found = np.where((found >= 0) & (found < len(self._points)), found, found[:, :1])
-        cuts = range(_QUERIES_AT_ONCE, len(queries), _QUERIES_AT_ONCE)
-        distances = [
-            np.linalg.norm(self._points[near] - part[:, None], axis=2)
-            for near, part in zip(np.split(found, cuts), np.split(queries, cuts), strict=True)
-        ]
-        return np.concatenate(distances), found
+        return np.where((found >= 0) & (found < len(self._points)), found, found[:, :1])
+
+    def distances(self, queries: Array, k: int) -> Array:
+        return np.linalg.norm(self._points[self.nearest(queries, k)] - queries[:, None], axis=2)
+
+
+def distinct_rows(points: Array) -> tuple[Array, Array]:
+    """The first index of each distinct row, and each row's place among those: np.unique, but faster."""
+    order = np.lexsort(points.T[::-1])
+    opens = np.append(True, (np.diff(points[order], axis=0) != 0).any(axis=1))
+    inverse = np.empty(len(points), dtype=np.intp)
+    inverse[order] = opens.cumsum() - 1
+    return order[opens], inverse

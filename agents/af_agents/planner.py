@@ -52,7 +52,7 @@ class PlannerState:
 
     def logged_successor(self, latent: Array, turn: int) -> int:
         """Where one of the nearest logged states went next. Which one varies, so none can stall the agent."""
-        nearest = self._sources.query(latent[None], _IMITATED)[1][0]
+        nearest = self._sources.nearest(latent[None], _IMITATED)[0]
         return int(self.source_rows[np.random.default_rng(turn).choice(nearest)]) + 1
 
 

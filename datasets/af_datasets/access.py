@@ -14,15 +14,22 @@ from af_datasets.types import ActionFreeData
 
 
 def generate(
-    dataset_id: str, *, steps: int | None = None, diversity: float | None = None, force: bool = False
+    dataset_id: str,
+    *,
+    steps: int | None = None,
+    diversity: float | None = None,
+    workers: int = 1,
+    force: bool = False,
 ) -> Path:
     """Generate a catalog dataset unless it is there, or anew with `force`. Gives its folder."""
+    if not isinstance(workers, int) or workers < 1:
+        raise DatasetError(f"workers must be an integer, 1 or more, not {workers!r}.")
     task = find_task(variant_id(dataset_id, steps, diversity))
     slot = Slot(task.id)
     if force or not slot.exists():
         with slot.writing():
             if force or not slot.exists():
-                slot.publish(*generate_draft(slot, task))
+                slot.publish(*generate_draft(slot, task, workers))
     slot.checked_manifest()
     return slot.folder
 

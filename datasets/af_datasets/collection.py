@@ -1,6 +1,6 @@
 """Runs a task's demonstrators in its environment."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -16,35 +16,41 @@ from af_envs.simulator import Demonstrator, simulator_of
 FIRST_EVALUATION_SEED = 2**31
 
 
-def take_turns(
-    play: Callable[[int, int, np.random.Generator], Pair],
-    players: int,
-    steps: int,
-    seed: int,
-) -> Iterator[Pair]:
-    """Exactly `steps` steps. Whoever has the fewest goes next, so every prefix is balanced."""
+def episode_rng(seed: int, who: int, number: int) -> np.random.Generator:
+    return np.random.default_rng([seed, who, number])
+
+
+def take_turns(play: Callable[[int, int, int], Pair], players: int, steps: int) -> Iterator[Pair]:
+    """Exactly `steps` steps. Whoever has the fewest goes next, so every prefix is balanced.
+
+    `play` takes who plays, how many episodes they have played, and the steps that are left.
+    """
     steps_of, episodes_of = np.zeros((2, players), dtype=int)
     while (steps_left := steps - int(steps_of.sum())) > 0:
         who = int(steps_of.argmin())
-        episode, withheld = play(who, steps_left, np.random.default_rng([seed, who, episodes_of[who]]))
+        episode, withheld = play(who, int(episodes_of[who]), steps_left)
         yield episode, withheld
         steps_of[who] += len(episode)
         episodes_of[who] += 1
 
 
-def collect(task: Task, env: gym.Env[Array, Any]) -> Iterator[Pair]:
+def cast_of(task: Task, env: gym.Env[Array, Any]) -> list[Demonstrator]:
     available = simulator_of(env).demonstrators()
     cast = [available[name] for name in task.demonstrators]
-    if task.diversity < 1:
-        cast = [Blended(own, cast, task.diversity) for own in cast]
-
-    def play(who: int, steps_left: int, rng: np.random.Generator) -> Pair:
-        return _demonstrate(env, cast[who], who, steps_left, rng)
-
-    return take_turns(play, len(task.demonstrators), task.steps, task.seed)
+    return [Blended(own, cast, task.diversity) for own in cast] if task.diversity < 1 else cast
 
 
-def _demonstrate(
+def collect(task: Task) -> Generator[Pair, None, None]:
+    with task.make_collection_env() as env:
+        cast = cast_of(task, env)
+
+        def play(who: int, number: int, steps_left: int) -> Pair:
+            return demonstrate(env, cast[who], who, steps_left, episode_rng(task.seed, who, number))
+
+        yield from take_turns(play, len(cast), task.steps)
+
+
+def demonstrate(
     env: gym.Env[Array, Any], demonstrator: Demonstrator, who: int, steps_left: int, rng: np.random.Generator
 ) -> Pair:
     simulator = simulator_of(env)

@@ -1,5 +1,6 @@
 """Runs a catalog entry's demonstrators, and holds the outcome to the catalog's hashes."""
 
+from contextlib import closing
 from pathlib import Path
 
 from af_datasets.building import build
@@ -10,11 +11,12 @@ from af_datasets.minari_files import Header
 from af_datasets.progress import say
 from af_datasets.store import Slot
 from af_datasets.task import Task
+from af_datasets.workers import collect_in_parallel
 
 
-def generate_draft(slot: Slot, task: Task) -> tuple[Manifest, Path]:
-    with task.make_collection_env() as env:
-        manifest, truth = build(slot, header_of(task), collect(task, env), task.steps, "Generating")
+def generate_draft(slot: Slot, task: Task, workers: int = 1) -> tuple[Manifest, Path]:
+    with closing(collect(task) if workers == 1 else collect_in_parallel(task, workers)) as episodes:
+        manifest, truth = build(slot, header_of(task), episodes, task.steps, "Generating")
     if manifest.origin == "local-regeneration":
         if task.portable:
             raise DatasetError(

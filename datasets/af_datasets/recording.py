@@ -9,7 +9,7 @@ import minari
 import numpy as np
 
 from af_datasets.building import build, own_slot
-from af_datasets.collection import FIRST_EVALUATION_SEED, take_turns
+from af_datasets.collection import FIRST_EVALUATION_SEED, episode_rng, take_turns
 from af_datasets.environments import check_spaces, make_env, storable_spec
 from af_datasets.episodes import Episode, Pair, Withheld
 from af_datasets.errors import DatasetError
@@ -64,9 +64,9 @@ def _policy(name: object, demonstrator: Any) -> Callable[[Any], Any]:
 def _episodes(
     env: gym.Env[Any, Any], policies: dict[str, Callable[[Any], Any]], steps: int, seed: int
 ) -> Iterator[Pair]:
-    def play(who: int, steps_left: int, rng: np.random.Generator) -> Pair:
+    def play(who: int, number: int, steps_left: int) -> Pair:
         name = list(policies)[who]
-        env_seed = int(rng.integers(FIRST_EVALUATION_SEED))
+        env_seed = int(episode_rng(seed, who, number).integers(FIRST_EVALUATION_SEED))
         # Copies, since an environment may reuse its buffer.
         observations, actions, rewards = [np.array(env.reset(seed=env_seed)[0])], [], []
         # However long an episode could last, everybody gets a turn.
@@ -82,7 +82,7 @@ def _episodes(
             raise DatasetError(f"The environment gave NaN or infinity in an episode of demonstrator {name}.")
         return episode, Withheld.whole(env_seed, np.array(actions))
 
-    return take_turns(play, len(policies), steps, seed)
+    return take_turns(play, len(policies), steps)
 
 
 def _checked(action: Any, space: gym.Space[Any], name: str) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -18,6 +18,14 @@ Observations = Array | Frames
 
 class GroundingError(Exception):
     """An agent asked for side information that this run does not allow."""
+
+
+class Batch(NamedTuple):
+    observations: Array
+    next_observations: Array
+    rewards: Array
+    terminations: Array
+    demonstrator_ids: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +66,12 @@ class ActionFreeData:
     def rows(self) -> Array:
         """The row of `observations` at which each transition starts."""
         return read_only(np.arange(len(self)) + self.episode_ids)
+
+    def sample(self, size: int, rng: np.random.Generator) -> Batch:
+        """Transitions drawn uniformly, with replacement."""
+        drawn = rng.integers(len(self), size=size)
+        now, then = self.observations[self.rows[drawn]], self.observations[self.rows[drawn] + 1]
+        return Batch(now, then, self.rewards[drawn], self.terminations[drawn], self.demonstrator_ids[drawn])
 
 
 @dataclass(frozen=True, eq=False)

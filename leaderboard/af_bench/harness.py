@@ -77,7 +77,7 @@ def evaluate(
         if folder:
             from af_bench.pictures import write_pictures
 
-            write_result(result, folder)
+            write_result(result, folder / "result.json")
             write_pictures(venue, name, runs[0].rollouts, runs[0].audit, folder)
     return result
 

@@ -1,7 +1,7 @@
 """The result document: metrics seed by seed, their means and their confidence intervals."""
 
 import json
-import os
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,14 @@ def summarise(seeds: list[Result]) -> Result:
     return means | {"intervals": intervals}
 
 
+def joined(parts: list[Result]) -> Result:
+    """The result of one run, from those of its seeds run apart."""
+    seeds = [seed for part in parts for seed in part["seeds"]]
+    # "with-actions" sorts after "action-free", and one seed over the budget decides.
+    worst = {key: max(part[key] for part in parts) for key in ("track", "controller_used")}
+    return parts[0] | summarise(seeds) | worst | {"seeds": seeds}
+
+
 def interval(values: list[float], is_share: bool) -> list[float] | None:
     """Student's t. One seed says nothing about the spread between seeds."""
     if len(values) < 2:
@@ -47,7 +55,7 @@ def as_json(result: Result) -> str:
     return json.dumps(result, indent=2, allow_nan=False, default=repr)
 
 
-def write_result(result: Result, folder: Path) -> None:
-    draft = folder / f".result.json.{os.getpid()}"
+def write_result(result: Result, path: Path) -> None:
+    draft = path.with_name(f".{uuid.uuid4().hex}")
     draft.write_text(as_json(result) + "\n", encoding="utf-8")
-    draft.replace(folder / "result.json")
+    draft.replace(path)

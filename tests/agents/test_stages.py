@@ -6,12 +6,12 @@ from scipy.spatial.distance import cdist, pdist
 
 from af_agents import AgentError, make_agent
 from af_agents.latent import Transitions
-from af_agents.stages.certify import conformal_threshold, witness_certificate
+from af_agents.stages.certify import Certificate, Witness, conformal_threshold, witness_certificate
 from af_agents.stages.graph import Graph
 from af_agents.stages.retrieve import Nodes
 from af_agents.stages.reward import NeighbourRewards
 from af_agents.stages.select import Restless
-from af_agents.stages.value import exact_critic
+from af_agents.stages.value import dead_end_value, exact_critic, fixed_point
 from af_datasets import load_arrays
 from helpers import data_of, fully_labelled
 
@@ -97,3 +97,32 @@ def test_without_a_certified_successor_the_agent_imitates_and_counts_it():
     assert len(agent.successors(np.array([-50.0]))) == 0
     assert agent.act(np.array([-50.0])) == 1
     assert (agent.report()["fallback_steps"], agent.report()["steps"]) == (1, 2)
+
+
+@given(seed=st.integers(0, 999), terminated=st.booleans(), mean=st.sampled_from([-1, 0, 1]))
+def test_sweeping_only_what_rose_finds_plain_value_iterations_values(seed, terminated, mean):
+    rng = np.random.default_rng(seed)
+    transitions = transitions_of(
+        data_of(list(rng.normal(size=(6, 6, 2))), rng.normal(mean, 1, 30).round(), terminated)
+    )
+    graph = Graph(
+        Nodes.spread_over(transitions, 0, rng, 999),
+        k=4,
+        certificate=Certificate(Witness.of(transitions), 1.0),
+    )
+    critic, (sources, targets) = exact_critic(graph, transitions, discount=0.9), graph.edges
+    rewards = critic.rewards(
+        graph.nodes.latents[sources], graph.nodes.latents[targets], graph.nodes.terminal[targets]
+    )
+    dead_end = dead_end_value(transitions, 0.9)
+    plain = fixed_point(
+        lambda values: graph.best_values(rewards + 0.9 * values[targets], dead_end), len(graph.nodes)
+    )
+    assert critic.onward == pytest.approx(0.9 * plain, abs=1e-5)
+
+
+def test_approximate_retrieval_finds_most_true_neighbours():
+    points = load_arrays("af/half-cheetah/diverse-v0", steps=12_000).observations.astype(float)
+    found = Nodes(np.arange(len(points)), points, np.zeros(len(points), dtype=bool)).nearest(points[::60], 32)
+    true = cdist(points[::60], points).argsort(axis=1)[:, :32]
+    assert np.mean([len(set(own) & set(exact)) for own, exact in zip(found, true, strict=True)]) >= 0.9 * 32

@@ -137,3 +137,29 @@ def test_a_bad_request_is_explained_and_leaves_nothing(root, dataset_id, options
     with pytest.raises(DatasetError, match=message):
         af_datasets.load(dataset_id, **options)
     assert not list(root.rglob("*"))
+
+
+@pytest.mark.parametrize(
+    ("dataset_id", "steps"),
+    [
+        ("af/grid-slip/clones-v0", 500),
+        ("af/hopper/single-v0", 900),
+        ("af/point-maze-pixels/distracted-v0", 120),
+    ],
+)
+def test_content_does_not_depend_on_the_number_of_workers(root, dataset_id, steps):
+    one, two = (
+        (
+            af_datasets.generate(dataset_id, steps=steps, workers=workers, force=True) / "manifest.json"
+        ).read_text()
+        for workers in (1, 2)
+    )
+    assert one == two
+
+
+def test_a_batch_holds_whole_transitions():
+    data = af_datasets.load_arrays("af/grid-stitch/diverse-v0")
+    batch = data.sample(5000, np.random.default_rng(0))
+    assert np.abs(batch.next_observations - batch.observations).sum(axis=1).max() == 1
+    assert np.array_equal(batch.terminations, (batch.next_observations == (10, 10)).all(axis=1))
+    assert np.array_equal(batch.terminations, batch.rewards == 1)

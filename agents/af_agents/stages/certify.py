@@ -14,7 +14,7 @@ import numpy as np
 
 from af_agents.errors import AgentError
 from af_agents.latent import Transitions
-from af_agents.neighbours import Neighbours
+from af_agents.neighbours import Neighbours, distinct_rows
 from af_agents.storable import storable
 from af_datasets.types import Array
 
@@ -68,14 +68,15 @@ class Witness:
 
     @classmethod
     def of(cls, transitions: Transitions) -> "Witness":
-        return cls(np.unique(_place_and_move(transitions.sources, transitions.targets), axis=0))
+        logged = _place_and_move(transitions.sources, transitions.targets)
+        return cls(logged[distinct_rows(logged)[0]])
 
     @cached_property
     def _index(self) -> Neighbours:
         return Neighbours(self.logged)
 
     def __call__(self, sources: Array, targets: Array) -> Array:
-        return self._index.query(_place_and_move(sources, targets), k=1)[0][:, 0]
+        return self._index.distances(_place_and_move(sources, targets), k=1)[:, 0]
 
     def as_if_new(self, transitions: Transitions) -> Array:
         """Scores that ignore exact repeats.
@@ -83,7 +84,7 @@ class Witness:
         Where transitions repeat, as on a grid, nearly every held-out score would be 0, and the
         certificate would accept no step that nobody took.
         """
-        distances = self._index.query(_place_and_move(transitions.sources, transitions.targets), k=2)[0]
+        distances = self._index.distances(_place_and_move(transitions.sources, transitions.targets), k=2)
         return np.where(distances[:, 0] > 0, distances[:, 0], distances[:, 1])
 
 

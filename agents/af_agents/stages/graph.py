@@ -11,6 +11,13 @@ from af_agents.stages.retrieve import Nodes
 from af_agents.storable import storable
 from af_datasets.types import Array
 
+EDGES_AT_ONCE = 1_000_000
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Slices that cover `count` items, so that a large graph's temporaries stay small."""
+    return [slice(start, start + max(size, 1)) for start in range(0, max(count, 1), max(size, 1))]
+
 
 @storable
 @dataclass(frozen=True)
@@ -32,12 +39,17 @@ class Graph:
     def edges(self) -> tuple[Array, Array]:
         """Source and target nodes, sorted by source. Terminal nodes have no way out."""
         live = np.flatnonzero(~self.nodes.terminal)
-        sources, targets = self.edges_from(self.nodes.latents[live])
-        return live[sources], targets
+        parts = []
+        for part in blocks(len(live), EDGES_AT_ONCE // self.k):
+            sources, targets = self.edges_from(self.nodes.latents[live[part]])
+            parts.append(np.array([live[part][sources], targets], dtype=np.int32))
+        sources, targets = np.concatenate(parts, axis=1)
+        return sources, targets
 
     @cached_property
     def _groups(self) -> tuple[Array, Array]:
-        return np.unique(self.edges[0], return_index=True)
+        starts = np.flatnonzero(np.diff(self.edges[0], prepend=-1))
+        return self.edges[0][starts], starts
 
     def best_values(self, edge_values: Array, dead_end: float) -> Array:
         """For each node, the value of its best edge."""

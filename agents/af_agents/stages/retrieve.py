@@ -9,8 +9,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from af_agents.latent import Transitions
+from af_agents.neighbours import Neighbours, distinct_rows
 from af_agents.storable import storable
 from af_datasets.types import Array
+
+_EXHAUSTIVE_NODES = 10_000
 
 
 @storable
@@ -33,14 +36,11 @@ class Nodes:
         latents = transitions.latents
         terminal = np.zeros(len(latents), dtype=bool)
         terminal[transitions.rows[transitions.terminations] + 1] = True
-        tree = KDTree(latents)
-        covered = np.zeros(len(latents), dtype=bool)
-        kept: list[int] = []
-        for row in rng.permutation(len(latents)):
-            if not covered[row] and len(kept) < most:
-                kept.append(row)
-                near = np.array(tree.query_ball_point(latents[row], spacing * transitions.step))
-                covered[near[terminal[near] == terminal[row]]] = True
+        order = rng.permutation(len(latents))
+        if spacing > 0:
+            kept = _thinned(latents, terminal, order, spacing * transitions.step, most)
+        else:
+            kept = order[np.sort(distinct_rows(np.column_stack([latents, terminal])[order])[0])[:most]]
         rows = np.sort(kept)
         return cls(rows, latents[rows], terminal[rows])
 
@@ -48,14 +48,32 @@ class Nodes:
         return len(self.rows)
 
     @cached_property
-    def _index(self) -> Any:
+    def _exhaustive(self) -> Any:
         index = faiss.IndexFlatL2(self.latents.shape[1])
         index.add(self.latents.astype(np.float32))
         return index
 
+    @cached_property
+    def _indexed(self) -> Neighbours:
+        return Neighbours(self.latents)
+
     def nearest(self, latents: Array, k: int) -> Array:
         """The k nearest nodes of each latent, nearest first."""
-        return self._index.search(latents.astype(np.float32), min(k, len(self)))[1]
+        if len(self) > _EXHAUSTIVE_NODES:
+            return self._indexed.nearest(latents, k)
+        return self._exhaustive.search(latents.astype(np.float32), min(k, len(self)))[1]
 
     def snap(self, latents: Array) -> Array:
         return self.nearest(latents, 1)[:, 0]
+
+
+def _thinned(latents: Array, terminal: Array, order: Array, radius: float, most: int) -> Array:
+    tree = KDTree(latents, balanced_tree=False)
+    covered = np.zeros(len(latents), dtype=bool)
+    kept: list[int] = []
+    for row in order.tolist():
+        if not covered[row] and len(kept) < most:
+            kept.append(row)
+            near = np.array(tree.query_ball_point(latents[row], radius))
+            covered[near[terminal[near] == terminal[row]]] = True
+    return np.array(kept)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from af_agents.latent import Transitions
-from af_agents.neighbours import Neighbours
+from af_agents.neighbours import Neighbours, distinct_rows
 from af_agents.storable import storable
 from af_datasets.types import Array
 
@@ -30,11 +30,9 @@ class NeighbourRewards:
     @classmethod
     def fit(cls, transitions: Transitions, neighbours: int) -> "NeighbourRewards":
         keys = _keys(transitions.sources, transitions.targets)
-        distinct, inverse = np.unique(
-            np.column_stack([keys, transitions.terminations]), axis=0, return_inverse=True
-        )
+        distinct, inverse = distinct_rows(np.column_stack([keys, transitions.terminations]))
         means = np.bincount(inverse, transitions.rewards) / np.bincount(inverse)
-        return cls(distinct[:, :-1], means, distinct[:, -1] > 0, neighbours)
+        return cls(keys[distinct], means, transitions.terminations[distinct], neighbours)
 
     @cached_property
     def _tables(self) -> dict[bool, tuple[Neighbours, Array]]:
@@ -44,7 +42,7 @@ class NeighbourRewards:
     def __call__(self, sources: Array, targets: Array, terminal: Array) -> Array:
         keys, predicted = _keys(sources, targets), np.zeros(len(sources))
         for ends, (index, rewards) in self._tables.items():
-            nearest = index.query(keys[terminal == ends], min(self.neighbours, len(rewards)))[1]
+            nearest = index.nearest(keys[terminal == ends], min(self.neighbours, len(rewards)))
             predicted[terminal == ends] = rewards[nearest].mean(axis=1)
         return predicted
 

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy import sparse
 
 from af_agents.latent import Transitions
-from af_agents.stages.graph import Graph
+from af_agents.stages.graph import EDGES_AT_ONCE, Graph, blocks
 from af_agents.stages.retrieve import Nodes
 from af_agents.stages.reward import NeighbourRewards
 from af_agents.storable import storable
 from af_datasets.types import Array
+
+_CONVERGED = 1e-9
 
 
 class Critic(Protocol):
@@ -32,10 +35,35 @@ def exact_critic(graph: Graph, transitions: Transitions, discount: float) -> Tab
     """Value iteration on the graph, to convergence."""
     nodes, (sources, targets) = graph.nodes, graph.edges
     model = NeighbourRewards.fit(transitions, neighbours=1)
-    rewards = model(nodes.latents[sources], nodes.latents[targets], nodes.terminal[targets])
-    dead_end = dead_end_value(transitions, discount)
-    values = fixed_point(lambda v: graph.best_values(rewards + discount * v[targets], dead_end), len(nodes))
+    rewards = np.concatenate(
+        [
+            model(nodes.latents[sources[part]], nodes.latents[targets[part]], nodes.terminal[targets[part]])
+            for part in blocks(len(sources), EDGES_AT_ONCE)
+        ]
+    )
+    values = _optimal_values(graph, rewards, discount, dead_end_value(transitions, discount))
     return TableCritic(model, discount * values)
+
+
+def _optimal_values(graph: Graph, rewards: Array, discount: float, dead_end: float) -> Array:
+    """Each sweep backs up only the edges into nodes that rose in the last, so long ways cost little.
+
+    That takes starting from below: no node is worth less than a dead end, or the worst reward for ever.
+    """
+    count, (sources, targets) = len(graph.nodes), graph.edges
+    departures = (rewards, targets, sources.searchsorted(np.arange(count + 1)))
+    arrivals = sparse.csr_array(departures, (count, count)).T.tocsr()
+    floor = min(rewards.min(initial=0.0) / (1 - discount), dead_end)
+    values = graph.best_values(np.full(len(rewards), floor), dead_end)
+    risen = np.arange(count)
+    while len(risen):
+        edges = arrivals[risen]
+        offers = edges.data + np.repeat(discount * values[risen], np.diff(edges.indptr))
+        current = values[edges.indices]
+        better = offers > current + _CONVERGED * np.maximum(np.abs(current), 1)
+        np.maximum.at(values, edges.indices[better], offers[better])
+        risen = np.unique(edges.indices[better])
+    return values
 
 
 def myopic_critic(graph: Graph, transitions: Transitions) -> TableCritic:
@@ -53,5 +81,5 @@ def fixed_point(backup: Callable[[Array], Array], size: int) -> Array:
     values = np.zeros(size)
     while True:
         values, previous = backup(values), values
-        if not np.abs(values - previous).max() > 1e-9 * max(1.0, np.abs(values).max()):
+        if not np.abs(values - previous).max() > _CONVERGED * max(1.0, np.abs(values).max()):
             return values

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from af_bench.cli import data, diagnosing, listing, making, running, training
+from af_bench.cli import data, diagnosing, listing, making, running, sweeping, training
 
 app = typer.Typer(
     help="Benchmark action-free offline reinforcement learning.",
@@ -15,6 +15,7 @@ app = typer.Typer(
 app.command()(running.demo)
 app.command("list")(listing.list_all)
 app.command()(running.run)
+app.command()(sweeping.sweep)
 app.command()(diagnosing.diagnose)
 app.command()(running.graph)
 app.add_typer(data.app, name="data")

@@ -50,12 +50,13 @@ def generate(
     dataset_id: DatasetId,
     steps: Annotated[int | None, Option(help="Another size, stored under an id of its own.")] = None,
     diversity: Annotated[float | None, Option(help="From 0 (clones) to 1; likewise.")] = None,
+    workers: Annotated[int, Option(min=1, help="Processes to collect in. The content is the same.")] = 1,
     force: Annotated[bool, Option("--force", help="Replace the local copy.")] = False,
 ) -> None:
     """Run the demonstrators and store the dataset, and print its folder."""
     import af_datasets
 
-    print(af_datasets.generate(dataset_id, steps=steps, diversity=diversity, force=force))
+    print(af_datasets.generate(dataset_id, steps=steps, diversity=diversity, workers=workers, force=force))
 
 
 @app.command()

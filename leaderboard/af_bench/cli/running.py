@@ -33,6 +33,7 @@ def run(
         Path | None, Option(help="Folder for the result.", show_default="results/DATASET/AGENT")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print result.json instead of a table.")] = False,
+    files: Annotated[bool, Option(help="Write the result and its pictures.")] = True,
 ) -> None:
     """Fit an agent on a dataset and measure it."""
     from af_bench import evaluate, results, tables
@@ -48,7 +49,7 @@ def run(
             labels=labels,
             probes=probes,
             settings=dict(map(_parse_setting, settings or [])),
-            out=folder,
+            out=folder if files else None,
         )
     if as_json:
         print(results.as_json(result))
@@ -59,7 +60,8 @@ def run(
             print(f"{dataset} has no environment, so {agent} was fitted but not evaluated.\n")
         if report := result["seeds"][0]["diagnostics"]:
             tables.show(tables.diagnostics("The agent's own report, first seed", report))
-    print(f"Wrote {folder / 'result.json'}", file=sys.stderr)
+    if files:
+        print(f"Wrote {folder / 'result.json'}", file=sys.stderr)
 
 
 def graph(

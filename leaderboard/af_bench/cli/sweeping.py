@@ -1,0 +1,47 @@
+"""`afbench sweep`."""
+
+import re
+import sys
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from af_bench.errors import BenchError
+from af_bench.folders import RESULTS
+
+
+def sweep(
+    config: Annotated[Path, Argument(help="A TOML file with agents, datasets and seeds.")],
+    out: Annotated[Path | None, Option(help="Folder for the results.", show_default="results/CONFIG")] = None,
+    jobs: Annotated[
+        int | None, Option(min=1, help="Local runs at a time.", show_default="one a core")
+    ] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster instead.")] = None,
+    shard: Annotated[
+        str, Option(metavar="I/N", help="Run only every Nth job, from job I (counted from 0).")
+    ] = "0/1",
+) -> None:
+    """Run agents × datasets × seeds. Runs that are already finished are skipped."""
+    from af_bench import tables
+    from af_bench.sweeps import backends, driver
+    from af_bench.sweeps.plan import read_jobs
+
+    part = re.fullmatch(r"(\d+)/(\d+)", shard)
+    if not part or int(part[1]) >= int(part[2]):
+        raise BenchError(f"--shard takes I/N with I from 0 to N-1, like 0/8, not {shard!r}.")
+    sys.path.append(str(Path.cwd()))
+    every = read_jobs(config)
+    backend = (
+        partial(backends.locally, at_once=jobs) if ray is None else partial(backends.on_ray, address=ray)
+    )
+    report = driver.sweep(every, every[int(part[1]) :: int(part[2])], backend, out or RESULTS / config.stem)
+    for _, compared in groupby(report.results, lambda result: result["dataset"]):
+        tables.show(tables.comparison(list(compared)))
+    if report.failures:
+        listed = "".join(f"\n  {failure}" for failure in report.failures)
+        raise BenchError(
+            f"{len(report.failures)} failed. The other results are kept; run again to retry:{listed}"
+        )

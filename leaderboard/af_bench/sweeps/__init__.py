@@ -1,0 +1,1 @@
+"""Agents × datasets × seeds, in local processes or on a Ray cluster."""

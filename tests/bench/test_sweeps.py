@@ -1,12 +1,4 @@
 import json
-import os
-import signal
-import socket
-import subprocess
-import sys
-import tempfile
-import time
-from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -102,7 +94,6 @@ def test_a_bad_config_is_explained(text, message):
 @pytest.fixture
 def cluster(tmp_path, monkeypatch):
     """Two Ray nodes on loopback, each with a dataset root of its own."""
-    pytest.importorskip("ray")
     home = tmp_path / "home"
     home.mkdir()
     # Without this file Ray asks the clouds' metadata addresses where it runs, even with statistics off.
@@ -115,55 +106,17 @@ def cluster(tmp_path, monkeypatch):
     }
     for name, value in quiet.items():
         monkeypatch.setenv(name, str(value))
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-
-    def start(stack, name, *options):
-        command = [
-            Path(sys.executable).with_name("ray"),
-            "start",
-            "--block",
-            "--node-ip-address=127.0.0.1",
-            "--num-cpus=1",
-        ]
-        command += [
-            "--disable-usage-stats",
-            "--object-store-memory=100000000",
-            "--dashboard-agent-listen-port=0",
-            *options,
-        ]
-        log, variables = (
-            tmp_path / f"{name}.log",
-            os.environ | {"MINARI_DATASETS_PATH": str(tmp_path / name), "PYTHONUNBUFFERED": "1"},
-        )
-        node = subprocess.Popen(
-            command,
-            env=variables,
-            stdout=stack.enter_context(log.open("w")),
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-        stack.callback(stop, node)
-        for _ in range(600):
-            if "Ray runtime started" in log.read_text() or node.poll() is not None:
-                break
-            time.sleep(0.2)
-        assert "Ray runtime started" in log.read_text(), log.read_text()
-
-    def stop(node):
-        node.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            node.wait(30)
-        with suppress(ProcessLookupError):
-            os.killpg(node.pid, signal.SIGKILL)
-
-    with ExitStack() as stack:
-        # A short path, since Ray puts sockets in it.
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        head = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={scratch}"]
-        start(stack, "first", *head, "--min-worker-port=0", "--max-worker-port=0")
-        start(stack, "second", f"--address=127.0.0.1:{port}", "--min-worker-port=0", "--max-worker-port=0")
-        yield f"127.0.0.1:{port}"
+    # Ray reads these variables when it is imported. The third keeps it on loopback.
+    nodes = pytest.importorskip("ray.cluster_utils").Cluster()
+    try:
+        for name in ("first", "second"):
+            with monkeypatch.context() as node:
+                node.setenv("MINARI_DATASETS_PATH", str(tmp_path / name))
+                nodes.add_node(num_cpus=1, include_dashboard=False, object_store_memory=100_000_000)
+        assert nodes.address.startswith("127.0.0.1:")
+        yield nodes.address
+    finally:
+        nodes.shutdown()
 
 
 def test_a_two_node_ray_cluster_gives_the_local_results(cluster, tmp_path):

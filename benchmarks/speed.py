@@ -77,7 +77,7 @@ def collector_rate(pixels):
     )
     expert = Policy.read(WEIGHTS / "half-cheetah" / "expert.npz")
     demonstrator, rng = (
-        NoisyPolicy(expert, plain.unwrapped._get_obs, list, np.ones(6)),
+        NoisyPolicy(expert, plain.unwrapped._get_obs, list, np.ones(6), noise=0.1),
         np.random.default_rng(0),
     )
     env.reset(seed=0)

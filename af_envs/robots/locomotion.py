@@ -67,6 +67,7 @@ class _Runner(Robot):
 
 class Hopper(_Runner):
     name = "hopper"
+    demonstrator_noise = 0.05  # with more, even the expert falls
 
     def __init__(self, **options: Any) -> None:
         super().__init__(_Hopper(ctrl_cost_weight=0.0), **options)

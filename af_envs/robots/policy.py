@@ -44,7 +44,7 @@ class NoisyPolicy:
     observe: Callable[[], Array]
     get_state: Callable[[], Array]
     limit: Array
-    noise: float = 0.1  # of the action's limit
+    noise: float  # of the action's limit
     max_steps: int = 1000
 
     def begin(self, rng: np.random.Generator) -> Array:

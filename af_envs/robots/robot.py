@@ -45,6 +45,7 @@ class Restyled:
 
 class Robot(MujocoWorld):
     reference_episodes = 100
+    demonstrator_noise = 0.1
     backdrop = (palette.VOID,)
     name: ClassVar[str]  # of its folder of weights
 
@@ -75,7 +76,9 @@ class Robot(MujocoWorld):
 
     def demonstrators(self) -> dict[str, Demonstrator]:
         return {
-            path.stem: NoisyPolicy(Policy.read(path), self.state_observation, self.get_state, self._high)
+            path.stem: NoisyPolicy(
+                Policy.read(path), self.state_observation, self.get_state, self._high, self.demonstrator_noise
+            )
             for path in sorted((WEIGHTS / self.name).glob("*.npz"))
         }
 

@@ -52,7 +52,7 @@ class Slot:
                 "- and _, and with no part called 'data'."
             )
         with _disk_errors():
-            root = get_dataset_path()
+            root = get_dataset_path().absolute()  # Minari cannot write under a relative one
         self.dataset_id = dataset_id
         self.folder: Path = root / dataset_id
         self._truth_folder: Path = root / ".af-ground-truth" / dataset_id

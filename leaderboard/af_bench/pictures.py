@@ -61,7 +61,9 @@ def write_demonstrations(venue: Venue, path: Path) -> None:
         _write_video(venue, np.concatenate([_views(venue, own) for own in rows], axis=2), path)
     else:
         picked = np.linspace(rows[:, 0], rows[:, -1], _SHEET_COLUMNS, axis=1).astype(int)
-        _draw_sheet(venue, dict(zip(episodes, picked, strict=True))).savefig(path, dpi=100)
+        _draw_sheet(venue, dict(zip(episodes, picked, strict=True))).savefig(
+            path, dpi=100, bbox_inches="tight"
+        )
     say(f"Wrote {path}")
 
 

@@ -106,3 +106,8 @@ def test_an_unusable_root_is_named(root):
     root.write_text("a file")
     with pytest.raises(DatasetError, match="MINARI_DATASETS_PATH"):
         af_datasets.load(ID)
+
+
+def test_a_relative_root_works(monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "here")
+    assert af_datasets.load(ID).total_steps == minari.load_dataset(ID).total_steps == 200

@@ -1,4 +1,4 @@
-"""Forward and inverse models learned from true continuous actions.
+"""Forward and inverse models learned from true actions.
 
 The reachability test follows StaCQ (Hepburn, Jin and Montana, arXiv 2405.14374).
 """
@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from af_agents.action_spaces import BoxActions
+from af_agents.action_spaces import Actions
 from af_agents.latent import Transitions
 from af_agents.networks import MLP, regress
-from af_agents.settings import SCQLSettings
+from af_agents.settings import BCOSettings, SCQLSettings
 from af_agents.storable import storable
 from af_datasets.types import Array
 
@@ -19,17 +19,15 @@ from af_datasets.types import Array
 @dataclass(frozen=True)
 class InverseModel:
     network: MLP
-    actions: BoxActions
+    actions: Actions
 
     @classmethod
-    def fit(cls, labelled: Transitions, taken: Array, actions: BoxActions, steps: int) -> "InverseModel":
+    def fit(cls, labelled: Transitions, taken: Array, actions: Actions, settings: BCOSettings) -> "InverseModel":
         inputs = np.hstack([labelled.sources, labelled.moves])
-        return cls(regress(inputs, actions.to_vectors(taken), steps), actions)
+        return cls(regress("inverse model", inputs, actions.to_vectors(taken), settings.inverse_steps), actions)
 
     def vectors(self, sources: Array, targets: Array) -> Array:
-        return self.network(sources, targets - sources).clip(
-            self.actions.low.ravel(), self.actions.high.ravel()
-        )
+        return self.actions.bounded(self.network(sources, targets - sources))
 
     def __call__(self, source: Array, target: Array) -> Array:
         return self.actions.to_action(self.vectors(source[None], target[None])[0])
@@ -51,7 +49,7 @@ class PredictedMiss:
         step_range = np.maximum(np.ptp(labelled.moves, axis=0), 1e-6)
         inputs = np.hstack([labelled.sources, inverse.actions.to_vectors(taken)])
         forwards = [
-            regress(inputs, labelled.moves / step_range, settings.model_steps, hidden=(96, 96, 96))
+            regress("forward model", inputs, labelled.moves / step_range, settings.model_steps, hidden=(96, 96, 96))
             for _ in range(settings.ensemble)
         ]
         return cls(inverse, forwards, step_range)

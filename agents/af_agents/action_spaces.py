@@ -20,6 +20,9 @@ class DiscreteActions:
     def to_vectors(self, actions: Array) -> Array:
         return np.eye(self.count)[actions - self.first]
 
+    def bounded(self, vectors: Array) -> Array:
+        return vectors.clip(0, 1)
+
     def to_action(self, vector: Array) -> int:
         return self.first + int(vector.argmax())
 
@@ -35,6 +38,9 @@ class BoxActions:
 
     def to_vectors(self, actions: Array) -> Array:
         return actions.reshape(len(actions), -1).astype(np.float64)
+
+    def bounded(self, vectors: Array) -> Array:
+        return vectors.clip(self.low.ravel(), self.high.ravel())
 
     def to_action(self, vector: Array) -> Array:
         return np.clip(vector.reshape(self.low.shape), self.low, self.high).astype(self.low.dtype)

@@ -29,10 +29,14 @@ def write_checkpoint(path: Path, agent: str, settings: dict[str, Any], state: ob
         "contents": contents,
         "sha256": _digest(contents, arrays),
     }
+    write_whole(path, save(arrays, header))
+
+
+def write_whole(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_bytes(save(arrays, header))
+        draft.write_bytes(content)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

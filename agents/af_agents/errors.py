@@ -11,6 +11,11 @@ class NotIdentifiableWarning(UserWarning):
     """The data do not determine as many latent actions as were asked for."""
 
 
+def require_rewards(agent: str, has_rewards: bool) -> None:
+    if not has_rewards:
+        raise AgentError(f"{agent} plans for rewards, and this dataset has none. bco needs none.")
+
+
 def require_agents_extra(purpose: str) -> None:
     missing = [
         name for name in ("torch", "faiss", "safetensors", "stable_baselines3") if find_spec(name) is None

@@ -1,7 +1,6 @@
 """Small networks: trained in torch, then kept and run as NumPy arrays."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,12 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from af_agents.errors import AgentError
 from af_agents.storable import storable
+from af_agents.training.loop import minimise
 from af_datasets.types import Array
 
 BATCH = 256
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 1024
+_FEWEST_STEPS = 1000
+_MOST_PASSES = 20
 
 
 @storable
@@ -33,28 +34,45 @@ class MLP:
             hidden = np.maximum(hidden @ weight + bias, 0)
         return hidden @ self.weights[-1] + self.biases[-1]
 
+    def differentiable(self) -> Callable[..., Tensor]:
+        """The same function on tensors, for training another network through it."""
+        layers = [(tensor(bias), tensor(weight)) for weight, bias in zip(self.weights, self.biases, strict=True)]
+
+        def forward(*parts: Tensor) -> Tensor:
+            hidden = torch.cat(parts, dim=-1)
+            for bias, weight in layers[:-1]:
+                hidden = torch.addmm(bias, hidden, weight).relu_()
+            return torch.addmm(layers[-1][0], hidden, layers[-1][1])
+
+        return forward
+
 
 class Net(nn.Module):
     """A ReLU network that standardises its inputs as `examples` suggest."""
 
+    mean: Tensor
+    scale: Tensor
+
     def __init__(self, examples: Array, outputs: int, hidden: tuple[int, ...] = (128, 128)) -> None:
         super().__init__()
-        spread = examples.std(axis=0)
-        self.mean, self.scale = tensor(examples.mean(axis=0)), tensor(np.where(spread > 1e-6, spread, 1.0))
+        self.register_buffer("mean", tensor(examples.mean(axis=0)))
+        self.register_buffer("scale", tensor(spread_of(examples)))
         self.layers = [nn.Linear(*pair) for pair in pairwise((examples.shape[1], *hidden, outputs))]
         self._registered = nn.ModuleList(self.layers)
 
     def forward(self, *parts: Tensor) -> Tensor:
         hidden = (torch.cat(parts, dim=-1) - self.mean) / self.scale
         for layer in self.layers[:-1]:
-            hidden = layer(hidden).relu()
+            hidden = layer(hidden).relu_()
         return self.layers[-1](hidden)
 
-    def frozen(self) -> MLP:
-        weights = [layer.weight.detach().numpy().T.copy() for layer in self.layers]
-        biases = [layer.bias.detach().numpy().copy() for layer in self.layers]
-        weights[0] /= self.scale.numpy()[:, None]
-        biases[0] -= self.mean.numpy() @ weights[0]
+    def frozen(self, output_scale: Array | float = 1.0) -> MLP:
+        weights = [layer.weight.numpy(force=True).T.copy() for layer in self.layers]
+        biases = [layer.bias.numpy(force=True).copy() for layer in self.layers]
+        weights[0] /= self.scale.numpy(force=True)[:, None]
+        biases[0] -= self.mean.numpy(force=True) @ weights[0]
+        weights[-1] *= output_scale
+        biases[-1] *= output_scale
         return MLP(weights, biases)
 
 
@@ -62,47 +80,42 @@ def tensor(array: Array) -> Tensor:
     return torch.tensor(array, dtype=torch.float32)
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Sums depend on how threads split them, so a seed's result would depend on the machine's cores."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
+def spread_of(examples: Array) -> Array:
+    spread = examples.std(axis=0)
+    return np.where(spread > 1e-6, spread, 1.0)
 
 
-@contextmanager
-def seeded(seed: int) -> Iterator[np.random.Generator]:
-    """Seeds torch for the block, and leaves the caller's random state as it was."""
-    with one_thread(), torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        yield np.random.default_rng(seed)
+def steps_for(examples: int, most: int) -> int:
+    """Small data is learned sooner."""
+    return min(most, _FEWEST_STEPS + _MOST_PASSES * examples // BATCH)
 
 
-def minimise(
-    loss_at: Callable[[int], Tensor], modules: Iterable[nn.Module], steps: int, learning_rate: float = 3e-3
-) -> None:
-    """Adam with a learning rate that falls linearly to zero."""
-    optimiser = torch.optim.Adam([p for module in modules for p in module.parameters()], fused=True)
-    for step in range(steps):
-        optimiser.param_groups[0]["lr"] = learning_rate * (1 - step / steps)
-        loss = loss_at(step)
-        if not torch.isfinite(loss):
-            raise AgentError(f"Training diverged at step {step}. Check the data for huge or missing values.")
-        optimiser.zero_grad()
-        torch.autograd.backward(loss)
-        optimiser.step()
-
-
-def regress(inputs: Array, targets: Array, steps: int, hidden: tuple[int, ...] = (128, 128)) -> MLP:
+def regress(
+    name: str,
+    inputs: Array,
+    targets: Array,
+    steps: int,
+    hidden: tuple[int, ...] = (128, 128),
+    weights: Array | None = None,
+) -> MLP:
+    """Least squares. Examples are drawn in proportion to their weights."""
     net = Net(inputs, targets.shape[1], hidden)
-    x, y = tensor(inputs), tensor(targets)
+    x, y, draw = tensor(inputs), tensor(targets), sampler(np.ones(len(inputs)) if weights is None else weights)
 
     def loss_at(_: int) -> Tensor:
-        batch = torch.randint(len(x), (BATCH,))
+        batch = draw()
         return nn.functional.mse_loss(net(x[batch]), y[batch])
 
-    minimise(loss_at, [net], steps)
+    minimise(name, loss_at, [net], steps)
     return net.frozen()
+
+
+def sampler(weights: Array) -> Callable[[], Tensor]:
+    """Gives batches of indices."""
+    bounds = torch.tensor(np.cumsum(weights, dtype=np.float64)[:-1] / weights.sum(dtype=np.float64))
+    return lambda: torch.searchsorted(bounds, torch.rand(BATCH, dtype=torch.float64), right=True)
+
+
+def expectile_loss(shortfalls: Tensor, expectile: float) -> Tensor:
+    """Least where the estimate is that expectile of its targets: 0.5 is the mean, and 1 the maximum."""
+    return (torch.where(shortfalls > 0, expectile, 1 - expectile) * shortfalls.square()).mean()

@@ -8,12 +8,13 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from af_agents.baseline import Baseline
-from af_agents.errors import AgentError
+from af_agents.errors import require_rewards
 from af_agents.latent import Transitions
 from af_agents.neighbours import Neighbours
-from af_agents.networks import seeded
-from af_agents.settings import PlannerSettings
-from af_agents.stages.encode import Encoder, fit_encoder
+from af_agents.proposing.plan import ProposingPlan
+from af_agents.training.devices import seeded
+from af_agents.settings import GraphSettings, PlannerSettings
+from af_agents.representations.encode import Encoder, encoded
 from af_agents.stages.retrieve import Nodes
 from af_agents.stages.select import Restless
 from af_agents.storable import storable
@@ -37,6 +38,9 @@ class Plan(Protocol):
     def summary(self) -> dict[str, float]: ...
 
 
+AnyPlan = Plan | ProposingPlan
+
+
 @storable
 @dataclass(frozen=True)
 class PlannerState:
@@ -44,7 +48,7 @@ class PlannerState:
     latents: Array
     source_rows: Array
     step: float
-    plan: Plan
+    plan: AnyPlan
 
     @cached_property
     def _sources(self) -> Neighbours:
@@ -57,11 +61,16 @@ class PlannerState:
 
 
 def embed(
-    data: ActionFreeData, settings: PlannerSettings, rng: np.random.Generator
+    data: ActionFreeData, settings: PlannerSettings, seed: int, rng: np.random.Generator
 ) -> tuple[Encoder, Transitions, Nodes]:
-    encoder = fit_encoder(data, settings, rng)
-    transitions = Transitions.of(data, encoder(data.observations))
+    encoder, latents = encoded(data, settings, seed)
+    transitions = Transitions.of(data, latents)
     return encoder, transitions, Nodes.spread_over(transitions, settings.spacing, rng, settings.max_nodes)
+
+
+def needs_proposer(settings: GraphSettings, nodes: Nodes) -> bool:
+    """Where the nodes ran out before they covered the data, a step will rarely land on one."""
+    return settings.planner == "proposer" or (settings.planner == "auto" and len(nodes) >= settings.max_nodes)
 
 
 class Planner(Baseline[SettingsT, PlannerState], ABC):
@@ -78,13 +87,12 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         transitions: Transitions,
         nodes: Nodes,
         rng: np.random.Generator,
-    ) -> Plan: ...
+    ) -> AnyPlan: ...
 
     def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
-        if not data.has_rewards:
-            raise AgentError(f"{self.name} plans for rewards, and this dataset has none. bco needs none.")
+        require_rewards(self.name, data.has_rewards)
         with seeded(seed) as rng:
-            encoder, transitions, nodes = embed(data, self.settings, rng)
+            encoder, transitions, nodes = embed(data, self.settings, seed, rng)
             plan = self._plan(data, grounding, transitions, nodes, rng)
         self.state = PlannerState(encoder, transitions.latents, data.rows, transitions.step, plan)
         self._steps = self._fallbacks = 0
@@ -95,18 +103,20 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         self._chosen: int | None = None
 
     def act(self, observation: Array) -> Action:
-        latent = self._latent(observation)
-        self._chosen = self._select(latent)
-        return self.fitted.plan.action(latent, self.fitted.latents[self._chosen])
-
-    def _select(self, latent: Array) -> int:
-        state = self.fitted
-        rows, values = state.plan.options(latent)
+        latent, plan = self._latent(observation), self.fitted.plan
         self._steps += 1
+        if isinstance(plan, ProposingPlan):
+            return plan.policy(latent)
+        self._chosen = self._select(plan, latent)
+        return plan.action(latent, self.fitted.latents[self._chosen])
+
+    def _select(self, plan: Plan, latent: Array) -> int:
+        state = self.fitted
+        rows, values = plan.options(latent)
         if len(rows) == 0:
             self._fallbacks += 1
             return state.logged_successor(latent, turn=self._fallbacks - 1)
-        if not state.plan.restless:
+        if not plan.restless:
             return int(rows[values.argmax()])
         self._restless = self._restless or Restless(state.step)
         return int(rows[self._restless.choose(latent, state.latents[rows], values)])
@@ -115,7 +125,8 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         return self._chosen
 
     def successors(self, observation: Array) -> Array:
-        return self.fitted.plan.options(self._latent(observation))[0]
+        latent, plan = self._latent(observation), self.fitted.plan
+        return plan.successors(latent) if isinstance(plan, ProposingPlan) else plan.options(latent)[0]
 
     def action_toward(self, observation: Array, row: int) -> Action:
         return self.fitted.plan.action(self._latent(observation), self.fitted.latents[row])

@@ -15,8 +15,11 @@ _BUILT_IN = {
     "afscq-diverse": "af_agents.afscq_diverse:DiverseAFSCQ",
     "nocert": "af_agents.afscq:NoCert",
     "nn": "af_agents.afscq:NearestNeighbour",
-    "bco": "af_agents.bco:BCO",
+    "bco": "af_agents.rivals.cloning:BCO",
     "scql": "af_agents.scql:SCQL",
+    "bc": "af_agents.rivals.cloning:BC",
+    "iql": "af_agents.rivals.iql:IQL",
+    "cql": "af_agents.rivals.cql:CQL",
     "random": "af_agents.uniform:Uniform",
 }
 

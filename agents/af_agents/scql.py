@@ -7,7 +7,11 @@ from af_agents.action_spaces import DiscreteActions, actions_of
 from af_agents.graph_plan import GraphPlan
 from af_agents.latent import Transitions
 from af_agents.outcomes import outcome_weights
-from af_agents.planner import Plan, Planner
+from af_agents.planner import AnyPlan, Planner, needs_proposer
+from af_agents.proposing.actor import fit_actor
+from af_agents.proposing.critic import fit_critic, preferences
+from af_agents.proposing.plan import ProposingPlan
+from af_agents.proposing.successors import SuccessorGraph
 from af_agents.settings import SCQLSettings
 from af_agents.stages.actuate import RidgeDecoder, required_labels
 from af_agents.stages.certify import Certificate
@@ -30,7 +34,7 @@ class SCQL(Planner[SCQLSettings]):
         transitions: Transitions,
         nodes: Nodes,
         rng: np.random.Generator,
-    ) -> Plan:
+    ) -> AnyPlan:
         settings, labels, actions = (
             self.settings,
             required_labels(grounding),
@@ -43,8 +47,18 @@ class SCQL(Planner[SCQLSettings]):
             )
             decoder = RidgeDecoder.from_labels(transitions, grounding)
             return TablePlan.solve(nodes, weights, transitions, actions, settings.discount, decoder)
-        inverse = InverseModel.fit(labelled, labels.actions, actions, settings.model_steps)
+        inverse = InverseModel.fit(labelled, labels.actions, actions, settings)
         miss = PredictedMiss.fit(labelled, labels.actions, inverse, settings)
-        graph = Graph(nodes, settings.k, Certificate(miss, settings.tolerance))
-        critic = exact_critic(graph, transitions, settings.discount)
-        return GraphPlan(graph, critic, inverse, settings.deployment == "snap", settings.choice == "restless")
+        certificate = Certificate(miss, settings.tolerance)
+        if not needs_proposer(settings, nodes):
+            graph = Graph(nodes, settings.k, certificate)
+            critic = exact_critic(graph, transitions, settings.discount)
+            return GraphPlan(graph, critic, inverse, settings.deployment == "snap", settings.choice == "restless")
+
+        taken = inverse.vectors(transitions.sources, transitions.targets).astype(float)
+        taken[labels.transitions] = actions.to_vectors(labels.actions)
+        successors = SuccessorGraph.of(transitions, settings.neighbours, certificate)
+        values = fit_critic(successors, transitions, settings, settings.discount)
+        weights = successors.shares(settings.stitching) * preferences(values.advantages, settings.temperature)
+        actor = fit_actor(successors, transitions, weights, taken, miss, values.value, settings)
+        return ProposingPlan(successors, inverse, actor)

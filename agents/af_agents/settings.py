@@ -1,4 +1,4 @@
-"""Settings of the baselines. docs/agents.md explains each."""
+"""Settings of the baselines. The pages under docs/agents explain each."""
 
 from typing import Literal
 
@@ -8,8 +8,35 @@ from af_agents.baseline import Settings
 
 
 class EncoderSettings(Settings):
-    encoder: Literal["auto", "contrastive"] = "auto"
+    encoder: Literal["auto", "contrastive", "forward", "autoencoder", "bisimulation", "recurrent"] = "auto"
     encoder_steps: int = Field(default=400, ge=1)
+    keypoints: int = Field(default=2, ge=1)
+
+
+class PolicySettings(EncoderSettings):
+    width: int = Field(default=128, ge=1)
+    policy_steps: int = Field(default=10_000, ge=1)
+
+
+class BCOSettings(PolicySettings):
+    inverse_steps: int = Field(default=3000, ge=1)
+
+
+class ValueSettings(PolicySettings):
+    discount: float = Field(default=0.99, gt=0, lt=1)
+    critic_steps: int = Field(default=6000, ge=1)
+    target_rate: float = Field(default=0.05, gt=0, le=1)
+
+
+class IQLSettings(ValueSettings):
+    critic_steps: int = Field(default=12_000, ge=1)
+    expectile: float = Field(default=0.7, gt=0, lt=1)
+    temperature: float = Field(default=0.5, gt=0)
+
+
+class CQLSettings(ValueSettings):
+    conservatism: float = Field(default=5.0, ge=0)
+    cloning: float = Field(default=1.0, ge=0)
 
 
 class PlannerSettings(EncoderSettings):
@@ -18,29 +45,46 @@ class PlannerSettings(EncoderSettings):
     discount: float = Field(default=0.99, gt=0, lt=1)
 
 
-class GraphSettings(PlannerSettings):
-    k: int = Field(default=96, ge=1)
+class GraphSettings(PlannerSettings, BCOSettings):
+    planner: Literal["auto", "graph", "proposer"] = "auto"
     ensemble: int = Field(default=3, ge=1)
     model_steps: int = Field(default=1500, ge=1)
+    critic_steps: int = Field(default=6000, ge=1)
+    # On the graph.
+    k: int = Field(default=96, ge=1)
     deployment: Literal["on-the-fly", "snap"] = "on-the-fly"
     choice: Literal["restless", "greedy"] = "restless"
+    # With the proposer.
+    neighbours: int = Field(default=3, ge=1)
+    stitching: float = Field(default=0.5, ge=0)
+    trace: float = Field(default=0.95, ge=0, le=1)
+    expectile: float = Field(default=0.7, gt=0, lt=1)
+    temperature: float = Field(default=0.5, gt=0)
 
 
 class PipelineSettings(GraphSettings):
     certificate: Literal["witness", "residual", "length", "none"] = "witness"
     delta: float = Field(default=0.3, gt=0, lt=1)
+    threshold: float | None = Field(default=None, ge=0)
     held_out: float = Field(default=0.2, gt=0, lt=1)
     quantile: float = Field(default=0.1, ge=0, le=1)
     control_size: int = Field(default=2, ge=1)
     value: Literal["exact", "neural", "myopic"] = "exact"
-    critic_steps: int = Field(default=6000, ge=1)
-    actuator: Literal["ridge", "latent-control", "controller"] = "ridge"
+    actuator: Literal["auto", "ridge", "inverse", "latent-control", "controller"] = "auto"
+    anchor: float = Field(default=1.0, ge=0)
+
+
+class ProbedSettings(PipelineSettings):
+    delta: float = Field(default=0.1, gt=0, lt=1)
+    confidence: float = Field(default=0.95, gt=0, lt=1)
 
 
 class SCQLSettings(GraphSettings):
     model_steps: int = Field(default=4000, ge=1)
+    inverse_steps: int = Field(default=4000, ge=1)
     tolerance: float = Field(default=0.05, gt=0)
     prior: float = Field(default=2.0, gt=0)
+    ambition: float = Field(default=0.01, ge=0)
 
 
 class DiverseSettings(PlannerSettings):
@@ -48,8 +92,3 @@ class DiverseSettings(PlannerSettings):
     significance: float = Field(default=0.01, ge=0.002, lt=1)
     region_size: int = Field(default=400, ge=20)
     prior: float = Field(default=16.0, ge=0)
-
-
-class BCOSettings(EncoderSettings):
-    model_steps: int = Field(default=1000, ge=1)
-    policy_steps: int = Field(default=3000, ge=1)

@@ -12,7 +12,7 @@ from af_agents.identify.scatter import MOST_ACTIONS, looks_scattered
 from af_agents.identify.sites import FEWEST_VISITS, Site, survey
 from af_agents.latent import Transitions
 from af_agents.settings import DiverseSettings
-from af_agents.stages.scaling import StepScaled, as_vectors
+from af_agents.representations.scaling import StepScaled, as_vectors
 from af_bench.tables import Sheet
 from af_datasets.types import ActionFreeData, Array
 

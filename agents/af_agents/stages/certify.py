@@ -46,10 +46,6 @@ def conformal_threshold(scores: Array, delta: float) -> float:
     return float(np.partition(scores, rank - 1)[rank - 1])
 
 
-def calibrated(score: Score, held_out: Transitions, delta: float) -> Certificate:
-    return Certificate(score, conformal_threshold(score(held_out.sources, held_out.targets), delta))
-
-
 @storable
 @dataclass(frozen=True)
 class Length:
@@ -86,14 +82,6 @@ class Witness:
         """
         distances = self._index.distances(_place_and_move(transitions.sources, transitions.targets), k=2)
         return np.where(distances[:, 0] > 0, distances[:, 0], distances[:, 1])
-
-
-def witness_certificate(
-    everything: Transitions, training: Transitions, held_out: Transitions, delta: float
-) -> Certificate:
-    # More witnesses only lower scores, so the bound survives adding the held-out ones afterwards.
-    threshold = conformal_threshold(Witness.of(training).as_if_new(held_out), delta)
-    return Certificate(Witness.of(everything), threshold)
 
 
 def _place_and_move(sources: Array, targets: Array) -> Array:

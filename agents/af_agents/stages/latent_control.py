@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from af_agents.latent import Transitions
-from af_agents.networks import BATCH, MLP, Net, minimise, tensor
+from af_agents.networks import BATCH, MLP, Net, tensor
 from af_agents.settings import PipelineSettings
 from af_agents.storable import storable
+from af_agents.training.loop import minimise
 from af_datasets.types import Array
 
 # A control that is bounded and noisy has to spend its whole range on logged moves. Otherwise the
@@ -58,5 +59,5 @@ def _fit_member(training: Transitions, settings: PipelineSettings) -> tuple[MLP,
         miss = forward(sources[batch], control + _CONTROL_NOISE * torch.randn_like(control)) - moves[batch]
         return (miss / training.step).square().mean()
 
-    minimise(loss_at, [inverse, forward], settings.model_steps)
+    minimise("latent control model", loss_at, [inverse, forward], settings.model_steps)
     return inverse.frozen(), forward.frozen()

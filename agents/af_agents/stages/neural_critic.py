@@ -10,12 +10,13 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from af_agents.errors import AgentError
 from af_agents.latent import Transitions
-from af_agents.networks import BATCH, MLP, Net, minimise, regress, tensor
+from af_agents.networks import BATCH, MLP, Net, regress, tensor
 from af_agents.settings import PipelineSettings
 from af_agents.stages.graph import Graph
 from af_agents.stages.retrieve import Nodes
 from af_agents.stages.value import dead_end_value
 from af_agents.storable import storable
+from af_agents.training.loop import minimise
 from af_datasets.types import Array
 
 _TARGET_UPDATES = 60
@@ -36,7 +37,7 @@ class NeuralCritic:
             raise AgentError("The certificate accepted no edge to train the critic on: lower delta.")
         logged = np.column_stack([transitions.sources, transitions.targets, transitions.terminations])
         edges = np.column_stack([nodes.latents[sources], nodes.latents[targets], nodes.terminal[targets]])
-        reward_model = regress(logged, transitions.rewards[:, None], settings.model_steps, hidden=(64, 64))
+        reward_model = regress("reward model", logged, transitions.rewards[:, None], settings.model_steps, hidden=(64, 64))
         rewards = reward_model(edges)[:, 0].clip(transitions.rewards.min(), transitions.rewards.max())
         dead_end = dead_end_value(transitions, settings.discount)
 
@@ -46,7 +47,7 @@ class NeuralCritic:
 
         # The max in the backup turns the noise of single updates into optimism. Averaging removes most.
         target = AveragedModel(net, multi_avg_fn=get_ema_multi_avg_fn(1 - 4 / max(period, 4)))  # type: ignore[no-untyped-call]
-        target_net = cast(Net, target.module)
+        target_net = cast(Net, target.module).requires_grad_(False)
 
         def loss_at(step: int) -> Tensor:
             target.update_parameters(net)
@@ -57,5 +58,5 @@ class NeuralCritic:
             batch = torch.randint(len(inputs), (BATCH,))
             return nn.functional.mse_loss(net(inputs[batch])[:, 0], wanted[batch])
 
-        minimise(loss_at, [net], settings.critic_steps, learning_rate=2e-3)
+        minimise("critic", loss_at, [net, target], settings.critic_steps, 2e-3, kept=[wanted])
         return cls(target_net.frozen())

@@ -74,12 +74,12 @@ def graph(
     from af_agents.errors import require_agents_extra
 
     require_agents_extra("The graph report")
-    from af_agents.afscq import AFSCQ, certified_graph
+    from af_agents.afscq import AFSCQ, graph_report
     from af_bench import tables
     from af_datasets import load_arrays
 
     chosen = AFSCQ(**dict(map(_parse_setting, settings or []))).settings
-    report = certified_graph(load_arrays(dataset), chosen, seed).summary()
+    report = graph_report(load_arrays(dataset), chosen, seed)
     if as_json:
         print(json.dumps(report, indent=2))
     else:

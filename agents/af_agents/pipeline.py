@@ -1,0 +1,97 @@
+"""Builds each stage of the AF-SCQ pipeline that the settings name."""
+
+from functools import cached_property
+
+import numpy as np
+
+from af_agents.action_models import InverseModel
+from af_agents.action_spaces import actions_of
+from af_agents.graph_plan import GraphPlan
+from af_agents.latent import Transitions
+from af_agents.planner import AnyPlan, needs_proposer
+from af_agents.proposing.critic import fit_critic, preferences
+from af_agents.proposing.plan import ProposingPlan
+from af_agents.proposing.proposer import Proposer
+from af_agents.proposing.successors import SuccessorGraph
+from af_agents.settings import PipelineSettings
+from af_agents.stages.actuate import Actuator, ControlDecoder, RidgeDecoder, Ungrounded, required_labels
+from af_agents.stages.certify import Certificate, Length, Score, Witness, conformal_threshold
+from af_agents.stages.graph import Graph
+from af_agents.stages.latent_control import LatentControl
+from af_agents.stages.neural_critic import NeuralCritic
+from af_agents.stages.retrieve import Nodes
+from af_agents.stages.value import Critic, exact_critic, myopic_critic
+from af_datasets.types import ActionFreeData, Grounding
+
+
+class Pipeline:
+    def __init__(
+        self, settings: PipelineSettings, transitions: Transitions, nodes: Nodes, rng: np.random.Generator
+    ) -> None:
+        self._settings, self._transitions, self._nodes = settings, transitions, nodes
+        self._training, self._held_out = transitions.split(settings.held_out, rng)
+        self._proposing = needs_proposer(settings, nodes)
+
+    @cached_property
+    def _latent_control(self) -> LatentControl:
+        return LatentControl.fit(self._training, self._settings)
+
+    def actuator(self, data: ActionFreeData, grounding: Grounding) -> Actuator:
+        transitions, kind = self._transitions, self._settings.actuator
+        if not grounding.has_action_space:
+            return Ungrounded()
+        if kind == "controller":
+            return RidgeDecoder.from_controller(transitions, data, grounding)
+        if kind == "latent-control":
+            return ControlDecoder.fit(self._latent_control, transitions, grounding)
+        if kind == "ridge" or (kind == "auto" and not self._proposing):
+            return RidgeDecoder.from_labels(transitions, grounding)
+        labels, actions = required_labels(grounding), actions_of(grounding.action_space)
+        return InverseModel.fit(transitions.take(labels.transitions), labels.actions, actions, self._settings)
+
+    def score(self) -> Score | None:
+        match self._settings.certificate:
+            case "witness":
+                return Witness.of(self._transitions)
+            case "residual":
+                return self._latent_control
+            case "length":
+                return Length()
+            case "none":
+                return None
+
+    def certificate(self) -> Certificate | None:
+        settings, held_out, score = self._settings, self._held_out, self.score()
+        if score is None:
+            return None
+        if settings.threshold is not None:
+            return Certificate(score, settings.threshold * self._transitions.step)
+        if isinstance(score, Witness):
+            # More witnesses only lower scores, so the bound survives adding the held-out ones afterwards.
+            scores = Witness.of(self._training).as_if_new(held_out)
+        else:
+            scores = score(held_out.sources, held_out.targets)
+        return Certificate(score, conformal_threshold(scores, settings.delta))
+
+    def graph(self, certificate: Certificate | None) -> Graph | SuccessorGraph:
+        if self._proposing:
+            return SuccessorGraph.of(self._transitions, self._settings.neighbours, certificate)
+        return Graph(self._nodes, self._settings.k, certificate)
+
+    def plan(self, actuator: Actuator, graph: Graph | SuccessorGraph) -> AnyPlan:
+        settings, transitions = self._settings, self._transitions
+        if isinstance(graph, Graph):
+            snap, restless = settings.deployment == "snap", settings.choice == "restless"
+            return GraphPlan(graph, self._critic(graph), actuator, snap, restless)
+        critic = fit_critic(graph, transitions, settings, 0.0 if settings.value == "myopic" else settings.discount)
+        weights = graph.shares(settings.stitching) * preferences(critic.advantages, settings.temperature)
+        return ProposingPlan(graph, actuator, Proposer.fit(graph, transitions, weights, actuator, settings))
+
+    def _critic(self, graph: Graph) -> Critic:
+        match self._settings.value:
+            case "exact":
+                return exact_critic(graph, self._transitions, self._settings.discount)
+            case "neural":
+                return NeuralCritic.fit(graph, self._transitions, self._settings)
+            case "myopic":
+                return myopic_critic(graph, self._transitions)

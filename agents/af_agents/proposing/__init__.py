@@ -1,0 +1,1 @@
+"""Planning where dataset states lie too far apart for a step to land on one."""

@@ -1,0 +1,1 @@
+"""Encoders: observations to latent vectors in which near means few steps away."""

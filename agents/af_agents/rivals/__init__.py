@@ -1,0 +1,1 @@
+"""Baselines that learn a policy, and have no graph."""

@@ -1,0 +1,1 @@
+"""What all training shares: the loop, its device, its curves, and resuming after a kill."""

@@ -96,13 +96,12 @@ def gallery():
 
 
 def generation_table():
-    def worst(name):
-        files = (REPOSITORY / "results" / "published" / "generation").glob(f"af--{name}--*.json")
-        costs = [json.loads(path.read_text()) for path in files]
-        return ", ".join(cells({key: max(cost[key] for cost in costs) for key in costs[0]}))
+    def cost(name):
+        path = REPOSITORY / "results" / "published" / "generation" / f"af--{name}--diverse-v0.json"
+        return ", ".join(cells(json.loads(path.read_text())))
 
     rows = [
-        [name, worst(name), worst(f"{name}-pixels")] for name in ("point-maze", "momentum-maze", *RECIPES)
+        [name, cost(name), cost(f"{name}-pixels")] for name in ("point-maze", "momentum-maze", *RECIPES)
     ]
     publish(
         "docs/performance.md",

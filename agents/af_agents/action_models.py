@@ -10,7 +10,7 @@ import numpy as np
 from af_agents.action_spaces import Actions
 from af_agents.latent import Transitions
 from af_agents.networks import MLP, regress
-from af_agents.settings import BCOSettings, SCQLSettings
+from af_agents.settings import BCOSettings
 from af_agents.storable import storable
 from af_datasets.types import Array
 
@@ -44,13 +44,14 @@ class PredictedMiss:
 
     @classmethod
     def fit(
-        cls, labelled: Transitions, taken: Array, inverse: InverseModel, settings: SCQLSettings
+        cls, labelled: Transitions, actions: Array, inverse: InverseModel, members: int, steps: int
     ) -> "PredictedMiss":
+        """`actions` are vectors: true ones, or those that the inverse model infers."""
         step_range = np.maximum(np.ptp(labelled.moves, axis=0), 1e-6)
-        inputs = np.hstack([labelled.sources, inverse.actions.to_vectors(taken)])
+        inputs = np.hstack([labelled.sources, actions])
         forwards = [
-            regress("forward model", inputs, labelled.moves / step_range, settings.model_steps, hidden=(96, 96, 96))
-            for _ in range(settings.ensemble)
+            regress("forward model", inputs, labelled.moves / step_range, steps, hidden=(96, 96, 96))
+            for _ in range(members)
         ]
         return cls(inverse, forwards, step_range)
 

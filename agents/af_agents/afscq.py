@@ -23,15 +23,15 @@ class AFSCQ(Planner[PipelineSettings]):
         nodes: Nodes,
         rng: np.random.Generator,
     ) -> AnyPlan:
-        pipeline = Pipeline(self.settings, transitions, nodes, rng)
-        return pipeline.plan(pipeline.actuator(data, grounding), pipeline.graph(pipeline.certificate()))
+        pipeline = Pipeline(self.settings, data, grounding, transitions, nodes, rng)
+        return pipeline.plan(pipeline.graph(pipeline.certificate()))
 
 
 def graph_report(data: ActionFreeData, settings: PipelineSettings, seed: int) -> dict[str, float]:
     """The shape of the graph that the pipeline would plan on. It needs no rewards and no grounding."""
     with seeded(seed) as rng:
         _, transitions, nodes = embed(data, settings, seed, rng)
-        pipeline = Pipeline(settings, transitions, nodes, rng)
+        pipeline = Pipeline(settings, data, Grounding.absent(data), transitions, nodes, rng)
         return pipeline.graph(pipeline.certificate()).summary()
 
 

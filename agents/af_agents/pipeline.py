@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from af_agents.action_models import InverseModel
+from af_agents.action_models import InverseModel, PredictedMiss
 from af_agents.action_spaces import actions_of
 from af_agents.graph_plan import GraphPlan
 from af_agents.latent import Transitions
@@ -26,33 +26,53 @@ from af_datasets.types import ActionFreeData, Grounding
 
 class Pipeline:
     def __init__(
-        self, settings: PipelineSettings, transitions: Transitions, nodes: Nodes, rng: np.random.Generator
+        self,
+        settings: PipelineSettings,
+        data: ActionFreeData,
+        grounding: Grounding,
+        transitions: Transitions,
+        nodes: Nodes,
+        rng: np.random.Generator,
     ) -> None:
-        self._settings, self._transitions, self._nodes = settings, transitions, nodes
+        self._settings, self._data, self._grounding = settings, data, grounding
+        self._transitions, self._nodes = transitions, nodes
         self._training, self._held_out = transitions.split(settings.held_out, rng)
         self._proposing = needs_proposer(settings, nodes)
+        self.actuator = self._actuator()
 
     @cached_property
     def _latent_control(self) -> LatentControl:
         return LatentControl.fit(self._training, self._settings)
 
-    def actuator(self, data: ActionFreeData, grounding: Grounding) -> Actuator:
-        transitions, kind = self._transitions, self._settings.actuator
+    @cached_property
+    def _inverse(self) -> InverseModel:
+        labels, actions = required_labels(self._grounding), actions_of(self._grounding.action_space)
+        labelled = self._transitions.take(labels.transitions)
+        return InverseModel.fit(labelled, labels.actions, actions, self._settings)
+
+    def _actuator(self) -> Actuator:
+        transitions, grounding, kind = self._transitions, self._grounding, self._settings.actuator
         if not grounding.has_action_space:
             return Ungrounded()
         if kind == "controller":
-            return RidgeDecoder.from_controller(transitions, data, grounding)
+            return RidgeDecoder.from_controller(transitions, self._data, grounding)
         if kind == "latent-control":
             return ControlDecoder.fit(self._latent_control, transitions, grounding)
         if kind == "ridge" or (kind == "auto" and not self._proposing):
             return RidgeDecoder.from_labels(transitions, grounding)
-        labels, actions = required_labels(grounding), actions_of(grounding.action_space)
-        return InverseModel.fit(transitions.take(labels.transitions), labels.actions, actions, self._settings)
+        return self._inverse
 
     def score(self) -> Score | None:
-        match self._settings.certificate:
+        kind, training = self._settings.certificate, self._training
+        if kind == "auto":
+            # Among sparse states, every candidate has a witness as near as a logged step's.
+            kind = "cycle" if self._proposing and isinstance(self.actuator, InverseModel) else "witness"
+        match kind:
             case "witness":
                 return Witness.of(self._transitions)
+            case "cycle":
+                inferred = self._inverse.vectors(training.sources, training.targets)
+                return PredictedMiss.fit(training, inferred, self._inverse, 1, self._settings.model_steps)
             case "residual":
                 return self._latent_control
             case "length":
@@ -78,8 +98,8 @@ class Pipeline:
             return SuccessorGraph.of(self._transitions, self._settings.neighbours, certificate)
         return Graph(self._nodes, self._settings.k, certificate)
 
-    def plan(self, actuator: Actuator, graph: Graph | SuccessorGraph) -> AnyPlan:
-        settings, transitions = self._settings, self._transitions
+    def plan(self, graph: Graph | SuccessorGraph) -> AnyPlan:
+        settings, transitions, actuator = self._settings, self._transitions, self.actuator
         if isinstance(graph, Graph):
             snap, restless = settings.deployment == "snap", settings.choice == "restless"
             return GraphPlan(graph, self._critic(graph), actuator, snap, restless)

@@ -77,6 +77,7 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self._steps = self._fallbacks = 0
+        self._encoded: Observations | None = None  # those whose latents the state holds
         self.reset()
 
     @abstractmethod
@@ -95,6 +96,7 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
             encoder, transitions, nodes = embed(data, self.settings, seed, rng)
             plan = self._plan(data, grounding, transitions, nodes, rng)
         self.state = PlannerState(encoder, transitions.latents, data.rows, transitions.step, plan)
+        self._encoded = data.observations
         self._steps = self._fallbacks = 0
         self.reset()
 
@@ -132,7 +134,8 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         return self.fitted.plan.action(self._latent(observation), self.fitted.latents[row])
 
     def encode(self, observations: Observations) -> Array:
-        return self.fitted.encoder(observations)
+        state = self.fitted
+        return state.latents.copy() if observations is self._encoded else state.encoder(observations)
 
     def report(self) -> dict[str, float]:
         return self.fitted.plan.summary() | {"steps": self._steps, "fallback_steps": self._fallbacks}

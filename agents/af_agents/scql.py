@@ -48,7 +48,7 @@ class SCQL(Planner[SCQLSettings]):
             decoder = RidgeDecoder.from_labels(transitions, grounding)
             return TablePlan.solve(nodes, weights, transitions, actions, settings.discount, decoder)
         inverse = InverseModel.fit(labelled, labels.actions, actions, settings)
-        miss = PredictedMiss.fit(labelled, labels.actions, inverse, settings)
+        miss = PredictedMiss.fit(labelled, actions.to_vectors(labels.actions), inverse, settings.ensemble, settings.model_steps)
         certificate = Certificate(miss, settings.tolerance)
         if not needs_proposer(settings, nodes):
             graph = Graph(nodes, settings.k, certificate)

@@ -10,7 +10,7 @@ from af_agents.baseline import Settings
 class EncoderSettings(Settings):
     encoder: Literal["auto", "contrastive", "forward", "autoencoder", "bisimulation", "recurrent"] = "auto"
     encoder_steps: int = Field(default=400, ge=1)
-    keypoints: int = Field(default=2, ge=1)
+    keypoints: int = Field(default=8, ge=1)
 
 
 class PolicySettings(EncoderSettings):
@@ -63,7 +63,7 @@ class GraphSettings(PlannerSettings, BCOSettings):
 
 
 class PipelineSettings(GraphSettings):
-    certificate: Literal["witness", "residual", "length", "none"] = "witness"
+    certificate: Literal["auto", "witness", "cycle", "residual", "length", "none"] = "auto"
     delta: float = Field(default=0.3, gt=0, lt=1)
     threshold: float | None = Field(default=None, ge=0)
     held_out: float = Field(default=0.2, gt=0, lt=1)

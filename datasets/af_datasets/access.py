@@ -11,6 +11,7 @@ from af_datasets.store import Slot
 from af_datasets.stored import Stored
 from af_datasets.tasks import find_task, variant_id
 from af_datasets.types import ActionFreeData
+from af_datasets.workers import useful_workers
 
 
 def generate(
@@ -18,18 +19,18 @@ def generate(
     *,
     steps: int | None = None,
     diversity: float | None = None,
-    workers: int = 1,
+    workers: int | None = None,
     force: bool = False,
 ) -> Path:
     """Generate a catalog dataset unless it is there, or anew with `force`. Gives its folder."""
-    if not isinstance(workers, int) or workers < 1:
+    if workers is not None and not (isinstance(workers, int) and workers >= 1):
         raise DatasetError(f"workers must be an integer, 1 or more, not {workers!r}.")
     task = find_task(variant_id(dataset_id, steps, diversity))
     slot = Slot(task.id)
     if force or not slot.exists():
         with slot.writing():
             if force or not slot.exists():
-                slot.publish(*generate_draft(slot, task, workers))
+                slot.publish(*generate_draft(slot, task, workers or useful_workers(task)))
     slot.checked_manifest()
     return slot.folder
 

@@ -61,7 +61,7 @@ class Frames(np.lib.mixins.NDArrayOperatorsMixin):
         self._file = file
         self._spans = spans  # where each frame's bytes start and end
         self._frame_shape = frame_shape
-        self._stack = stack
+        self.stack = stack
         self._rows = np.arange(len(spans))
         self._first_rows = (
             np.zeros_like(self._rows) if first_rows is None else first_rows
@@ -75,6 +75,9 @@ class Frames(np.lib.mixins.NDArrayOperatorsMixin):
         first_rows = np.repeat(np.cumsum([0, *lengths[:-1]]), lengths)
         spans = np.concatenate([episode._spans for episode in episodes])
         return cls(episodes[0]._file, spans, episodes[0]._frame_shape, stack, first_rows)
+
+    def unstacked(self) -> "Frames":
+        return Frames(self._file, self._spans, self._frame_shape)
 
     def stored(self) -> Iterator[bytes]:
         """Each frame, still deflated."""
@@ -90,7 +93,7 @@ class Frames(np.lib.mixins.NDArrayOperatorsMixin):
         rows = np.asarray(self._rows[first])
         stacks = np.empty((rows.size, *self.shape[1:]), dtype=np.uint8)
         for stack, row in zip(stacks, rows.ravel(), strict=True):
-            history = np.maximum(np.arange(row - self._stack, row) + 1, self._first_rows[row])
+            history = np.maximum(np.arange(row - self.stack, row) + 1, self._first_rows[row])
             np.concatenate([self._frame(earlier) for earlier in history], axis=2, out=stack)
         return stacks.reshape(*rows.shape, *self.shape[1:])[(*[slice(None)] * rows.ndim, *rest)]
 

@@ -67,6 +67,16 @@ class ActionFreeData:
         """The row of `observations` at which each transition starts."""
         return read_only(np.arange(len(self)) + self.episode_ids)
 
+    @property
+    def frame_stack(self) -> int:
+        """How many frames of its episode an observation holds along its channels, oldest first."""
+        return self.observations.stack if isinstance(self.observations, Frames) else 1
+
+    @cached_property
+    def newest_frames(self) -> Observations:
+        """`observations`, without the earlier frames of each stack."""
+        return self.observations.unstacked() if isinstance(self.observations, Frames) else self.observations
+
     def sample(self, size: int, rng: np.random.Generator) -> Batch:
         """Transitions drawn uniformly, with replacement."""
         drawn = rng.integers(len(self), size=size)

@@ -16,6 +16,12 @@ from af_datasets.task import Task
 from af_datasets.tasks import find_task
 
 _IDLE_SECONDS = 10  # after which a worker whose parent was killed leaves
+_STEPS_PER_WORKER = 25_000  # fewer take less time than a process needs to start
+_MOST_WORKERS = 6
+
+
+def useful_workers(task: Task) -> int:
+    return max(min(loky.cpu_count(), task.steps // _STEPS_PER_WORKER, _MOST_WORKERS), 1)
 
 
 def collect_in_parallel(task: Task, workers: int) -> Generator[Pair, None, None]:

@@ -133,11 +133,9 @@ def _latents(data: ActionFreeData, settings: DiverseSettings) -> Array:
     if data.observations.ndim < 4:
         return StepScaled.fit(data)(data.observations)
     require_agents_extra("Diagnosing pixels")
-    from af_agents.networks import seeded
-    from af_agents.stages.encode import fit_encoder
+    from af_agents.representations.encode import encoded
 
-    with seeded(0) as rng:
-        return fit_encoder(data, settings, rng)(data.observations)
+    return encoded(data, settings, seed=0)[1]
 
 
 def _places(data: ActionFreeData, transitions: Transitions) -> tuple[Array, str]:

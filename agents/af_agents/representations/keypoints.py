@@ -1,73 +1,115 @@
-"""Frames to the image coordinates of a few learned keypoints (spatial softmax, Finn et al. 2016).
-
-A dense head is free to warp the space, which defeats a decoder that has few labels. Keypoints can
-only follow what moves in the picture, so one action makes nearly the same latent move everywhere.
-"""
+"""The encoder of images: keypoints of each frame, joined over the stack."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from af_agents.networks import one_thread, tensor
-from af_agents.stages.contrastive import train_contrastive
+from af_agents.networks import tensor
+from af_agents.representations.frame_networks import ClipNet, KeypointNet
+from af_agents.representations.objectives import train
+from af_agents.settings import EncoderSettings
 from af_agents.storable import storable
+from af_agents.training.devices import one_thread
 from af_datasets.types import ActionFreeData, Array, Observations
 
-_KEYPOINTS = 2
-_FRAMES_AT_ONCE = 256
-
-
-class _KeypointNet(nn.Module):
-    def __init__(self, background: Array) -> None:
-        super().__init__()
-        self.background = tensor(background)
-        self.heat = nn.Sequential(
-            nn.Conv2d(background.shape[-1], 16, 4, stride=2, padding=1),
-            nn.ReLU(),
-            nn.Conv2d(16, 16, 3, padding=1),
-            nn.ReLU(),
-            nn.Conv2d(16, _KEYPOINTS, 1),
-        )
-        self.log_scale = nn.Parameter(torch.tensor(1.0))
-
-    def forward(self, frames: Tensor) -> Tensor:
-        heat = self.heat(((frames - self.background) / 64).permute(0, 3, 1, 2))
-        weights = heat.flatten(2).softmax(dim=-1)
-        grid = torch.cartesian_prod(*(torch.linspace(-1, 1, side) for side in heat.shape[2:]))
-        return (weights @ grid).flatten(1) * self.log_scale.exp()
+_FRAMES_AT_ONCE = 64
+_BACKGROUND_FRAMES = 256
+_TINT = 0.2
+_CHANGES = 2  # of a stack's latest frames
+_NEGLIGIBLE = 1e-3  # share of the variance
 
 
 @storable
 @dataclass(frozen=True)
 class Keypoints:
     background: Array  # the median frame, which is subtracted
+    count: int
+    stack: int
+    recurrent: bool
     parameters: Array
+    axes: Array  # the directions in which the keypoints vary
 
     @classmethod
-    def fit(cls, data: ActionFreeData, steps: int, rng: np.random.Generator) -> "Keypoints":
-        background = np.median(data.observations[rng.choice(data.rows, _FRAMES_AT_ONCE)], axis=0)
-        net = _KeypointNet(background)
-        train_contrastive(net, lambda rows: tensor(data.observations[rows]), data.rows, steps, rng)
-        return cls(background, nn.utils.parameters_to_vector(net.parameters()).detach().numpy())
+    def fit(
+        cls, data: ActionFreeData, settings: EncoderSettings, rng: np.random.Generator
+    ) -> tuple["Keypoints", Array]:
+        """The encoder, and the dataset's latents."""
+        frames, recurrent = data.newest_frames, settings.encoder == "recurrent"
+        background = np.median(frames[rng.choice(data.rows, _BACKGROUND_FRAMES)], axis=0)
+        net, history = _network(background, settings.keypoints, recurrent), _history(data)
 
-    @cached_property
-    def _net(self) -> _KeypointNet:
-        with torch.random.fork_rng(devices=[]):
-            net = _KeypointNet(self.background)
-        nn.utils.vector_to_parameters(tensor(self.parameters), net.parameters())
-        return net
+        def latents_at(rows: Array) -> Tensor:
+            needed, places = np.unique(history[rows] if recurrent else rows, return_inverse=True)
+            points = net[0](_tinted(tensor(frames[needed])))[torch.tensor(places)]
+            return net[1](points)
+
+        def likeness_at(rows: Array) -> Tensor:
+            pictures = ((tensor(frames[rows]) - tensor(background)) / 64).permute(0, 3, 1, 2)
+            return nn.functional.adaptive_avg_pool2d(pictures, 16).flatten(1)
+
+        train(net, latents_at, likeness_at, data, settings, 1e-2)
+        parameters = nn.utils.parameters_to_vector(net.parameters()).numpy(force=True)
+        encoder = cls(background, settings.keypoints, data.frame_stack, recurrent, parameters, np.empty(0))
+        points = encoder._points(frames)
+        encoder = replace(encoder, axes=_main_axes(points))
+        return encoder, encoder._joined(points[history])
 
     def __call__(self, observations: Observations) -> Array:
-        # Equal frames must get equal latents, and small worlds have few frames to encode.
-        digests = [hashlib.sha256(frame.tobytes()).hexdigest() for frame in observations]
-        _, distinct, inverse = np.unique(digests, return_index=True, return_inverse=True)
-        with one_thread(), torch.no_grad():
-            latents = [
-                self._net(tensor(observations[distinct[start : start + _FRAMES_AT_ONCE]])).numpy()
-                for start in range(0, len(distinct), _FRAMES_AT_ONCE)
-            ]
-        return np.concatenate(latents, dtype=np.float64)[inverse]
+        frames = (frame for stack in observations for frame in np.split(stack, self.stack, axis=2))
+        return self._joined(self._points(frames).reshape(len(observations), self.stack, -1))
+
+    @cached_property
+    def _net(self) -> nn.Sequential:
+        with torch.random.fork_rng(devices=[]), torch.device("cpu"):
+            net = _network(self.background, self.count, self.recurrent)
+            nn.utils.vector_to_parameters(tensor(self.parameters), net.parameters())
+        return net.requires_grad_(False)
+
+    def _points(self, frames: Iterable[Array]) -> Array:
+        """Equal frames get the very same keypoints, however they were batched."""
+        known: dict[bytes, Array] = {}
+        points, remaining = [], iter(frames)
+        with one_thread(), torch.device("cpu"):
+            while chunk := list(islice(remaining, _FRAMES_AT_ONCE)):
+                digests = [hashlib.sha256(frame.tobytes()).digest() for frame in chunk]
+                if new := {key: frame for key, frame in zip(digests, chunk, strict=True) if key not in known}:
+                    found = self._net[0](tensor(np.stack(list(new.values())))).numpy()
+                    known.update(zip(new, found, strict=True))
+                points += [known[key] for key in digests]
+        return np.array(points, dtype=np.float64)
+
+    def _joined(self, clips: Array) -> Array:
+        """Where the keypoints are, and how they have moved."""
+        if self.recurrent:
+            with one_thread(), torch.device("cpu"):
+                return self._net[1](tensor(clips)).numpy().astype(np.float64)
+        places = np.einsum("nfk,ka->nfa", clips[:, -1 - _CHANGES :], self.axes)
+        return np.hstack([places[:, -1], np.diff(places, axis=1).reshape(len(clips), -1)])
+
+
+def _network(background: Array, keypoints: int, recurrent: bool) -> nn.Sequential:
+    points = KeypointNet(tensor(background), keypoints)
+    return nn.Sequential(points, ClipNet(points.size) if recurrent else nn.Identity())
+
+
+def _history(data: ActionFreeData) -> Array:
+    """For each row, the rows of its stack's frames. An episode's first frame stands in for earlier ones."""
+    lengths = np.diff(data.episode_bounds) + 1
+    firsts = np.repeat(lengths.cumsum() - lengths, lengths)
+    return np.maximum(np.arange(len(firsts))[:, None] + np.arange(1 - data.frame_stack, 1), firsts[:, None])
+
+
+def _tinted(frames: Tensor) -> Tensor:
+    """The augmentation. Shifts are left out, since where a thing lies in the picture is the signal."""
+    return frames * (1 + _TINT * (2 * torch.rand(len(frames), 1, 1, frames.shape[-1]) - 1))
+
+
+def _main_axes(points: Array) -> Array:
+    variances, axes = np.linalg.eigh(np.cov(points.T))
+    return axes[:, variances >= _NEGLIGIBLE * variances.max()]

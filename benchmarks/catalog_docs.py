@@ -100,9 +100,7 @@ def generation_table():
         path = REPOSITORY / "results" / "published" / "generation" / f"af--{name}--diverse-v0.json"
         return ", ".join(cells(json.loads(path.read_text())))
 
-    rows = [
-        [name, cost(name), cost(f"{name}-pixels")] for name in ("point-maze", "momentum-maze", *RECIPES)
-    ]
+    rows = [[name, cost(name), cost(f"{name}-pixels")] for name in ("point-maze", "momentum-maze", *RECIPES)]
     publish(
         "docs/performance.md",
         "generation",

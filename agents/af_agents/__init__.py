@@ -1,6 +1,6 @@
 """The agent interface and the baselines. Only the baselines need the `agents` extra."""
 
-from af_agents.errors import AgentError, NotIdentifiableWarning
+from af_agents.errors import AgentError, GraphWarning, NotIdentifiableWarning
 from af_agents.identify.finite import min_volume
 from af_agents.identify.scatter import sufficiently_scattered
 from af_agents.interface import Agent, Auditable, Encoding, Labelling, Reporting, Resettable, Saveable
@@ -11,6 +11,7 @@ __all__ = [
     "AgentError",
     "Auditable",
     "Encoding",
+    "GraphWarning",
     "Labelling",
     "NotIdentifiableWarning",
     "Reporting",

@@ -22,9 +22,13 @@ class InverseModel:
     actions: Actions
 
     @classmethod
-    def fit(cls, labelled: Transitions, taken: Array, actions: Actions, settings: BCOSettings) -> "InverseModel":
+    def fit(
+        cls, labelled: Transitions, taken: Array, actions: Actions, settings: BCOSettings
+    ) -> "InverseModel":
         inputs = np.hstack([labelled.sources, labelled.moves])
-        return cls(regress("inverse model", inputs, actions.to_vectors(taken), settings.inverse_steps), actions)
+        return cls(
+            regress("inverse model", inputs, actions.to_vectors(taken), settings.inverse_steps), actions
+        )
 
     def vectors(self, sources: Array, targets: Array) -> Array:
         return self.actions.bounded(self.network(sources, targets - sources))

@@ -1,6 +1,7 @@
 """Action spaces as vectors, so that one regression serves discrete and continuous control."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -9,6 +10,8 @@ import numpy as np
 from af_agents.errors import AgentError
 from af_agents.storable import storable
 from af_datasets.types import Array
+
+_LEVELS = 256  # at least, across the range of a continuous action
 
 
 @storable
@@ -43,7 +46,13 @@ class BoxActions:
         return vectors.clip(self.low.ravel(), self.high.ravel())
 
     def to_action(self, vector: Array) -> Array:
-        return np.clip(vector.reshape(self.low.shape), self.low, self.high).astype(self.low.dtype)
+        rounded = np.round(vector.reshape(self.low.shape) / self._grain) * self._grain
+        return np.clip(rounded, self.low, self.high).astype(self.low.dtype)
+
+    @cached_property
+    def _grain(self) -> Array:
+        """A power of two. Its multiples compress well, which keeps the traces of a run small."""
+        return 2.0 ** np.floor(np.log2(np.maximum(self.high - self.low, 1e-12) / _LEVELS))
 
     def sample(self, rng: np.random.Generator) -> Array:
         return self.to_action(rng.uniform(self.low, self.high))

@@ -11,6 +11,10 @@ class NotIdentifiableWarning(UserWarning):
     """The data do not determine as many latent actions as were asked for."""
 
 
+class GraphWarning(UserWarning):
+    """An agent's graph is empty or falls apart, so it can plan little."""
+
+
 def require_rewards(agent: str, has_rewards: bool) -> None:
     if not has_rewards:
         raise AgentError(f"{agent} plans for rewards, and this dataset has none. bco needs none.")

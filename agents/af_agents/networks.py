@@ -36,7 +36,9 @@ class MLP:
 
     def differentiable(self) -> Callable[..., Tensor]:
         """The same function on tensors, for training another network through it."""
-        layers = [(tensor(bias), tensor(weight)) for weight, bias in zip(self.weights, self.biases, strict=True)]
+        layers = [
+            (tensor(bias), tensor(weight)) for weight, bias in zip(self.weights, self.biases, strict=True)
+        ]
 
         def forward(*parts: Tensor) -> Tensor:
             hidden = torch.cat(parts, dim=-1)
@@ -100,7 +102,11 @@ def regress(
 ) -> MLP:
     """Least squares. Examples are drawn in proportion to their weights."""
     net = Net(inputs, targets.shape[1], hidden)
-    x, y, draw = tensor(inputs), tensor(targets), sampler(np.ones(len(inputs)) if weights is None else weights)
+    x, y, draw = (
+        tensor(inputs),
+        tensor(targets),
+        sampler(np.ones(len(inputs)) if weights is None else weights),
+    )
 
     def loss_at(_: int) -> Tensor:
         batch = draw()

@@ -21,7 +21,7 @@ from af_agents.stages.latent_control import LatentControl
 from af_agents.stages.neural_critic import NeuralCritic
 from af_agents.stages.retrieve import Nodes
 from af_agents.stages.value import Critic, exact_critic, myopic_critic
-from af_datasets.types import ActionFreeData, Grounding
+from af_datasets.types import ActionFreeData, Array, Grounding
 
 
 class Pipeline:
@@ -80,18 +80,19 @@ class Pipeline:
             case "none":
                 return None
 
+    def held_out_scores(self, score: Score) -> Array:
+        if isinstance(score, Witness):
+            # More witnesses only lower scores, so the bound survives adding the held-out ones afterwards.
+            return Witness.of(self._training).as_if_new(self._held_out)
+        return score(self._held_out.sources, self._held_out.targets)
+
     def certificate(self) -> Certificate | None:
-        settings, held_out, score = self._settings, self._held_out, self.score()
+        settings, score = self._settings, self.score()
         if score is None:
             return None
         if settings.threshold is not None:
             return Certificate(score, settings.threshold * self._transitions.step)
-        if isinstance(score, Witness):
-            # More witnesses only lower scores, so the bound survives adding the held-out ones afterwards.
-            scores = Witness.of(self._training).as_if_new(held_out)
-        else:
-            scores = score(held_out.sources, held_out.targets)
-        return Certificate(score, conformal_threshold(scores, settings.delta))
+        return Certificate(score, conformal_threshold(self.held_out_scores(score), settings.delta))
 
     def graph(self, certificate: Certificate | None) -> Graph | SuccessorGraph:
         if self._proposing:
@@ -103,7 +104,9 @@ class Pipeline:
         if isinstance(graph, Graph):
             snap, restless = settings.deployment == "snap", settings.choice == "restless"
             return GraphPlan(graph, self._critic(graph), actuator, snap, restless)
-        critic = fit_critic(graph, transitions, settings, 0.0 if settings.value == "myopic" else settings.discount)
+        critic = fit_critic(
+            graph, transitions, settings, 0.0 if settings.value == "myopic" else settings.discount
+        )
         weights = graph.shares(settings.stitching) * preferences(critic.advantages, settings.temperature)
         return ProposingPlan(graph, actuator, Proposer.fit(graph, transitions, weights, actuator, settings))
 

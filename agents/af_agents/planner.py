@@ -12,12 +12,13 @@ from af_agents.errors import require_rewards
 from af_agents.latent import Transitions
 from af_agents.neighbours import Neighbours
 from af_agents.proposing.plan import ProposingPlan
-from af_agents.training.devices import seeded
-from af_agents.settings import GraphSettings, PlannerSettings
+from af_agents.reporting import warn_if_broken
 from af_agents.representations.encode import Encoder, encoded
+from af_agents.settings import GraphSettings, PlannerSettings
 from af_agents.stages.retrieve import Nodes
 from af_agents.stages.select import Restless
 from af_agents.storable import storable
+from af_agents.training.devices import seeded
 from af_datasets.types import Action, ActionFreeData, Array, Grounding, Observations
 
 SettingsT = TypeVar("SettingsT", bound=PlannerSettings)
@@ -95,6 +96,7 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         with seeded(seed) as rng:
             encoder, transitions, nodes = embed(data, self.settings, seed, rng)
             plan = self._plan(data, grounding, transitions, nodes, rng)
+        warn_if_broken(self.name, plan.summary())
         self.state = PlannerState(encoder, transitions.latents, data.rows, transitions.step, plan)
         self._encoded = data.observations
         self._steps = self._fallbacks = 0

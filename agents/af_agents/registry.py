@@ -13,6 +13,7 @@ _BUILT_IN = {
     "afscq": "af_agents.afscq:AFSCQ",
     "afscq-paper": "af_agents.afscq:PaperAFSCQ",
     "afscq-diverse": "af_agents.afscq_diverse:DiverseAFSCQ",
+    "afscq-probed": "af_agents.afscq_probed:ProbedAFSCQ",
     "nocert": "af_agents.afscq:NoCert",
     "nn": "af_agents.afscq:NearestNeighbour",
     "bco": "af_agents.rivals.cloning:BCO",

@@ -48,12 +48,16 @@ class SCQL(Planner[SCQLSettings]):
             decoder = RidgeDecoder.from_labels(transitions, grounding)
             return TablePlan.solve(nodes, weights, transitions, actions, settings.discount, decoder)
         inverse = InverseModel.fit(labelled, labels.actions, actions, settings)
-        miss = PredictedMiss.fit(labelled, actions.to_vectors(labels.actions), inverse, settings.ensemble, settings.model_steps)
+        miss = PredictedMiss.fit(
+            labelled, actions.to_vectors(labels.actions), inverse, settings.ensemble, settings.model_steps
+        )
         certificate = Certificate(miss, settings.tolerance)
         if not needs_proposer(settings, nodes):
             graph = Graph(nodes, settings.k, certificate)
             critic = exact_critic(graph, transitions, settings.discount)
-            return GraphPlan(graph, critic, inverse, settings.deployment == "snap", settings.choice == "restless")
+            return GraphPlan(
+                graph, critic, inverse, settings.deployment == "snap", settings.choice == "restless"
+            )
 
         taken = inverse.vectors(transitions.sources, transitions.targets).astype(float)
         taken[labels.transitions] = actions.to_vectors(labels.actions)

@@ -75,8 +75,12 @@ class PipelineSettings(GraphSettings):
 
 
 class ProbedSettings(PipelineSettings):
+    certificate: Literal["auto", "witness", "cycle", "residual", "length"] = "auto"
+    threshold: None = None
     delta: float = Field(default=0.1, gt=0, lt=1)
     confidence: float = Field(default=0.95, gt=0, lt=1)
+    horizon: int = Field(default=5, ge=1)
+    concentration: float = Field(default=1.0, ge=1)
 
 
 class SCQLSettings(GraphSettings):

@@ -59,6 +59,7 @@ class Slot:
         self._work: Path = root / ".af-work" / dataset_id
         self.draft, self._replaced = self._work / "draft", self._work / "replaced"
         self.scratch = self._work / "scratch"  # for a writer's own use
+        self.cache = self._work / "cache"  # for readers; whatever is in it can be made again
 
     def exists(self) -> bool:
         return self.folder.exists()

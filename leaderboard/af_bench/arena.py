@@ -94,8 +94,15 @@ class Arena(Venue):
         return bool(self.is_near(self.simulator.positions(self.simulator.get_state()), attempt.target_row))
 
     def realises(self, attempt: Attempt) -> bool:
-        tries = TRIES if self.simulator.is_random else 1
-        return sum(self.try_once(attempt) for _ in range(tries)) >= REQUIRED_RATE * tries
+        if not self.simulator.is_random:
+            return self.try_once(attempt)
+        action, landings = checked_action(attempt.action, self.env.action_space), []
+        for _ in range(TRIES):
+            self.simulator.set_state(attempt.state)
+            self.simulator.advance(action)
+            landings.append(self.simulator.get_state())
+        near = self.is_near(self.simulator.positions(np.array(landings)), attempt.target_row)
+        return bool(near.mean() >= REQUIRED_RATE)
 
     def is_reachable(self, source_row: int, target_row: int) -> bool:
         """Whether the right action realises the edge."""

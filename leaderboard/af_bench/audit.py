@@ -7,10 +7,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from af_agents.interface import Auditable
+from af_bench.actions import checked_action
 from af_bench.arena import Arena, Attempt
 from af_bench.errors import BenchError
-from af_bench.rollouts import Rollout
-from af_datasets.types import Array
+from af_bench.rollouts import Purpose, Rollout, reseed
+from af_datasets.types import Action, Array
 from af_envs.simulator import Solvable
 
 SOURCES = 300
@@ -20,6 +21,7 @@ EDGES = 1000
 @dataclass(frozen=True)
 class GraphAudit:
     edges: Array  # sampled accepted edges, as pairs of rows
+    actions: list[Action]
     realised: Array
     recall: float | None
 
@@ -28,36 +30,43 @@ class GraphAudit:
         return _share(list(self.realised))
 
 
-def audit_graph(arena: Arena, agent: Auditable, rng: np.random.Generator) -> GraphAudit:
+def audit_graph(arena: Arena, agent: Auditable, seed: int) -> GraphAudit:
     """Precision and recall, both from the same answers about the same sampled states."""
     observations = arena.data.observations
-    sources = rng.permutation(np.unique(arena.representative[arena.data.rows]))[:SOURCES]
     accepted = {
-        source: _real_moves(
-            arena, source, _checked_rows(arena, agent.successors(observations[source].copy()))
-        )
-        for source in sources
+        source: real_moves(arena, source, _checked_rows(arena, agent.successors(observations[source].copy())))
+        for source in sampled_sources(arena, seed)
     }
-    edges = _shuffled_edges(accepted, rng)[:EDGES]
-    realised = [
-        arena.realises(
-            Attempt(
-                arena.truth.states[source],
-                agent.action_toward(observations[source].copy(), int(target)),
-                target,
-            )
-        )
-        for source, target in edges
+    edges = _shuffled_edges(accepted, reseed(arena, seed, Purpose.PRECISION))[:EDGES]
+    actions = [
+        checked_action(agent.action_toward(observations[source].copy(), target), arena.env.action_space)
+        for source, target in edges.tolist()
     ]
-    recall = _recall(arena, accepted, rng) if isinstance(arena.simulator, Solvable) else None
-    return GraphAudit(edges, np.array(realised, dtype=bool), recall)
+    realised = try_edges(arena, edges, actions, seed)
+    if not isinstance(arena.simulator, Solvable):
+        return GraphAudit(edges, actions, realised, None)
+    return GraphAudit(edges, actions, realised, _recall(arena, accepted, reseed(arena, seed, Purpose.RECALL)))
+
+
+def sampled_sources(arena: Arena, seed: int) -> Array:
+    distinct = np.unique(arena.representative[arena.data.rows])
+    return reseed(arena, seed, Purpose.SOURCES).permutation(distinct)[:SOURCES]
+
+
+def try_edges(arena: Arena, edges: Array, actions: list[Action], seed: int) -> Array:
+    reseed(arena, seed, Purpose.PRECISION)
+    attempts = [
+        Attempt(arena.truth.states[source], action, target)
+        for (source, target), action in zip(edges, actions, strict=True)
+    ]
+    return np.array([arena.realises(attempt) for attempt in attempts], dtype=bool)
 
 
 def _recall(arena: Arena, accepted: dict[int, Array], rng: np.random.Generator) -> float | None:
     """A true edge counts as accepted if an accepted successor lies within tolerance of its end."""
     tree, reach = KDTree(arena.positions), arena.longest_step + 2 * arena.task.tolerance
     candidates = {
-        source: _real_moves(arena, source, np.array(tree.query_ball_point(arena.positions[source], reach)))
+        source: real_moves(arena, source, np.array(tree.query_ball_point(arena.positions[source], reach)))
         for source in accepted
     }
     found = []
@@ -69,7 +78,7 @@ def _recall(arena: Arena, accepted: dict[int, Array], rng: np.random.Generator) 
     return _share(found)
 
 
-def chosen_edge_precision(arena: Arena, rollouts: list[Rollout], rng: np.random.Generator) -> float | None:
+def chosen_edge_precision(arena: Arena, rollouts: list[Rollout], seed: int) -> float | None:
     attempts = [
         Attempt(state, action, int(_checked_rows(arena, [aim])[0]))
         for rollout in rollouts
@@ -77,10 +86,11 @@ def chosen_edge_precision(arena: Arena, rollouts: list[Rollout], rng: np.random.
         if aim is not None
     ]
     moves = [a for a in attempts if not arena.is_near(arena.simulator.positions(a.state), a.target_row)]
+    rng = reseed(arena, seed, Purpose.CHOSEN)
     return _share([arena.realises(moves[index]) for index in rng.permutation(len(moves))[:EDGES]])
 
 
-def _real_moves(arena: Arena, source: int, targets: Array) -> Array:
+def real_moves(arena: Arena, source: int, targets: Array) -> Array:
     """The distinct targets that standing still would not satisfy."""
     distinct = targets[np.unique(arena.representative[targets], return_index=True)[1]]
     return distinct[~arena.is_near(arena.positions[source], distinct)]

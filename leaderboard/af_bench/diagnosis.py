@@ -11,8 +11,8 @@ from af_agents.errors import require_agents_extra
 from af_agents.identify.scatter import MOST_ACTIONS, looks_scattered
 from af_agents.identify.sites import FEWEST_VISITS, Site, survey
 from af_agents.latent import Transitions
-from af_agents.settings import DiverseSettings
 from af_agents.representations.scaling import StepScaled, as_vectors
+from af_agents.settings import DiverseSettings
 from af_bench.tables import Sheet
 from af_datasets.types import ActionFreeData, Array
 

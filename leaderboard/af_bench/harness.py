@@ -1,12 +1,10 @@
 """One run: an agent on a dataset, over several seeds."""
 
 import math
-import platform
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +12,20 @@ import numpy as np
 
 from af_agents import Agent, Reporting, make_agent
 from af_agents.baseline import Baseline
-from af_bench.arena import Venue, open_venue
+from af_agents.training.options import TrainingOptions
+from af_bench import machine, traces
+from af_bench.arena import Arena, Venue, open_venue
 from af_bench.audit import GraphAudit
 from af_bench.errors import BenchError
 from af_bench.folders import writable
 from af_bench.measuring import measure
 from af_bench.results import FORMAT_VERSION, METRICS, Result, summarise, write_result
-from af_bench.rollouts import Rollout, evaluation_seed, play
+from af_bench.rollouts import Purpose, Rollout, evaluation_seed, play, reseed
 from af_bench.side_information import grounding_for
-from af_datasets.progress import progress
+from af_bench.workspace import device_for, workspace
+from af_datasets.progress import progress, say
 
-_LARGEST_SEED = 2**32 - 1
+LARGEST_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -40,23 +41,32 @@ def evaluate(
     *,
     seeds: Iterable[int] = (0, 1, 2),
     labels: int | None = None,
-    probes: int = 0,
+    probes: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
     out: str | Path | None = None,
+    pictures: bool = True,
 ) -> Result:
     """Fit a new agent for each seed and measure it. Gives the document that `afbench run` writes.
 
     `agent` is a built-in name, `package.module:Class` or a class. `labels` defaults to the task's
-    budget, or to all for an agent that uses actions. With `out`, the document and pictures go there.
+    budget, or to all for an agent that uses actions, and `probes` to the agent's `probes_wanted`.
+    With `out`, the document, its traces, the training curves and the pictures go there.
     """
     seeds, settings = list(seeds), dict(settings or {})
-    _check_counts(seeds, labels, probes)
     name, build = _builder(agent, settings)
     specimen = build()
+    probes = getattr(specimen, "probes_wanted", 0) if probes is None else probes
+    _check_counts(seeds, labels, probes)
+    device, configuration = device_for(name, device), configuration_of(specimen, settings)
     with open_venue(dataset) as venue:
         folder = None if out is None else writable(Path(out))
-        runs = [_run_seed(venue, name, build(), int(seed), labels, probes) for seed in seeds]
-        per_seed = [run.metrics for run in runs]
+        with workspace(venue, name, [configuration, labels, probes], device, folder) as work:
+            runs = {
+                seed: _run_seed(venue, name, build(), seed, labels, probes, work.options(seed))
+                for seed in map(int, seeds)
+            }
+        per_seed, first = [run.metrics for run in runs.values()], runs[seeds[0]]
         # An agent that uses actions may have been shown labels that the task withholds from others.
         allowance = 0 if _uses_actions(specimen) else venue.label_budget
         within_budget = all(metrics["labels_used"] <= allowance for metrics in per_seed)
@@ -68,35 +78,56 @@ def evaluate(
             **summarise(per_seed),
             "controller_used": any(metrics["controller_used"] for metrics in per_seed),
             "seeds": per_seed,
-            "episodes_per_seed": len(runs[0].rollouts),
-            "settings": specimen.settings.model_dump() if isinstance(specimen, Baseline) else settings,
+            "episodes_per_seed": len(first.rollouts),
+            "labels_allowed": None if labels is None else int(labels),
+            "probes_allowed": int(probes),
+            "settings": configuration,
             "dataset_sha256": venue.manifest.content_sha256,
+            "ground_truth_sha256": venue.manifest.ground_truth_sha256,
             "dataset_origin": venue.manifest.origin,
-            "versions": _versions(),
+            "versions": machine.versions(),
+            "hardware": machine.hardware(),
+            "device": device,
         }
         if folder:
+            traces.write_traces(_traces(venue, runs), folder / traces.FOLDER)
+            write_result(result, folder / "result.json")
+        if folder and pictures:
             from af_bench.pictures import write_pictures
 
-            write_result(result, folder / "result.json")
-            write_pictures(venue, name, runs[0].rollouts, runs[0].audit, folder)
+            write_pictures(venue, name, first.rollouts, first.audit, folder)
     return result
 
 
-def _run_seed(venue: Venue, name: str, agent: Agent, seed: int, labels: int | None, probes: int) -> _SeedRun:
+def configuration_of(agent: Agent, settings: dict[str, Any]) -> dict[str, Any]:
+    """A baseline's defaults are recorded as well."""
+    return agent.settings.model_dump() if isinstance(agent, Baseline) else settings
+
+
+def _run_seed(
+    venue: Venue,
+    name: str,
+    agent: Agent,
+    seed: int,
+    labels: int | None,
+    probes: int,
+    options: TrainingOptions,
+) -> _SeedRun:
     grounding = grounding_for(venue, labels, probes, seed, _uses_actions(agent))
     episodes = venue.evaluation_episodes if venue.optional_env else 0
     if episodes:
-        # Probes draw on the simulator's noise, which must not depend on the seeds that ran before.
-        venue.env.reset(seed=evaluation_seed(seed, episodes))
-    with progress(f"Running {name} on {venue.dataset_id}, seed {seed}", episodes) as advance:
-        started = time.perf_counter()
+        reseed(venue, seed, Purpose.PROBES)
+    say(f"Fitting {name} on {venue.dataset_id}, seed {seed}")
+    started = time.perf_counter()
+    with options.applied():
         agent.fit(venue.data, grounding, seed)
-        fit_seconds = time.perf_counter() - started
-        rollouts = []
+    fitted = time.perf_counter()
+    rollouts = []
+    with progress("Evaluating", episodes) as advance:
         for episode in range(episodes):
             rollouts.append(play(venue, agent, evaluation_seed(seed, episode)))
             advance(1)
-        measured, audit = measure(venue, agent, rollouts, np.random.default_rng(seed))
+        measured, audit = measure(venue, agent, rollouts, seed)
     report = agent.report() if isinstance(agent, Reporting) else {}
     metrics = {
         "seed": seed,
@@ -106,9 +137,16 @@ def _run_seed(venue: Venue, name: str, agent: Agent, seed: int, labels: int | No
         "probes_used": grounding.probes_used,
         "controller_used": grounding.controller_used,
         "diagnostics": {key: float(value) if math.isfinite(value) else None for key, value in report.items()},
-        "fit_seconds": round(fit_seconds, 2),
+        "fit_seconds": round(fitted - started + sum(options.seconds_saved), 2),
+        "evaluation_seconds": round(time.perf_counter() - fitted, 2),
     }
     return _SeedRun(metrics, rollouts, audit)
+
+
+def _traces(venue: Venue, runs: dict[int, _SeedRun]) -> dict[int, traces.Trace]:
+    if not isinstance(venue, Arena):
+        return {}
+    return {seed: traces.Trace.of(venue, seed, run.rollouts, run.audit) for seed, run in runs.items()}
 
 
 def _uses_actions(agent: Agent) -> bool:
@@ -127,19 +165,9 @@ def _builder(agent: str | type[Agent], settings: dict[str, Any]) -> tuple[str, C
 
 
 def _check_counts(seeds: list[int], labels: int | None, probes: int) -> None:
-    valid = all(isinstance(seed, int | np.integer) and 0 <= seed <= _LARGEST_SEED for seed in seeds)
+    valid = all(isinstance(seed, int | np.integer) and 0 <= seed <= LARGEST_SEED for seed in seeds)
     if not seeds or not valid or len(set(seeds)) < len(seeds):
-        raise BenchError(f"Seeds must be different integers from 0 to {_LARGEST_SEED}, not {seeds}.")
+        raise BenchError(f"Seeds must be different integers from 0 to {LARGEST_SEED}, not {seeds}.")
     for name, count in (("labels", labels or 0), ("probes", probes)):
         if not isinstance(count, int | np.integer) or count < 0:
             raise BenchError(f"The number of {name} must be an integer, 0 or more, not {count!r}.")
-
-
-def _versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for name in ("af-envs", "gymnasium", "mujoco", "numpy", "torch", "faiss-cpu"):
-        try:
-            found[name] = version(name)
-        except PackageNotFoundError:
-            continue
-    return found

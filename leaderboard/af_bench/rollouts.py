@@ -1,6 +1,7 @@
 """Plays evaluation episodes, and keeps what the metrics need of them."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 import numpy as np
 
@@ -28,6 +29,26 @@ def evaluation_seed(seed: int, episode: int) -> int:
     return FIRST_EVALUATION_SEED + seed * _EPISODES_PER_SEED + episode
 
 
+class Purpose(IntEnum):
+    """Each has its own random numbers, so that one can be repeated without the others."""
+
+    PROBES = 0
+    SOURCES = 1
+    PRECISION = 2
+    RECALL = 3
+    CHOSEN = 4
+
+
+def reseed(venue: Venue, seed: int, purpose: Purpose) -> np.random.Generator:
+    """Seeds the simulator's noise, and gives a generator for the harness's own draws."""
+    venue.env.reset(seed=evaluation_seed(seed, venue.evaluation_episodes + purpose))
+    return np.random.default_rng([seed, purpose])
+
+
+def horizon_of(venue: Venue) -> int:
+    return (venue.env.spec and venue.env.spec.max_episode_steps) or _STEPS_WITHOUT_A_LIMIT
+
+
 def play(venue: Venue, agent: Agent, env_seed: int) -> Rollout:
     env, simulator = venue.env, venue.simulator if isinstance(venue, Arena) else None
     auditable = agent if isinstance(agent, Auditable) else None
@@ -36,7 +57,7 @@ def play(venue: Venue, agent: Agent, env_seed: int) -> Rollout:
         agent.reset()
     observation, _ = env.reset(seed=env_seed)
     rollout = Rollout([simulator.get_state()] if simulator else [])
-    for _ in range((env.spec and env.spec.max_episode_steps) or _STEPS_WITHOUT_A_LIMIT):
+    for _ in range(horizon_of(venue)):
         action = checked_action(agent.act(np.asarray(observation)), env.action_space)
         rollout.actions.append(action)
         rollout.aims.append(auditable.chosen_successor() if auditable else None)

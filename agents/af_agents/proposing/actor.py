@@ -25,7 +25,9 @@ def fit_actor(
     """Its predicted successor stays near the ends of the best accepted edges, and climbs the value."""
     (starts, ends), box = graph.edges, models.inverse.actions
     edge_actions, new = taken[starts], starts != ends
-    edge_actions[new] = models.inverse.vectors(transitions.sources[starts[new]], transitions.targets[ends[new]])
+    edge_actions[new] = models.inverse.vectors(
+        transitions.sources[starts[new]], transitions.targets[ends[new]]
+    )
     sources, targets, actions = tensor(transitions.sources), tensor(transitions.targets), tensor(edge_actions)
     start_of, end_of, draw = torch.tensor(starts), torch.tensor(ends), sampler(weights)
     forward, value_of = models.forwards[0].differentiable(), value.differentiable()

@@ -25,13 +25,19 @@ class EdgeValues:
     advantages: Array  # of each edge: Q(z, z') - V(z)
 
 
-def fit_critic(graph: SuccessorGraph, transitions: Transitions, settings: GraphSettings, discount: float) -> EdgeValues:
+def fit_critic(
+    graph: SuccessorGraph, transitions: Transitions, settings: GraphSettings, discount: float
+) -> EdgeValues:
     """Q(z, z') is the λ-return of the logged transition that ends in z'."""
     starts, ends = graph.edges
     scale = float(lambda_returns(transitions, np.zeros(len(transitions.latents)), discount, 1.0).std()) or 1.0
     net, steps = Net(transitions.sources, 1), steps_for(len(transitions.rows), settings.critic_steps)
     sources, returns = tensor(transitions.sources), torch.zeros(len(transitions.rows))
-    start_of, end_of, draw = torch.tensor(starts), torch.tensor(ends), sampler(graph.shares(settings.stitching))
+    start_of, end_of, draw = (
+        torch.tensor(starts),
+        torch.tensor(ends),
+        sampler(graph.shares(settings.stitching)),
+    )
 
     def backed_up() -> tuple[Array, Array]:
         values = net.frozen(scale)(transitions.latents)[:, 0]
@@ -41,7 +47,9 @@ def fit_critic(graph: SuccessorGraph, transitions: Transitions, settings: GraphS
         if step % max(steps // _BACKUPS, 1) == 0:
             returns[:] = tensor(backed_up()[1] / scale)
         batch = draw()
-        return expectile_loss(returns[end_of[batch]] - net(sources[start_of[batch]])[:, 0], settings.expectile)
+        return expectile_loss(
+            returns[end_of[batch]] - net(sources[start_of[batch]])[:, 0], settings.expectile
+        )
 
     minimise("critic", loss_at, [net], steps, kept=[returns])
     values, final_returns = backed_up()
@@ -64,4 +72,6 @@ def lambda_returns(transitions: Transitions, values: Array, discount: float, tra
 
 def preferences(advantages: Array, temperature: float) -> Array:
     """How strongly a policy is pulled toward each option. The cap keeps a few lucky ones from ruling."""
-    return np.exp(np.minimum((advantages - advantages.mean()) / (temperature * (advantages.std() or 1.0)), 3.0))
+    return np.exp(
+        np.minimum((advantages - advantages.mean()) / (temperature * (advantages.std() or 1.0)), 3.0)
+    )

@@ -39,10 +39,18 @@ class Proposer:
         starts, ends = graph.edges
         moves, spread = transitions.targets[ends] - transitions.sources[starts], spread_of(transitions.moves)
         net = Net(transitions.sources, len(spread), (settings.width,) * 2)
-        sources, start_of, wanted, unit = tensor(transitions.sources), torch.tensor(starts), tensor(moves), tensor(spread)
+        sources, start_of, wanted, unit = (
+            tensor(transitions.sources),
+            torch.tensor(starts),
+            tensor(moves),
+            tensor(spread),
+        )
         draw, inverse = sampler(weights), None
         if isinstance(actuator, InverseModel):
-            inverse, implied = actuator.network.differentiable(), actuator.vectors(transitions.sources[starts], transitions.targets[ends])
+            inverse, implied = (
+                actuator.network.differentiable(),
+                actuator.vectors(transitions.sources[starts], transitions.targets[ends]),
+            )
             actions, action_unit = tensor(implied), float(implied.var(axis=0).mean()) or 1.0
 
         def loss_at(_: int) -> Tensor:
@@ -52,7 +60,10 @@ class Proposer:
             loss = nn.functional.mse_loss(proposed, wanted[batch] / unit)
             if inverse is None:
                 return loss
-            return settings.anchor * loss + nn.functional.mse_loss(inverse(here, proposed * unit), actions[batch]) / action_unit
+            return (
+                settings.anchor * loss
+                + nn.functional.mse_loss(inverse(here, proposed * unit), actions[batch]) / action_unit
+            )
 
         minimise("proposer", loss_at, [net], steps_for(len(sources), settings.policy_steps))
         return cls(net.frozen(spread), actuator)

@@ -28,7 +28,9 @@ class SuccessorGraph:
     certificate: Certificate | None
 
     @classmethod
-    def of(cls, transitions: Transitions, neighbours: int, certificate: Certificate | None) -> "SuccessorGraph":
+    def of(
+        cls, transitions: Transitions, neighbours: int, certificate: Certificate | None
+    ) -> "SuccessorGraph":
         return cls(transitions.latents, transitions.rows, transitions.terminations, neighbours, certificate)
 
     @cached_property
@@ -61,6 +63,11 @@ class SuccessorGraph:
             parts.append(np.array([sources + part.start, ends]))
         starts, ends = np.concatenate(parts, axis=1)
         return starts, ends
+
+    def certified_rows(self) -> Array:
+        """The edges that nobody took, as pairs of dataset rows."""
+        starts, ends = self.edges
+        return np.column_stack([self.rows[starts], self.rows[ends] + 1])[starts != ends]
 
     def shares(self, stitching: float) -> Array:
         """Each edge's weight. A logged step has 1, and a state's candidates together have `stitching`."""

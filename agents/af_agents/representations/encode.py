@@ -1,6 +1,7 @@
 """Encode: picks the encoder that the settings name, and trains it once for a dataset and a seed."""
 
 import hashlib
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
@@ -69,10 +70,12 @@ def encoded(data: ActionFreeData, settings: EncoderSettings, seed: int) -> tuple
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         with suppress(AgentError):
-            encoder, latents = read_checkpoint(path)[2]
+            encoder, latents, seconds = read_checkpoint(path)[2]
+            current_options().seconds_saved.append(seconds)
             return encoder, latents
+        started = time.perf_counter()
         encoder, latents = _trained(data, settings, seed)
-        write_checkpoint(path, "encoder", {}, [encoder, latents])
+        write_checkpoint(path, "encoder", {}, [encoder, latents, time.perf_counter() - started])
     return encoder, latents
 
 

@@ -14,8 +14,6 @@ _EPISODES, _PAIRS_EACH = 16, 4
 _DISCOUNT = 0.9
 
 
-
-
 def train(
     encoder: nn.Module,
     latents_at: Callable[[Array], Tensor],
@@ -27,7 +25,9 @@ def train(
     """Both functions take rows. `likeness_at` gives the vectors that an autoencoder has to restore."""
     size, likeness_size = (at(data.rows[:1]).shape[1] for at in (latents_at, likeness_at))
     head = nn.Sequential(
-        nn.Linear(size, 128), nn.ReLU(), nn.Linear(128, likeness_size if settings.encoder == "autoencoder" else size)
+        nn.Linear(size, 128),
+        nn.ReLU(),
+        nn.Linear(128, likeness_size if settings.encoder == "autoencoder" else size),
     )
     reward_unit = float(data.rewards.std()) or 1.0
 

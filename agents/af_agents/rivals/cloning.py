@@ -17,7 +17,9 @@ class BC(Learner[PolicySettings]):
     uses_actions = True
     needs_rewards = False
 
-    def _learn(self, transitions: Transitions, labels: Labels, actions: Actions, seed: int) -> tuple[Policy, None]:
+    def _learn(
+        self, transitions: Transitions, labels: Labels, actions: Actions, seed: int
+    ) -> tuple[Policy, None]:
         latents, taken = transitions.sources[labels.transitions], actions.to_vectors(labels.actions)
         return _clone(latents, taken, actions, self.settings, seed), None
 
@@ -32,7 +34,9 @@ class BCO(Learner[BCOSettings]):
     def _learn(
         self, transitions: Transitions, labels: Labels, actions: Actions, seed: int
     ) -> tuple[Policy, Array | None]:
-        inverse = InverseModel.fit(transitions.take(labels.transitions), labels.actions, actions, self.settings)
+        inverse = InverseModel.fit(
+            transitions.take(labels.transitions), labels.actions, actions, self.settings
+        )
         inferred = inverse.vectors(transitions.sources, transitions.targets).astype(float)
         inferred[labels.transitions] = actions.to_vectors(labels.actions)
         shares = probabilities(inferred) if isinstance(actions, DiscreteActions) else None
@@ -44,7 +48,9 @@ class BCO(Learner[BCOSettings]):
 
 
 def _clone(latents: Array, wanted: Array, actions: Actions, settings: PolicySettings, seed: int) -> Policy:
-    network = regress("policy", latents, wanted, steps_for(len(latents), settings.policy_steps), (settings.width,) * 2)
+    network = regress(
+        "policy", latents, wanted, steps_for(len(latents), settings.policy_steps), (settings.width,) * 2
+    )
     if isinstance(actions, DiscreteActions):
         return Sampling(network, actions, seed)
     return Deterministic(network, actions)

@@ -75,5 +75,7 @@ class CQL(Learner[CQLSettings]):
             straying = nn.functional.mse_loss(wanted, batch.actions) / action_unit
             return self._critic_loss(q, batch, onward, rivals) + settings.cloning * straying - gain
 
-        minimise("critic and actor", loss_at, [q, actor], steps_for(len(latents), settings.critic_steps), 2e-3)
+        minimise(
+            "critic and actor", loss_at, [q, actor], steps_for(len(latents), settings.critic_steps), 2e-3
+        )
         return Deterministic(actor.frozen(), actions)

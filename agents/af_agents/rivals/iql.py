@@ -25,7 +25,11 @@ class IQL(Learner[IQLSettings]):
     ) -> tuple[Deterministic, None]:
         settings, labelled = self.settings, transitions.take(labels.transitions)
         latents, taken = labelled.sources, actions.to_vectors(labels.actions)
-        replay, q, value = Replay.of(labelled, taken, settings.discount), TwinQ(latents, taken), Net(latents, 1)
+        replay, q, value = (
+            Replay.of(labelled, taken, settings.discount),
+            TwinQ(latents, taken),
+            Net(latents, 1),
+        )
 
         def loss_at(step: int) -> Tensor:
             q.follow(step, settings.target_rate)
@@ -41,4 +45,6 @@ class IQL(Learner[IQLSettings]):
             advantages = q.cautious(replay.sources, replay.actions) - value(replay.sources)[:, 0]
         weights = preferences(advantages.numpy(force=True), settings.temperature)
         steps = steps_for(len(latents), settings.policy_steps)
-        return Deterministic(regress("policy", latents, taken, steps, (settings.width,) * 2, weights), actions), None
+        return Deterministic(
+            regress("policy", latents, taken, steps, (settings.width,) * 2, weights), actions
+        ), None

@@ -43,7 +43,9 @@ class Learner(Baseline[SettingsT, LearnerState], ABC):
         labels, actions = required_labels(grounding), actions_of(grounding.action_space)
         encoder, latents = encoded(data, self.settings, seed)
         with seeded(seed):
-            self.state = LearnerState(encoder, *self._learn(Transitions.of(data, latents), labels, actions, int(seed)))
+            self.state = LearnerState(
+                encoder, *self._learn(Transitions.of(data, latents), labels, actions, int(seed))
+            )
 
     def act(self, observation: Array) -> Action:
         return self.fitted.policy(self.fitted.encoder(np.asarray(observation)[None])[0])

@@ -25,7 +25,9 @@ class Replay(NamedTuple):
     def of(cls, labelled: Transitions, taken: Array, discount: float) -> "Replay":
         """Rewards are scaled so that values are of the order of 1, and one setting serves every task."""
         rewards, last = labelled.rewards, labelled.terminations
-        scale = max(np.abs(rewards[~last]).mean() / (1 - discount) if not last.all() else 0, np.abs(rewards).max())
+        scale = max(
+            np.abs(rewards[~last]).mean() / (1 - discount) if not last.all() else 0, np.abs(rewards).max()
+        )
         columns = labelled.sources, taken, rewards / (scale or 1.0), labelled.targets, discount * ~last
         return cls(*map(tensor, columns))
 

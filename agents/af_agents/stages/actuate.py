@@ -122,7 +122,9 @@ class ControlDecoder:
         labelled = transitions.take(labels.transitions)
         inputs = np.hstack([labelled.sources, models.control(labelled.sources, labelled.targets)])
         return cls(
-            models, regress("action decoder", inputs, actions.to_vectors(labels.actions), _DECODER_STEPS, (64,)), actions
+            models,
+            regress("action decoder", inputs, actions.to_vectors(labels.actions), _DECODER_STEPS, (64,)),
+            actions,
         )
 
     def __call__(self, source: Array, target: Array) -> Action:

@@ -33,7 +33,11 @@ class Certificate:
     threshold: float
 
     def accepts(self, sources: Array, targets: Array) -> Array:
-        return self.score(sources, targets) <= self.threshold * (1 + _TIE)
+        return within(self.score(sources, targets), self.threshold)
+
+
+def within(scores: Array, threshold: float) -> Array:
+    return scores <= threshold * (1 + _TIE)
 
 
 def conformal_threshold(scores: Array, delta: float) -> float:

@@ -46,6 +46,10 @@ class Graph:
         sources, targets = np.concatenate(parts, axis=1)
         return sources, targets
 
+    def certified_rows(self) -> Array:
+        """The edges as pairs of dataset rows."""
+        return self.nodes.rows[np.column_stack(self.edges)]
+
     @cached_property
     def _groups(self) -> tuple[Array, Array]:
         starts = np.flatnonzero(np.diff(self.edges[0], prepend=-1))

@@ -37,7 +37,9 @@ class NeuralCritic:
             raise AgentError("The certificate accepted no edge to train the critic on: lower delta.")
         logged = np.column_stack([transitions.sources, transitions.targets, transitions.terminations])
         edges = np.column_stack([nodes.latents[sources], nodes.latents[targets], nodes.terminal[targets]])
-        reward_model = regress("reward model", logged, transitions.rewards[:, None], settings.model_steps, hidden=(64, 64))
+        reward_model = regress(
+            "reward model", logged, transitions.rewards[:, None], settings.model_steps, hidden=(64, 64)
+        )
         rewards = reward_model(edges)[:, 0].clip(transitions.rewards.min(), transitions.rewards.max())
         dead_end = dead_end_value(transitions, settings.discount)
 

@@ -14,7 +14,9 @@ def resolve_device(name: str) -> str:
     if name == "auto":
         return "cuda" if torch.cuda.is_available() else "cpu"
     if name != "cpu" and int(name.partition(":")[2] or 0) >= torch.cuda.device_count():
-        raise AgentError(f"torch sees {torch.cuda.device_count()} CUDA devices, and no {name}. Use --device cpu.")
+        raise AgentError(
+            f"torch sees {torch.cuda.device_count()} CUDA devices, and no {name}. Use --device cpu."
+        )
     return name
 
 

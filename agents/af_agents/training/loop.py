@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 import torch
 from torch import Tensor, nn
@@ -58,5 +59,6 @@ def minimise(
             options.record(stage, *curve[-1])
             advance(len(stretch))
             if path and (stretch.stop == steps or time.monotonic() - saved_at > _SECONDS_PER_SNAPSHOT):
-                save_snapshot(path, tensors, optimiser, curve)
+                with suppress(OSError):  # a full disk should cost the snapshot and not the run
+                    save_snapshot(path, tensors, optimiser, curve)
                 saved_at = time.monotonic()

@@ -17,6 +17,7 @@ class TrainingOptions:
     record: Callable[[str, int, float], None] = lambda stage, step, loss: None
     snapshots: Path | None = None  # must belong to one agent, settings, dataset, grounding and seed
     encoders: Path | None = None  # must belong to one dataset
+    seconds_saved: list[float] = field(default_factory=list)  # what encoders from the cache took to train
     _begun: Counter[str] = field(default_factory=Counter)
 
     def stage_name(self, name: str) -> str:

@@ -24,7 +24,9 @@ def save_snapshot(
     }
     progress = {"random": generator().get_state(), "curve": torch.tensor(curve, dtype=torch.float64)}
     everything = {**tensors, **moments, **progress}
-    write_whole(path, save({key: value.detach().cpu().contiguous().clone() for key, value in everything.items()}))
+    write_whole(
+        path, save({key: value.detach().cpu().contiguous().clone() for key, value in everything.items()})
+    )
 
 
 def restore_snapshot(path: Path, tensors: Mapping[str, Tensor], optimiser: torch.optim.Optimizer) -> Curve:

@@ -1,6 +1,7 @@
 """The `afbench` command. Commands import what they need when called, to keep `--help` quick."""
 
 import sys
+import warnings
 
 import typer
 
@@ -26,6 +27,7 @@ app.command()(training.train_demonstrators)
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"afbench: warning: {message}\n"
     try:
         app()
     except Exception as error:

@@ -50,7 +50,12 @@ def generate(
     dataset_id: DatasetId,
     steps: Annotated[int | None, Option(help="Another size, stored under an id of its own.")] = None,
     diversity: Annotated[float | None, Option(help="From 0 (clones) to 1; likewise.")] = None,
-    workers: Annotated[int | None, Option(min=1, help="Processes to collect in. The content is the same.", show_default="by size and cores")] = None,
+    workers: Annotated[
+        int | None,
+        Option(
+            min=1, help="Processes to collect in. The content is the same.", show_default="by size and cores"
+        ),
+    ] = None,
     force: Annotated[bool, Option("--force", help="Replace the local copy.")] = False,
 ) -> None:
     """Run the demonstrators and store the dataset, and print its folder."""

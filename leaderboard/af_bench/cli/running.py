@@ -6,34 +6,40 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from af_bench.errors import BenchError
+from af_bench.cli.options import (
+    AgentName,
+    Device,
+    Labels,
+    Probes,
+    Seeds,
+    Settings,
+    parse_seeds,
+    parse_settings,
+)
 from af_bench.folders import RESULTS, folder_for
 
 DEMO_DATASETS = ("af/grid-stitch/diverse-v0", "af/point-maze/diverse-v0")
 DEMO_AGENTS = ("afscq", "nocert", "nn", "scql")
 
-Seeds = Annotated[str, Option(help="Comma-separated. Each fits and evaluates a new agent.")]
-Settings = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the agent. May be repeated.")
-]
-
 
 def run(
-    agent: Annotated[str, Argument(help="A built-in name, or package.module:Class.")],
+    agent: AgentName,
     dataset: Annotated[str, Argument(help="A dataset id, such as af/point-maze/diverse-v0.")],
     seeds: Seeds = "0,1,2",
-    labels: Annotated[int | None, Option(help="Actions to reveal.", show_default="the task's budget")] = None,
-    probes: Annotated[int, Option(help="Tries of an edge in the simulator to allow.")] = 0,
+    labels: Labels = None,
+    probes: Probes = None,
     settings: Settings = None,
+    device: Device = "auto",
     out: Annotated[
         Path | None, Option(help="Folder for the result.", show_default="results/DATASET/AGENT")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print result.json instead of a table.")] = False,
-    files: Annotated[bool, Option(help="Write the result and its pictures.")] = True,
+    files: Annotated[bool, Option(help="Write the result, its traces and the training curves.")] = True,
+    pictures: Annotated[bool, Option(help="Write a video and a picture of the graph beside them.")] = True,
 ) -> None:
     """Fit an agent on a dataset and measure it."""
     from af_bench import evaluate, results, tables
@@ -45,11 +51,13 @@ def run(
         result = evaluate(
             agent,
             dataset,
-            seeds=_parse_seeds(seeds),
+            seeds=parse_seeds(seeds),
             labels=labels,
             probes=probes,
-            settings=dict(map(_parse_setting, settings or [])),
+            settings=parse_settings(settings),
+            device=device,
             out=folder if files else None,
+            pictures=pictures,
         )
     if as_json:
         print(results.as_json(result))
@@ -78,7 +86,7 @@ def graph(
     from af_bench import tables
     from af_datasets import load_arrays
 
-    chosen = AFSCQ(**dict(map(_parse_setting, settings or []))).settings
+    chosen = AFSCQ(**parse_settings(settings)).settings
     report = graph_report(load_arrays(dataset), chosen, seed)
     if as_json:
         print(json.dumps(report, indent=2))
@@ -97,32 +105,11 @@ def demo(
     require_agents_extra("The demo")
     for dataset in DEMO_DATASETS:
         compared = [
-            evaluate(agent, dataset, seeds=_parse_seeds(seeds), out=folder_for(out, dataset, agent))
+            evaluate(agent, dataset, seeds=parse_seeds(seeds), out=folder_for(out, dataset, agent))
             for agent in DEMO_AGENTS
         ]
         tables.show(tables.comparison(compared))
     print(f"Results, videos and pictures of the graphs are under {out}", file=sys.stderr)
-
-
-def _parse_seeds(text: str) -> list[int]:
-    try:
-        return [int(part) for part in text.split(",")]
-    except ValueError:
-        raise BenchError(
-            f"--seeds takes integers with commas between them, like 0,1,2, not {text!r}."
-        ) from None
-
-
-def _parse_setting(text: str) -> tuple[str, Any]:
-    key, equals, value = text.partition("=")
-    if not key or not equals:
-        raise BenchError(f"--set takes KEY=VALUE, like delta=0.1, not {text!r}.")
-    try:
-        return key, json.loads(
-            {"True": "true", "False": "false", "None": "null"}.get(value, value), parse_constant=str
-        )
-    except ValueError:
-        return key, value
 
 
 @contextmanager

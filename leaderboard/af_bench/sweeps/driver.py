@@ -1,11 +1,13 @@
 """Runs what is left of a sweep, keeps each result as it comes, and joins the seeds."""
 
 import json
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+from af_bench import traces
 from af_bench.folders import writable
 from af_bench.results import Result, joined, write_result
 from af_bench.sweeps.plan import Job
@@ -33,6 +35,8 @@ def sweep(jobs: list[Job], mine: list[Job], backend: Backend, out: Path) -> Repo
             log.write_text(outcome.log + "\n", encoding="utf-8")
             failures.append(f"{job}: {outcome.log.splitlines()[-1]} (see {log})")
         else:
+            for suffix, content in outcome.files:
+                file.with_suffix(suffix).write_bytes(content)
             write_result(outcome.result, file)
             log.unlink(missing_ok=True)
         say(f"[{count}/{len(left)}] {'FAILED' if outcome.result is None else 'Finished'} {job}")
@@ -48,8 +52,17 @@ def sweep(jobs: list[Job], mine: list[Job], backend: Backend, out: Path) -> Repo
             )
         elif len(parts) == len(seeds):
             results.append(joined(parts))
+            _gather_traces(seeds, out, whole.with_name(traces.FOLDER))
             write_result(results[-1], whole)
     return Report(results, failures)
+
+
+def _gather_traces(seeds: list[Job], out: Path, folder: Path) -> None:
+    """Where `afbench verify` looks for them."""
+    traces.remove_traces(folder)
+    for job in seeds:
+        if (trace := job.file(out).with_suffix(".npz")).exists():
+            shutil.copyfile(trace, writable(folder) / f"{job.seed}.npz")
 
 
 def _finished(job: Job, out: Path) -> Result | None:

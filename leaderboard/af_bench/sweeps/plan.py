@@ -23,7 +23,8 @@ class Job(BaseModel, frozen=True):
     dataset: str
     seed: int
     labels: int | None
-    probes: int
+    probes: int | None
+    device: str
     settings: dict[str, Any]
 
     def __str__(self) -> str:
@@ -42,7 +43,8 @@ class _Config(BaseModel):
     datasets: Annotated[list[str], Field(min_length=1)]
     seeds: Annotated[list[Count], Field(min_length=1)] = [0, 1, 2]
     labels: Count | None = None
-    probes: Count = 0
+    probes: Count | None = None
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
     settings: dict[str, dict[str, Any]] = {}
 
 
@@ -54,8 +56,9 @@ def read_jobs(path: Path) -> list[Job]:
     settings = {agent: dict(sorted(config.settings.get(agent, {}).items())) for agent in config.agents}
     for agent, own in settings.items():
         make_agent(agent, **own)
+    shared = config.model_dump(include={"labels", "probes", "device"})
     return [
-        Job(agent=agent, dataset=dataset, seed=seed, labels=config.labels, probes=config.probes, settings=own)
+        Job(agent=agent, dataset=dataset, seed=seed, settings=own, **shared)
         for dataset in dict.fromkeys(found for pattern in config.datasets for found in _matching(pattern))
         for agent, own in settings.items()
         for seed in dict.fromkeys(config.seeds)

@@ -1,0 +1,45 @@
+"""Options that several commands take."""
+
+import json
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from af_bench.errors import BenchError
+
+AgentName = Annotated[str, Argument(help="A built-in name, or package.module:Class.")]
+Seeds = Annotated[str, Option(help="Comma-separated. Each fits and evaluates a new agent.")]
+Labels = Annotated[int | None, Option(help="Actions to reveal.", show_default="the task's budget")]
+Probes = Annotated[
+    int | None,
+    Option(help="Tries of an edge in the simulator to allow.", show_default="none, unless the agent asks"),
+]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the agent. May be repeated.")
+]
+Device = Annotated[str, Option(help="Where the baselines train: cpu, cuda, cuda:N, or auto for CUDA if any.")]
+
+
+def parse_seeds(text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise BenchError(
+            f"--seeds takes integers with commas between them, like 0,1,2, not {text!r}."
+        ) from None
+
+
+def parse_settings(texts: list[str] | None) -> dict[str, Any]:
+    return dict(map(_parse_setting, texts or []))
+
+
+def _parse_setting(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not key or not equals:
+        raise BenchError(f"--set takes KEY=VALUE, like delta=0.1, not {text!r}.")
+    try:
+        return key, json.loads(
+            {"True": "true", "False": "false", "None": "null"}.get(value, value), parse_constant=str
+        )
+    except ValueError:
+        return key, value

@@ -11,6 +11,7 @@ class EncoderSettings(Settings):
     encoder: Literal["auto", "contrastive", "forward", "autoencoder", "bisimulation", "recurrent"] = "auto"
     encoder_steps: int = Field(default=400, ge=1)
     keypoints: int = Field(default=8, ge=1)
+    axes: int | None = Field(default=None, ge=1)
 
 
 class PolicySettings(EncoderSettings):

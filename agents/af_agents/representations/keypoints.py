@@ -22,6 +22,7 @@ _FRAMES_AT_ONCE = 64
 _BACKGROUND_FRAMES = 256
 _TINT = 0.2
 _CHANGES = 2  # of a stack's latest frames
+_PLANE = 2  # the fewest axes that a picture is cut down to
 _NEGLIGIBLE = 1e-3  # share of the variance
 
 
@@ -57,7 +58,7 @@ class Keypoints:
         parameters = nn.utils.parameters_to_vector(net.parameters()).numpy(force=True)
         encoder = cls(background, settings.keypoints, data.frame_stack, recurrent, parameters, np.empty(0))
         points = encoder._points(frames)
-        encoder = replace(encoder, axes=_main_axes(points))
+        encoder = replace(encoder, axes=_main_axes(points, settings.axes, data.frame_stack))
         return encoder, encoder._joined(points[history])
 
     def __call__(self, observations: Observations) -> Array:
@@ -110,6 +111,15 @@ def _tinted(frames: Tensor) -> Tensor:
     return frames * (1 + _TINT * (2 * torch.rand(len(frames), 1, 1, frames.shape[-1]) - 1))
 
 
-def _main_axes(points: Array) -> Array:
-    variances, axes = np.linalg.eigh(np.cov(points.T))
-    return axes[:, variances >= _NEGLIGIBLE * variances.max()]
+def _main_axes(points: Array, count: int | None, stack: int) -> Array:
+    """The directions in which the keypoints vary most.
+
+    Single frames are planned on as a graph, and each direction that only follows a distractor multiplies
+    the nodes it needs. So there the axes end where the variance drops most steeply.
+    """
+    variances, axes = (part[..., ::-1] for part in np.linalg.eigh(np.cov(points.T)))
+    if count is None:
+        count = int((variances >= _NEGLIGIBLE * variances[0]).sum())
+        if stack == 1 and count > _PLANE:
+            count = _PLANE + int((variances[_PLANE:count] / variances[_PLANE - 1 : count - 1]).argmin())
+    return axes[:, :count].copy()

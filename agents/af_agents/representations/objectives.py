@@ -10,7 +10,7 @@ from af_agents.settings import EncoderSettings
 from af_agents.training.loop import minimise
 from af_datasets.types import ActionFreeData, Array
 
-_EPISODES, _PAIRS_EACH = 16, 4
+_EPISODES, _PAIRS_EACH = 8, 8
 _DISCOUNT = 0.9
 
 

@@ -14,6 +14,9 @@ from af_agents.settings import BCOSettings
 from af_agents.storable import storable
 from af_datasets.types import Array
 
+_DECAY_TIMES_LABELS = 1000
+_LARGEST_DECAY = 0.5
+
 
 @storable
 @dataclass(frozen=True)
@@ -26,9 +29,12 @@ class InverseModel:
         cls, labelled: Transitions, taken: Array, actions: Actions, settings: BCOSettings
     ) -> "InverseModel":
         inputs = np.hstack([labelled.sources, labelled.moves])
-        return cls(
-            regress("inverse model", inputs, actions.to_vectors(taken), settings.inverse_steps), actions
+        # A few labels are soon learned by heart, and the fewer they are the more decay they need.
+        decay = min(_DECAY_TIMES_LABELS / len(inputs), _LARGEST_DECAY)
+        network = regress(
+            "inverse model", inputs, actions.to_vectors(taken), settings.inverse_steps, decay=decay
         )
+        return cls(network, actions)
 
     def vectors(self, sources: Array, targets: Array) -> Array:
         return self.actions.bounded(self.network(sources, targets - sources))

@@ -64,4 +64,4 @@ class NearestNeighbour(AFSCQ):
     """Aims at the candidate whose neighbours earned most, and looks no further ahead."""
 
     name = "nn"
-    defaults = PipelineSettings(certificate="none", value="myopic")
+    defaults = PipelineSettings(certificate="none", value="myopic", focus=0)

@@ -99,6 +99,7 @@ def regress(
     steps: int,
     hidden: tuple[int, ...] = (128, 128),
     weights: Array | None = None,
+    decay: float = 0.0,
 ) -> MLP:
     """Least squares. Examples are drawn in proportion to their weights."""
     net = Net(inputs, targets.shape[1], hidden)
@@ -112,7 +113,7 @@ def regress(
         batch = draw()
         return nn.functional.mse_loss(net(x[batch]), y[batch])
 
-    minimise(name, loss_at, [net], steps)
+    minimise(name, loss_at, [net], steps, decay=decay)
     return net.frozen()
 
 

@@ -10,6 +10,7 @@ from af_agents.graph_plan import GraphPlan
 from af_agents.latent import Transitions
 from af_agents.planner import AnyPlan, needs_proposer
 from af_agents.proposing.critic import fit_critic, preferences
+from af_agents.proposing.focus import focus_weights
 from af_agents.proposing.plan import ProposingPlan
 from af_agents.proposing.proposer import Proposer
 from af_agents.proposing.successors import SuccessorGraph
@@ -108,7 +109,9 @@ class Pipeline:
             graph, transitions, settings, 0.0 if settings.value == "myopic" else settings.discount
         )
         weights = graph.shares(settings.stitching) * preferences(critic.advantages, settings.temperature)
-        return ProposingPlan(graph, actuator, Proposer.fit(graph, transitions, weights, actuator, settings))
+        weights *= focus_weights(self._data, settings.focus)[graph.edges[1]]
+        proposer = Proposer.fit(graph, transitions, weights, actuator, settings)
+        return ProposingPlan(graph, actuator, proposer, settings.correction)
 
     def _critic(self, graph: Graph) -> Critic:
         match self._settings.value:

@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from af_agents.baseline import Baseline
+from af_agents.correction import Correction
 from af_agents.errors import require_rewards
 from af_agents.latent import Transitions
 from af_agents.neighbours import Neighbours
@@ -104,13 +105,15 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
 
     def reset(self) -> None:
         self._restless: Restless | None = None
+        self._correction: Correction | None = None
         self._chosen: int | None = None
 
     def act(self, observation: Array) -> Action:
         latent, plan = self._latent(observation), self.fitted.plan
         self._steps += 1
         if isinstance(plan, ProposingPlan):
-            return plan.policy(latent)
+            self._correction = self._correction or Correction(plan.actuator, plan.correction)
+            return self._correction(latent, plan.policy(latent))
         self._chosen = self._select(plan, latent)
         return plan.action(latent, self.fitted.latents[self._chosen])
 

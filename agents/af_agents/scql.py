@@ -10,6 +10,7 @@ from af_agents.outcomes import outcome_weights
 from af_agents.planner import AnyPlan, Planner, needs_proposer
 from af_agents.proposing.actor import fit_actor
 from af_agents.proposing.critic import fit_critic, preferences
+from af_agents.proposing.focus import focus_weights
 from af_agents.proposing.plan import ProposingPlan
 from af_agents.proposing.successors import SuccessorGraph
 from af_agents.settings import SCQLSettings
@@ -64,5 +65,6 @@ class SCQL(Planner[SCQLSettings]):
         successors = SuccessorGraph.of(transitions, settings.neighbours, certificate)
         values = fit_critic(successors, transitions, settings, settings.discount)
         weights = successors.shares(settings.stitching) * preferences(values.advantages, settings.temperature)
+        weights *= focus_weights(data, settings.focus)[successors.edges[1]]
         actor = fit_actor(successors, transitions, weights, taken, miss, values.value, settings)
-        return ProposingPlan(successors, inverse, actor)
+        return ProposingPlan(successors, inverse, actor, settings.correction)

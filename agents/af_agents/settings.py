@@ -16,11 +16,13 @@ class EncoderSettings(Settings):
 
 class PolicySettings(EncoderSettings):
     width: int = Field(default=128, ge=1)
-    policy_steps: int = Field(default=10_000, ge=1)
+    policy_steps: int = Field(default=8000, ge=1)
+    focus: float = Field(default=8.0, ge=0, le=100)
 
 
 class BCOSettings(PolicySettings):
     inverse_steps: int = Field(default=3000, ge=1)
+    correction: float = Field(default=0.9, ge=0, le=1)
 
 
 class ValueSettings(PolicySettings):
@@ -72,7 +74,7 @@ class PipelineSettings(GraphSettings):
     control_size: int = Field(default=2, ge=1)
     value: Literal["exact", "neural", "myopic"] = "exact"
     actuator: Literal["auto", "ridge", "inverse", "latent-control", "controller"] = "auto"
-    anchor: float = Field(default=1.0, ge=0)
+    anchor: float = Field(default=0.3, ge=0)
 
 
 class ProbedSettings(PipelineSettings):
@@ -89,6 +91,7 @@ class SCQLSettings(GraphSettings):
     inverse_steps: int = Field(default=4000, ge=1)
     tolerance: float = Field(default=0.05, gt=0)
     prior: float = Field(default=2.0, gt=0)
+    correction: float = Field(default=0.0, ge=0, le=1)
     ambition: float = Field(default=0.01, ge=0)
 
 

@@ -28,6 +28,7 @@ class Task:
     random_return: float
     best_return: float
     evaluation_episodes: int
+    limit: float | None = None  # the most that an action-free agent can count on, if below `best_return`
     portable: bool = False  # whether its bits are the same on every platform
 
     @property

@@ -7,6 +7,7 @@ from pathlib import Path
 from af_bench.errors import BenchError
 
 RESULTS = Path("results")
+SUBMISSIONS = Path("leaderboard/submissions")
 
 
 def folder_for(root: Path, dataset: str, agent: str = "") -> Path:

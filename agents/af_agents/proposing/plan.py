@@ -19,6 +19,7 @@ class ProposingPlan:
     graph: SuccessorGraph
     actuator: Actuator
     policy: Policy
+    correction: float
 
     def successors(self, latent: Array) -> Array:
         return self.graph.rows[self.graph.edges_from(latent[None])[1]] + 1

@@ -3,15 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-from af_agents.action_spaces import Actions, BoxActions, DiscreteActions
-from af_agents.latent import Transitions
-from af_agents.networks import Net, regress, steps_for, tensor
+from af_agents.action_spaces import BoxActions, DiscreteActions
+from af_agents.networks import BATCH, Net, regress, sampler, steps_for, tensor
 from af_agents.policies import Deterministic
-from af_agents.rivals.learner import Learner
+from af_agents.rivals.learner import Learned, Learner, Lesson
 from af_agents.rivals.q_functions import Replay, TwinQ
 from af_agents.settings import CQLSettings
 from af_agents.training.loop import minimise
-from af_datasets.types import Array, Labels
+from af_datasets.types import Array
 
 # The paper's soft maximum is meant for values of about 100, and ours are of about 1.
 _SOFTNESS = 0.01
@@ -23,14 +22,14 @@ class CQL(Learner[CQLSettings]):
     defaults = CQLSettings()
     uses_actions = True
 
-    def _learn(
-        self, transitions: Transitions, labels: Labels, actions: Actions, seed: int
-    ) -> tuple[Deterministic, None]:
-        labelled, taken = transitions.take(labels.transitions), actions.to_vectors(labels.actions)
+    def _learn(self, lesson: Lesson) -> Learned:
+        labels, actions = lesson.labels, lesson.actions
+        labelled, taken = lesson.transitions.take(labels.transitions), actions.to_vectors(labels.actions)
         replay, q = Replay.of(labelled, taken, self.settings.discount), TwinQ(labelled.sources, taken)
         if isinstance(actions, DiscreteActions):
-            return self._among_all(labelled.sources, replay, q, actions), None
-        return self._with_actor(labelled.sources, replay, q, actions), None
+            return Learned(self._among_all(labelled.sources, replay, q, actions))
+        emphasis = lesson.emphasis[labels.transitions]
+        return Learned(self._with_actor(labelled.sources, replay, q, actions, emphasis))
 
     def _critic_loss(self, q: TwinQ, batch: Replay, onward: Tensor, rivals: Tensor) -> Tensor:
         """The Bellman error, and how far a soft maximum over `rivals` and the logged action exceeds that."""
@@ -48,7 +47,7 @@ class CQL(Learner[CQLSettings]):
 
         def loss_at(step: int) -> Tensor:
             q.follow(step, settings.target_rate)
-            batch = replay.batch()
+            batch = replay.batch(torch.randint(len(latents), (BATCH,)))
             rivals = every.expand(-1, len(batch.sources), -1)
             return self._critic_loss(q, batch, values_at(batch.targets).amax(dim=0), rivals)
 
@@ -57,14 +56,16 @@ class CQL(Learner[CQLSettings]):
         steps = steps_for(len(latents), settings.policy_steps)
         return Deterministic(regress("policy", latents, best, steps, (settings.width,) * 2), actions)
 
-    def _with_actor(self, latents: Array, replay: Replay, q: TwinQ, actions: BoxActions) -> Deterministic:
+    def _with_actor(
+        self, latents: Array, replay: Replay, q: TwinQ, actions: BoxActions, emphasis: Array
+    ) -> Deterministic:
         settings, low, high = self.settings, tensor(actions.low.ravel()), tensor(actions.high.ravel())
-        actor = Net(latents, len(low), (settings.width,) * 2)
+        actor, draw = Net(latents, len(low), (settings.width,) * 2), sampler(emphasis)
         action_unit = float(replay.actions.var(dim=0, correction=0).mean()) or 1.0
 
         def loss_at(step: int) -> Tensor:
             q.follow(step, settings.target_rate)
-            batch = replay.batch()
+            batch = replay.batch(draw())
             wanted = actor(batch.sources)
             chosen = wanted.clamp(low, high)
             with torch.no_grad():

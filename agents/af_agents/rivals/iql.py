@@ -3,16 +3,13 @@
 import torch
 from torch import Tensor
 
-from af_agents.action_spaces import Actions
-from af_agents.latent import Transitions
-from af_agents.networks import Net, expectile_loss, regress, steps_for
+from af_agents.networks import BATCH, Net, expectile_loss, regress, steps_for
 from af_agents.policies import Deterministic
 from af_agents.proposing.critic import preferences
-from af_agents.rivals.learner import Learner
+from af_agents.rivals.learner import Learned, Learner, Lesson
 from af_agents.rivals.q_functions import Replay, TwinQ
 from af_agents.settings import IQLSettings
 from af_agents.training.loop import minimise
-from af_datasets.types import Labels
 
 
 class IQL(Learner[IQLSettings]):
@@ -20,10 +17,9 @@ class IQL(Learner[IQLSettings]):
     defaults = IQLSettings()
     uses_actions = True
 
-    def _learn(
-        self, transitions: Transitions, labels: Labels, actions: Actions, seed: int
-    ) -> tuple[Deterministic, None]:
-        settings, labelled = self.settings, transitions.take(labels.transitions)
+    def _learn(self, lesson: Lesson) -> Learned:
+        settings, labels, actions = self.settings, lesson.labels, lesson.actions
+        labelled = lesson.transitions.take(labels.transitions)
         latents, taken = labelled.sources, actions.to_vectors(labels.actions)
         replay, q, value = (
             Replay.of(labelled, taken, settings.discount),
@@ -33,7 +29,7 @@ class IQL(Learner[IQLSettings]):
 
         def loss_at(step: int) -> Tensor:
             q.follow(step, settings.target_rate)
-            batch = replay.batch()
+            batch = replay.batch(torch.randint(len(latents), (BATCH,)))
             with torch.no_grad():
                 backed_up = batch.rewards + batch.discounts * value(batch.targets)[:, 0]
             shortfalls = q.cautious(batch.sources, batch.actions) - value(batch.sources)[:, 0]
@@ -44,7 +40,7 @@ class IQL(Learner[IQLSettings]):
         with torch.no_grad():
             advantages = q.cautious(replay.sources, replay.actions) - value(replay.sources)[:, 0]
         weights = preferences(advantages.numpy(force=True), settings.temperature)
+        weights = weights * lesson.emphasis[labels.transitions]
         steps = steps_for(len(latents), settings.policy_steps)
-        return Deterministic(
-            regress("policy", latents, taken, steps, (settings.width,) * 2, weights), actions
-        ), None
+        policy = regress("policy", latents, taken, steps, (settings.width,) * 2, weights)
+        return Learned(Deterministic(policy, actions))

@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from af_agents.action_spaces import Actions, actions_of
+from af_agents.action_models import InverseModel
+from af_agents.action_spaces import Actions, DiscreteActions, actions_of
 from af_agents.baseline import Baseline
+from af_agents.correction import Correction
 from af_agents.errors import require_rewards
 from af_agents.latent import Transitions
+from af_agents.proposing.focus import focus_weights
 from af_agents.proposing.plan import Policy
 from af_agents.representations.encode import Encoder, encoded
 from af_agents.settings import PolicySettings
@@ -21,31 +24,55 @@ from af_datasets.types import Action, ActionFreeData, Array, Grounding, Labels
 SettingsT = TypeVar("SettingsT", bound=PolicySettings)
 
 
+class Lesson(NamedTuple):
+    """What a rival learns from."""
+
+    transitions: Transitions
+    labels: Labels
+    actions: Actions
+    emphasis: Array  # of each transition, for a policy
+    seed: int
+
+
+@storable
+@dataclass(frozen=True)
+class Learned:
+    policy: Policy
+    inverse: InverseModel | None = None
+    correction: float = 0.0
+    shares: Array | None = None  # of discrete actions, where they were inferred for each transition
+
+
 @storable
 @dataclass(frozen=True)
 class LearnerState:
     encoder: Encoder
-    policy: Policy
-    shares: Array | None  # of discrete actions, where they were inferred for each transition
+    learned: Learned
 
 
 class Learner(Baseline[SettingsT, LearnerState], ABC):
     needs_rewards: ClassVar[bool] = True
+    _correction: Correction | None = None
 
     @abstractmethod
-    def _learn(
-        self, transitions: Transitions, labels: Labels, actions: Actions, seed: int
-    ) -> tuple[Policy, Array | None]: ...
+    def _learn(self, lesson: Lesson) -> Learned: ...
 
     def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
-        if self.needs_rewards:
+        if self.needs_rewards or self.settings.focus:
             require_rewards(self.name, data.has_rewards)
         labels, actions = required_labels(grounding), actions_of(grounding.action_space)
         encoder, latents = encoded(data, self.settings, seed)
+        # Discrete actions are not averaged, so a policy can take each from whoever does best there.
+        emphasis = focus_weights(data, 0 if isinstance(actions, DiscreteActions) else self.settings.focus)
         with seeded(seed):
-            self.state = LearnerState(
-                encoder, *self._learn(Transitions.of(data, latents), labels, actions, int(seed))
-            )
+            lesson = Lesson(Transitions.of(data, latents), labels, actions, emphasis, int(seed))
+            self.state = LearnerState(encoder, self._learn(lesson))
+        self.reset()
+
+    def reset(self) -> None:
+        self._correction = None
 
     def act(self, observation: Array) -> Action:
-        return self.fitted.policy(self.fitted.encoder(np.asarray(observation)[None])[0])
+        latent, learned = self.fitted.encoder(np.asarray(observation)[None])[0], self.fitted.learned
+        self._correction = self._correction or Correction(learned.inverse, learned.correction)
+        return self._correction(latent, learned.policy(latent))

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from af_agents.latent import Transitions
-from af_agents.networks import BATCH, Net, tensor
+from af_agents.networks import Net, tensor
 from af_datasets.types import Array
 
 _FOLLOW_EVERY = 4  # steps
@@ -31,8 +31,7 @@ class Replay(NamedTuple):
         columns = labelled.sources, taken, rewards / (scale or 1.0), labelled.targets, discount * ~last
         return cls(*map(tensor, columns))
 
-    def batch(self) -> "Replay":
-        drawn = torch.randint(len(self.rewards), (BATCH,))
+    def batch(self, drawn: Tensor) -> "Replay":
         return Replay(*(column[drawn] for column in self))
 
 

@@ -23,15 +23,18 @@ def minimise(
     steps: int,
     learning_rate: float = 3e-3,
     kept: Iterable[Tensor] = (),
+    decay: float = 0.0,
 ) -> None:
-    """Adam with a learning rate that falls linearly to zero.
+    """AdamW with a learning rate that falls linearly to zero.
 
     To be resumable, `loss_at` must draw its random numbers from torch, and change nothing but
     `modules` and `kept`.
     """
     options, together = current_options(), nn.ModuleList(modules)
     stage = options.stage_name(name)
-    optimiser = torch.optim.Adam([p for p in together.parameters() if p.requires_grad], fused=True)
+    optimiser = torch.optim.AdamW(
+        [p for p in together.parameters() if p.requires_grad], weight_decay=decay, fused=True
+    )
     tensors = together.state_dict() | {f"kept/{index}": value for index, value in enumerate(kept)}
     path = options.snapshots / f"{stage}.safetensors" if options.snapshots else None
     curve = restore_snapshot(path, tensors, optimiser) if path else []

@@ -47,7 +47,7 @@ _DIVERSE = (
     _control(_CORRIDOR, "distinct-actions", "DistinctActions", 27, (0.871873, 0.97)),
     _control(_CORRIDOR, "aliased-actions", "AliasedActions", 28, (0.589664, 0.93)),
     _control(_CORRIDOR, "visible-actuator", "VisibleActuator", 29, (0.557716, 1.0)),
-    _control(_CORRIDOR, "hidden-actuator", "HiddenActuator", 30, (0.557716, 1.0)),
+    replace(_control(_CORRIDOR, "hidden-actuator", "HiddenActuator", 30, (0.557716, 1.0)), limit=0.75),
     # One seed, so that these two hold the very same logs.
     _control(_CORRIDOR, "shared-leap", "SharedLeap", 31, (0.344521, 1.0)),
     replace(

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from af_bench.cli import data, diagnosing, listing, making, running, sweeping, training
+from af_bench.cli import data, diagnosing, listing, making, running, submitting, sweeping, training
 
 app = typer.Typer(
     help="Benchmark action-free offline reinforcement learning.",
@@ -17,6 +17,9 @@ app.command()(running.demo)
 app.command("list")(listing.list_all)
 app.command()(running.run)
 app.command()(sweeping.sweep)
+app.command()(submitting.submit)
+app.command()(submitting.verify)
+app.command()(submitting.site)
 app.command()(diagnosing.diagnose)
 app.command()(running.graph)
 app.add_typer(data.app, name="data")

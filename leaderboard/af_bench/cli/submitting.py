@@ -1,0 +1,84 @@
+"""`afbench submit`, `afbench verify` and `afbench site`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from af_bench.cli.options import AgentName, Device, Labels, Probes, Settings, parse_settings
+from af_bench.folders import SUBMISSIONS
+
+_REJECTED, _DRIFTED = 1, 3
+
+
+def submit(
+    agent: AgentName,
+    suite: Annotated[str, Argument(help="grid, controls, mujoco-state or mujoco-pixels.")],
+    name: Annotated[str | None, Option(help="The method's name.", show_default="the agent's")] = None,
+    code: Annotated[str | None, Option(metavar="URL", help="Where its code is.")] = None,
+    description: Annotated[str, Option(help="One line about the method.")] = "",
+    task: Annotated[list[str] | None, Option(help="Run only this task for now. May be repeated.")] = None,
+    labels: Labels = None,
+    probes: Probes = None,
+    settings: Settings = None,
+    device: Device = "auto",
+    out: Annotated[Path, Option(help="The submission goes into SUITE/NAME under this.")] = SUBMISSIONS,
+) -> None:
+    """Run an agent on a suite, and make a folder for the leaderboard. Finished tasks are skipped."""
+    from af_bench.submissions import submitting
+
+    sys.path.append(str(Path.cwd()))
+    method = agent.rpartition(":")[2] if name is None else name
+    request = submitting.Request(
+        agent, suite, method, description, code, labels, probes, parse_settings(settings)
+    )
+    folder = submitting.submit(request, task, device, out)
+    print(folder)
+    print(f"Check it with: afbench verify {folder}", file=sys.stderr)
+
+
+def verify(
+    folder: Annotated[Path, Argument(help="A submission, the output of `afbench run`, or a folder of them.")],
+    sample: Annotated[
+        int | None, Option(min=0, metavar="N", help="Replay only N task results.", show_default="all")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="Decides the sample.")] = 0,
+    rerun: Annotated[
+        bool, Option("--rerun", help="Also retrain on fresh seeds. This RUNS THE SUBMITTER'S CODE.")
+    ] = False,
+    record: Annotated[
+        bool, Option("--record", help="Keep each verdict beside its folder, for the site.")
+    ] = False,
+) -> None:
+    """Replay traces in the simulator and recompute the figures. Exits 1 on a rejection, and 3 on drift."""
+    from af_bench.submissions.checking import check
+    from af_bench.submissions.entries import folders_under
+
+    if rerun:
+        sys.path.append(str(Path.cwd()))
+    statuses = set()
+    for place, verdict, replayed, left_out in check(folders_under(folder), sample, seed, rerun, record):
+        unreproduced = rerun and replayed and verdict.status in ("replayed", "drifted")
+        status = "not reproduced" if unreproduced else verdict.status
+        statuses.add(status)
+        if left_out and not replayed:
+            print(f"{place}: keeps the rules; not in the sample to replay")
+        else:
+            print(f"{place}: {status}" + f" ({replayed} of {replayed + left_out} tasks)" * bool(left_out))
+        for note in verdict.notes:
+            print(f"  {note}")
+    if statuses & {"rejected", "not reproduced"}:
+        raise Exit(_REJECTED)
+    if "drifted" in statuses:
+        raise Exit(_DRIFTED)
+
+
+def site(
+    submissions: Annotated[Path, Option(help="The folder of submissions.")] = SUBMISSIONS,
+    out: Annotated[Path, Option(help="Folder for the pages.")] = Path("site"),
+) -> None:
+    """Build the leaderboard as static pages. A submission without a recorded verdict is verified first."""
+    from af_bench.site.building import build
+
+    print(build(submissions, out))

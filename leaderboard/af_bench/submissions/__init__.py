@@ -1,0 +1,1 @@
+"""Leaderboard entries: making them, and checking them without running their code."""

@@ -1,0 +1,49 @@
+"""Checks many entries: the rules on all, then a replay of all their runs or of a sample."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from af_bench.errors import RejectedError
+from af_bench.submissions import verdicts
+from af_bench.submissions.entries import Entry
+from af_bench.submissions.records import RunRecord
+from af_bench.submissions.rerunning import shortfall
+from af_bench.submissions.verdicts import Verdict
+from af_bench.submissions.verifying import Verifier
+from af_datasets.progress import say
+
+
+class Finding(NamedTuple):
+    folder: Path
+    verdict: Verdict
+    replayed: int  # runs
+    left_out: int
+
+
+def check(folders: list[Path], sample: int | None, seed: int, rerun: bool, record: bool) -> Iterator[Finding]:
+    entries = []
+    for folder in folders:
+        try:
+            entries.append(Entry.read(folder))
+        except RejectedError as error:
+            yield Finding(folder, Verdict(status="rejected", notes=[str(error)]), 0, 0)
+    runs = [(entry, run) for entry in entries for run in entry.runs]
+    drawn = [runs[index] for index in np.sort(np.random.default_rng(seed).permutation(len(runs))[:sample])]
+    with Verifier() as verifier:
+        for entry in entries:
+            own = [run for owner, run in drawn if owner is entry]
+            verdict, left_out = verifier.verdict(entry, own), len(entry.runs) - len(own)
+            if rerun and own and verdict.status != "rejected":
+                verdict = _after_rerun(verdict, own)
+            if record and not left_out and verdict.status != "rejected":
+                verdicts.record(entry, verdict)
+            yield Finding(entry.folder, verdict, len(own), left_out)
+
+
+def _after_rerun(replayed: Verdict, runs: list[RunRecord]) -> Verdict:
+    say(f"--rerun imports and runs the submitter's code: {runs[0].agent}")
+    failures = [reason for run in runs if (reason := shortfall(run))]
+    return Verdict(status=replayed.status if failures else "reproduced", notes=replayed.notes + failures)

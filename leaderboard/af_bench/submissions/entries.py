@@ -1,0 +1,78 @@
+"""A folder to be checked: a submission, or the output of `afbench run`."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from af_bench import traces
+from af_bench.errors import BenchError, RejectedError
+from af_bench.submissions import records
+from af_bench.submissions.records import RunRecord, Submission
+from af_bench.submissions.rules import check_run, check_submission
+from af_bench.submissions.suites import short_name
+from af_datasets import DatasetError, catalog
+from af_datasets.store import Slot, is_dataset_id
+from af_datasets.stored import Stored
+from af_datasets.task import Task
+from af_datasets.tasks import find_task
+
+_RUN_FILE = "result.json"
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    submission: Submission | None
+    runs: list[RunRecord]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Entry":
+        """Raises RejectedError if a rule is broken."""
+        if os.path.lexists(folder / records.FILE_NAME):
+            submission = records.read(Submission, folder / records.FILE_NAME)
+            check_submission(submission, folder)
+            entry = cls(folder, submission, submission.results)
+        else:
+            entry = cls(folder, None, [records.read(RunRecord, folder / _RUN_FILE)])
+        for run in entry.runs:
+            try:
+                check_run(run, _task_of(run.dataset), entry.traces_of(run))
+            except RejectedError as error:
+                raise RejectedError(f"{run.dataset}: {error}") from error
+        return entry
+
+    def traces_of(self, run: RunRecord) -> Path:
+        return self.folder / traces.FOLDER / (short_name(run.dataset) if self.submission else "")
+
+    def digest(self) -> str:
+        """Of everything that a check looks at."""
+        digest = hashlib.sha256((self.submission or self.runs[0]).model_dump_json().encode())
+        for run in self.runs:
+            for seed in run.seeds:
+                digest.update((self.traces_of(run) / f"{seed.seed}.npz").read_bytes())
+        return digest.hexdigest()
+
+
+def folders_under(path: Path) -> list[Path]:
+    names = (records.FILE_NAME, _RUN_FILE)
+    if path.name in names and path.is_file():
+        return [path.parent]
+    if found := sorted({file.parent for name in names for file in path.rglob(name)}):
+        return found
+    raise BenchError(f"There is no {' or '.join(names)} in or under {path}.")
+
+
+def _task_of(dataset: str) -> Task:
+    """A record must not be able to set this machine generating a dataset of any size that it names."""
+    if dataset in catalog():
+        return find_task(dataset)
+    if not (is_dataset_id(dataset) and Slot(dataset).exists()):
+        raise RejectedError("Wrong dataset: it is neither in the catalog nor on this machine.")
+    try:
+        task = Stored.obtain(dataset).task
+    except DatasetError as error:
+        raise RejectedError(str(error)) from error
+    if task is None:
+        raise RejectedError("It has no simulator that can be restored, so there is nothing to replay.")
+    return task

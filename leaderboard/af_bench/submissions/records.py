@@ -1,0 +1,124 @@
+"""The schemas of result.json and submission.json, and a reader that trusts neither."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from af_bench.errors import RejectedError
+from af_bench.harness import LARGEST_SEED
+from af_datasets.manifest import Origin
+
+FORMAT_VERSION = 1
+FILE_NAME = "submission.json"
+LARGEST_BYTES = 2_000_000
+
+
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("it must be one line of printable text")
+    return text
+
+
+def _web_link(text: str) -> str:
+    if not re.fullmatch(r"https?://\S+", text, re.IGNORECASE) or not urlsplit(text).hostname:
+        raise ValueError("it must be an http or https link")
+    return text
+
+
+Text = Annotated[str, Field(max_length=300), AfterValidator(_one_line)]
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+Share = Annotated[float, Field(ge=0, le=1 + 1e-9)] | None
+Figure = Annotated[float, Field(gt=-1e12, lt=1e12)]
+Amount = Annotated[float, Field(ge=0, lt=1e12)]
+Count = Annotated[int, Field(ge=0, le=LARGEST_SEED)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(
+        strict=True, extra="forbid", frozen=True, allow_inf_nan=False, serialize_by_alias=True
+    )
+
+
+class _Metrics(Strict):
+    return_: Figure | None = Field(alias="return")
+    score: Figure | None
+    success_rate: Share
+    violation_proxy: Share
+    violation_proxy_latent: Share
+    reachability_precision: Share
+    reachability_recall: Share
+    chosen_edge_precision: Share
+    kernel_error: Share
+    policy_error: Share
+    label_accuracy: Share
+    labels_used: Amount
+    probes_used: Amount
+    controller_used: bool
+
+
+class SeedRecord(_Metrics):
+    seed: Count
+    return_std: Amount | None
+    diagnostics: dict[Text, float | None]
+    fit_seconds: Amount
+    evaluation_seconds: Amount
+
+
+class RunRecord(_Metrics):
+    format_version: Literal[1]
+    agent: Text
+    dataset: Text
+    track: Literal["action-free", "with-actions"]
+    intervals: dict[Text, tuple[float, float] | None]
+    seeds: Annotated[list[SeedRecord], Field(min_length=1)]
+    episodes_per_seed: Count
+    labels_allowed: Count | None
+    probes_allowed: Count
+    settings: dict[Text, JsonValue]
+    dataset_sha256: Sha256
+    ground_truth_sha256: Sha256
+    dataset_origin: Origin
+    versions: dict[Text, Text]
+    hardware: dict[Text, Text]
+    device: Text
+
+
+class Submission(Strict):
+    format_version: Literal[1]
+    method: Annotated[str, Field(min_length=1, max_length=60), AfterValidator(_one_line)]
+    description: Text
+    code: Annotated[Text, AfterValidator(_web_link)] | None  # None only for a built-in agent
+    suite: Text
+    results: list[RunRecord]
+
+    @property
+    def track(self) -> str:
+        return "with-actions" if any(run.track == "with-actions" for run in self.results) else "action-free"
+
+
+RecordT = TypeVar("RecordT", bound=Strict)
+
+
+def read(kind: type[RecordT], path: Path) -> RecordT:
+    try:
+        if not path.is_file():
+            raise RejectedError(f"{path} is not a file.")
+        if path.stat().st_size > LARGEST_BYTES:
+            raise RejectedError(f"{path} is larger than {LARGEST_BYTES:,} bytes.")
+        return kind.model_validate_json(path.read_bytes().removeprefix(codecs.BOM_UTF8))
+    except OSError as error:
+        raise RejectedError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValidationError as error:
+        raise RejectedError(f"{path} is malformed: {explained(error)}") from error
+
+
+def explained(error: ValidationError) -> str:
+    problems = error.errors()
+    if any(p["loc"][-1:] == ("format_version",) and p["type"] == "literal_error" for p in problems):
+        return f"this release reads format_version {FORMAT_VERSION}. A newer af-envs may read it."
+    where = ".".join(map(str, problems[0]["loc"]))[:100]
+    return f"{f'{where!r}: ' if where else ''}{problems[0]['msg'].removeprefix('Value error, ')}."

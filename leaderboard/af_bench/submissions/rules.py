@@ -1,0 +1,123 @@
+"""What must hold of a record before any replay: its seeds, its dataset, its budgets and its arithmetic."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from af_agents import agent_names
+from af_bench.errors import RejectedError
+from af_bench.results import METRICS, summarise
+from af_bench.submissions.records import RunRecord, Submission
+from af_bench.submissions.suites import MOST_PROBES, SUITES
+from af_datasets.pins import origin_of
+from af_datasets.task import Task
+
+LARGEST_SUBMISSION_BYTES = 50_000_000
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise RejectedError(reason)
+
+
+def agree(stated: Any, true: Any, tolerance: float = 1e-9) -> bool:
+    if stated is None or true is None:
+        return stated is None and true is None
+    return bool(np.allclose(stated, true, rtol=tolerance, atol=tolerance))
+
+
+def check_submission(submission: Submission, folder: Path) -> None:
+    require(submission.suite in SUITES, f"There is no suite {submission.suite!r}.")
+    require(submission.results, "It holds no result.")
+    tasks, first = SUITES[submission.suite], submission.results[0]
+    require(submission.code or first.agent in agent_names(), "It has no link to its code.")
+    datasets = [run.dataset for run in submission.results]
+    for run in submission.results:
+        require(run.dataset in tasks, f"Wrong dataset: {run.dataset} is not in the suite {submission.suite}.")
+        require(datasets.count(run.dataset) == 1, f"It holds more than one result for {run.dataset}.")
+        seeds, wanted = [seed.seed for seed in run.seeds], list(range(tasks[run.dataset]))
+        require(seeds == wanted, f"Missing or hand-picked seeds: {run.dataset} takes {wanted}, not {seeds}.")
+        require(
+            run.probes_allowed <= MOST_PROBES,
+            f"Budget exceeded: {run.probes_allowed} probes were allowed on {run.dataset}, over {MOST_PROBES}.",
+        )
+        require(
+            configuration(run) == configuration(first),
+            f"One configuration must serve all tasks, and {run.dataset} has another than {first.dataset}.",
+        )
+    paths = list(folder.rglob("*"))
+    require(not any(path.is_symlink() for path in paths), "It holds a symbolic link.")
+    size = sum(path.stat().st_size for path in paths)
+    require(size <= LARGEST_SUBMISSION_BYTES, f"It is larger than {LARGEST_SUBMISSION_BYTES:,} bytes.")
+
+
+def configuration(run: RunRecord) -> dict[str, Any]:
+    return run.model_dump(include={"agent", "settings", "labels_allowed", "probes_allowed"})
+
+
+def check_run(run: RunRecord, task: Task, traces: Path) -> None:
+    seeds = [seed.seed for seed in run.seeds]
+    traced = sorted(path.stem for path in traces.glob("*.npz") if not path.name.startswith("."))
+    require(
+        len(set(seeds)) == len(seeds) and sorted(map(str, seeds)) == traced,
+        f"Missing or hand-picked seeds: the result lists {seeds}, and {traces} has traces of {traced}.",
+    )
+    require(
+        run.episodes_per_seed == task.evaluation_episodes,
+        f"The task takes {task.evaluation_episodes} episodes a seed, not {run.episodes_per_seed}.",
+    )
+    _check_dataset(run, task)
+    _check_budgets(run, task)
+    _check_arithmetic(run, task)
+
+
+def _check_dataset(run: RunRecord, task: Task) -> None:
+    origin = origin_of(run.dataset, run.dataset_sha256, run.ground_truth_sha256)
+    require(
+        origin == run.dataset_origin,
+        f"Wrong dataset: it is marked {run.dataset_origin}, and by its hashes it is {origin}.",
+    )
+    require(
+        origin != "local-regeneration" or not task.portable,
+        "Wrong dataset: its hashes are not the catalog's, and this task has the same bits on every platform.",
+    )
+
+
+def _check_budgets(run: RunRecord, task: Task) -> None:
+    labels, probes = (max(getattr(seed, key) for seed in run.seeds) for key in ("labels_used", "probes_used"))
+    require(
+        run.track == "with-actions" or labels <= task.label_budget,
+        f"Budget exceeded: {labels:,.0f} labels were used, and the action-free track allows {task.label_budget}.",
+    )
+    require(
+        run.labels_allowed is None or labels <= run.labels_allowed,
+        f"Budget exceeded: {labels:,.0f} labels were used, of {run.labels_allowed} allowed.",
+    )
+    require(
+        probes <= run.probes_allowed,
+        f"Budget exceeded: {probes:,.0f} probes were used, of {run.probes_allowed} allowed.",
+    )
+
+
+def _check_arithmetic(run: RunRecord, task: Task) -> None:
+    stated = run.model_dump()
+    true = summarise(stated["seeds"])
+    for key in METRICS:
+        require(
+            agree(stated[key], true[key]),
+            f"Edited figure: {key} is {stated[key]}, and the mean over its seeds is {true[key]}.",
+        )
+        require(
+            agree(run.intervals.get(key), true["intervals"][key]),
+            f"Edited figure: the interval of {key} does not follow from its seeds.",
+        )
+    require(
+        run.controller_used == any(seed.controller_used for seed in run.seeds),
+        "Edited figure: controller_used does not follow from its seeds.",
+    )
+    for seed in run.seeds:
+        require(
+            seed.return_ is not None and agree(seed.score, task.score(seed.return_)),
+            f"Edited figure: the score of seed {seed.seed} does not follow from its return.",
+        )

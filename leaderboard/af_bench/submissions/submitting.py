@@ -1,0 +1,109 @@
+"""Runs an agent on a suite, task by task, into a folder for the leaderboard."""
+
+import json
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from pydantic import ValidationError
+
+from af_agents import agent_names, make_agent
+from af_bench import traces
+from af_bench.errors import BenchError
+from af_bench.folders import RESULTS, folder_for, writable
+from af_bench.harness import configuration_of, evaluate
+from af_bench.results import Result, as_json, write_result
+from af_bench.submissions import records
+from af_bench.submissions.records import Submission
+from af_bench.submissions.rules import configuration
+from af_bench.submissions.suites import MOST_PROBES, SUITES, short_name, tasks_of
+from af_datasets.progress import say
+
+
+@dataclass(frozen=True)
+class Request:
+    agent: str
+    suite: str
+    method: str
+    description: str
+    code: str | None
+    labels: int | None
+    probes: int | None
+    settings: dict[str, Any]
+
+
+def submit(request: Request, chosen: list[str] | None, device: str, root: Path) -> Path:
+    """Tasks that the folder already holds are kept, so a second call goes on where the first stopped."""
+    tasks, head, wanted = tasks_of(request.suite, chosen), _head(request), _configuration(request)
+    name = re.sub(r"[^a-z0-9]+", "-", request.method.lower()).strip("-")
+    if not name:
+        raise BenchError("--name also names the folder, so it needs a Latin letter or a digit.")
+    folder, work = root / request.suite / name, writable(RESULTS / "submitted" / name)
+    writable(folder.parent)
+    for dataset, seeds in tasks.items():
+        finished = dataset in _results(folder, request.method, wanted)
+        out, fresh = folder_for(work, dataset), {}
+        if finished:
+            say(f"{dataset} is already in {folder}")
+        else:
+            options = {"labels": request.labels, "probes": request.probes, "settings": request.settings}
+            fresh[dataset] = evaluate(
+                request.agent,
+                dataset,
+                seeds=range(seeds),
+                device=device,
+                out=out,
+                pictures=False,
+                **options,  # type: ignore[arg-type]
+            )
+            shutil.copytree(
+                out / traces.FOLDER, folder / traces.FOLDER / short_name(dataset), dirs_exist_ok=True
+            )
+        # Other processes may be adding other tasks.
+        with FileLock(work / "lock"):
+            results = _results(folder, request.method, wanted) | fresh
+            ordered = [results[task] for task in SUITES[request.suite] if task in results]
+            write_result(head | {"results": ordered}, folder / records.FILE_NAME)
+    return folder
+
+
+def _head(request: Request) -> Result:
+    if request.code is None and request.agent not in agent_names():
+        raise BenchError("A submission links to its code: add --code with an http or https address.")
+    head = {"format_version": records.FORMAT_VERSION}
+    head |= {key: getattr(request, key) for key in ("method", "description", "code", "suite")}
+    try:
+        Submission.model_validate(head | {"results": []})
+    except ValidationError as error:
+        raise BenchError(f"The submission cannot take that {records.explained(error)}") from error
+    return head
+
+
+def _configuration(request: Request) -> dict[str, Any]:
+    specimen = make_agent(request.agent, **request.settings)
+    probes = getattr(specimen, "probes_wanted", 0) if request.probes is None else request.probes
+    if probes > MOST_PROBES:
+        raise BenchError(f"A submission may have at most {MOST_PROBES} probes: lower --probes.")
+    settings = json.loads(as_json(configuration_of(specimen, request.settings)))
+    return {
+        "agent": request.agent,
+        "settings": settings,
+        "labels_allowed": request.labels,
+        "probes_allowed": probes,
+    }
+
+
+def _results(folder: Path, method: str, wanted: dict[str, Any]) -> dict[str, Result]:
+    path = folder / records.FILE_NAME
+    if not path.exists():
+        return {}
+    earlier = records.read(Submission, path)
+    if earlier.method != method or any(configuration(run) != wanted for run in earlier.results):
+        raise BenchError(
+            f"{folder} holds a submission with another name, agent or configuration. "
+            "Give another --name, or delete that folder."
+        )
+    return {result["dataset"]: result for result in json.loads(path.read_bytes())["results"]}

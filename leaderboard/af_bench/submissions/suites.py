@@ -1,0 +1,42 @@
+"""The ranked tasks, and how many seeds each takes."""
+
+from af_bench.errors import BenchError
+
+MOST_PROBES = 500
+
+_CONTROLS = (
+    *("theorem-choice", "theorem-chance", "fork-choice", "fork-chance", "remote-tv", "noisy-tv"),
+    *("distinct-actions", "aliased-actions", "visible-actuator", "hidden-actuator"),
+    *("shared-leap", "privileged-leap", "swirl", "swirl-islands"),
+)
+
+
+def _diverse(seeds: int, *names: str) -> dict[str, int]:
+    return {f"af/{name}/diverse-v0": seeds for name in names}
+
+
+SUITES = {
+    "grid": _diverse(5, "grid-stitch", "grid-slip"),
+    "controls": _diverse(5, *_CONTROLS),
+    "mujoco-state": _diverse(5, "point-maze", "point-maze-thin", "momentum-maze")
+    | _diverse(3, "hopper", "half-cheetah", "walker2d", "reacher", "pusher"),
+    "mujoco-pixels": _diverse(3, "point-maze-pixels")
+    | {"af/point-maze-pixels/distracted-v0": 3}
+    | _diverse(3, "momentum-maze-pixels", "reacher-pixels", "half-cheetah-pixels"),
+}
+
+
+def short_name(dataset: str) -> str:
+    """Such as hopper, or point-maze-pixels-distracted."""
+    return dataset.removeprefix("af/").removesuffix("-v0").removesuffix("/diverse").replace("/", "-")
+
+
+def tasks_of(suite: str, chosen: list[str] | None = None) -> dict[str, int]:
+    """Dataset ids with their numbers of seeds. `chosen` holds ids or short names."""
+    if suite not in SUITES:
+        raise BenchError(f"There is no suite {suite!r}. There are: {', '.join(SUITES)}.")
+    tasks = SUITES[suite]
+    ids = {name: dataset for dataset in tasks for name in (dataset, short_name(dataset))}
+    if unknown := [name for name in chosen or [] if name not in ids]:
+        raise BenchError(f"{suite} has no task {unknown[0]!r}. It has: {', '.join(map(short_name, tasks))}.")
+    return {ids[name]: tasks[ids[name]] for name in chosen or tasks}

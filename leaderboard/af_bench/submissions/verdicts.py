@@ -1,0 +1,41 @@
+"""What a check found. A submission's verdict lies beside its folder, where a submitter has nothing to put."""
+
+from pathlib import Path
+from typing import Literal
+
+from af_bench.errors import RejectedError
+from af_bench.results import write_result
+from af_bench.submissions import records
+from af_bench.submissions.entries import Entry
+
+Status = Literal["reproduced", "replayed", "drifted", "rejected"]
+
+
+class Verdict(records.Strict):
+    format_version: Literal[1] = 1
+    status: Status
+    notes: list[str]
+    sha256: str | None = None  # of what was checked, if all of it was
+
+
+def _path(entry: Entry) -> Path:
+    folder = entry.folder.resolve()
+    return folder.with_name(f"{folder.name}.verdict.json")
+
+
+def recorded(entry: Entry) -> Verdict | None:
+    """None if the entry has changed since."""
+    try:
+        verdict = records.read(Verdict, _path(entry))
+    except RejectedError:
+        return None
+    return verdict if verdict.sha256 == entry.digest() else None
+
+
+def record(entry: Entry, verdict: Verdict) -> None:
+    earlier = recorded(entry)
+    # A plain replay says nothing against an earlier reproduction.
+    if not (
+        earlier and earlier.status == "reproduced" and verdict.status == "replayed" and not verdict.notes
+    ):
+        write_result(verdict.model_dump() | {"sha256": entry.digest()}, _path(entry))

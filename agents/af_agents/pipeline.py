@@ -6,12 +6,14 @@ import numpy as np
 
 from af_agents.action_models import InverseModel, PredictedMiss
 from af_agents.action_spaces import actions_of
+from af_agents.correction import Corrector
 from af_agents.graph_plan import GraphPlan
 from af_agents.latent import Transitions
 from af_agents.planner import AnyPlan, needs_proposer
 from af_agents.proposing.critic import fit_critic, preferences
+from af_agents.proposing.direct import fit_direct
 from af_agents.proposing.focus import focus_weights
-from af_agents.proposing.plan import ProposingPlan
+from af_agents.proposing.plan import Policy, ProposingPlan
 from af_agents.proposing.proposer import Proposer
 from af_agents.proposing.successors import SuccessorGraph
 from af_agents.settings import PipelineSettings
@@ -110,8 +112,17 @@ class Pipeline:
         )
         weights = graph.shares(settings.stitching) * preferences(critic.advantages, settings.temperature)
         weights *= focus_weights(self._data, settings.focus)[graph.edges[1]]
-        proposer = Proposer.fit(graph, transitions, weights, actuator, settings)
-        return ProposingPlan(graph, actuator, proposer, settings.correction)
+        if not isinstance(actuator, InverseModel):
+            return ProposingPlan(
+                graph, actuator, Proposer.fit(graph, transitions, weights, actuator, settings), None
+            )
+        labels = self._grounding.labels
+        corrector = Corrector.fit(actuator, transitions.take(labels.transitions), labels.actions, settings)
+        if settings.policy == "proposer":
+            policy: Policy = Proposer.fit(graph, transitions, weights, actuator, settings)
+        else:
+            policy = fit_direct(graph, transitions, weights, actuator, settings)
+        return ProposingPlan(graph, actuator, policy, corrector)
 
     def _critic(self, graph: Graph) -> Critic:
         match self._settings.value:

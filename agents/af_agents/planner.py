@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from af_agents.baseline import Baseline
-from af_agents.correction import Correction
+from af_agents.correction import LastStep
 from af_agents.errors import require_rewards
 from af_agents.latent import Transitions
 from af_agents.neighbours import Neighbours
@@ -72,7 +72,7 @@ def embed(
 
 def needs_proposer(settings: GraphSettings, nodes: Nodes) -> bool:
     """Where the nodes ran out before they covered the data, a step will rarely land on one."""
-    return settings.planner == "proposer" or (settings.planner == "auto" and len(nodes) >= settings.max_nodes)
+    return settings.planner == "network" or (settings.planner == "auto" and len(nodes) >= settings.max_nodes)
 
 
 class Planner(Baseline[SettingsT, PlannerState], ABC):
@@ -105,15 +105,14 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
 
     def reset(self) -> None:
         self._restless: Restless | None = None
-        self._correction: Correction | None = None
+        self._last_step = LastStep()
         self._chosen: int | None = None
 
     def act(self, observation: Array) -> Action:
         latent, plan = self._latent(observation), self.fitted.plan
         self._steps += 1
         if isinstance(plan, ProposingPlan):
-            self._correction = self._correction or Correction(plan.actuator, plan.correction)
-            return self._correction(latent, plan.policy(latent))
+            return self._last_step.corrected(plan.corrector, latent, plan.policy(latent))
         self._chosen = self._select(plan, latent)
         return plan.action(latent, self.fitted.latents[self._chosen])
 

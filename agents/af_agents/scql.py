@@ -4,6 +4,7 @@ import numpy as np
 
 from af_agents.action_models import InverseModel, PredictedMiss
 from af_agents.action_spaces import DiscreteActions, actions_of
+from af_agents.correction import Corrector
 from af_agents.graph_plan import GraphPlan
 from af_agents.latent import Transitions
 from af_agents.outcomes import outcome_weights
@@ -67,4 +68,6 @@ class SCQL(Planner[SCQLSettings]):
         weights = successors.shares(settings.stitching) * preferences(values.advantages, settings.temperature)
         weights *= focus_weights(data, settings.focus)[successors.edges[1]]
         actor = fit_actor(successors, transitions, weights, taken, miss, values.value, settings)
-        return ProposingPlan(successors, inverse, actor, settings.correction)
+        return ProposingPlan(
+            successors, inverse, actor, Corrector.fit(inverse, labelled, labels.actions, settings)
+        )

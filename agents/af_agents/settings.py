@@ -17,12 +17,12 @@ class EncoderSettings(Settings):
 class PolicySettings(EncoderSettings):
     width: int = Field(default=128, ge=1)
     policy_steps: int = Field(default=8000, ge=1)
-    focus: float = Field(default=8.0, ge=0, le=100)
+    focus: float = Field(default=20.0, ge=0, le=100)
 
 
 class BCOSettings(PolicySettings):
     inverse_steps: int = Field(default=3000, ge=1)
-    correction: float = Field(default=0.9, ge=0, le=1)
+    correction: float | None = Field(default=None, ge=0, le=1)
 
 
 class ValueSettings(PolicySettings):
@@ -34,12 +34,12 @@ class ValueSettings(PolicySettings):
 class IQLSettings(ValueSettings):
     critic_steps: int = Field(default=12_000, ge=1)
     expectile: float = Field(default=0.7, gt=0, lt=1)
-    temperature: float = Field(default=0.5, gt=0)
+    temperature: float = Field(default=2.0, gt=0)
 
 
 class CQLSettings(ValueSettings):
     conservatism: float = Field(default=5.0, ge=0)
-    cloning: float = Field(default=1.0, ge=0)
+    cloning: float = Field(default=5.0, ge=0)
 
 
 class PlannerSettings(EncoderSettings):
@@ -49,7 +49,7 @@ class PlannerSettings(EncoderSettings):
 
 
 class GraphSettings(PlannerSettings, BCOSettings):
-    planner: Literal["auto", "graph", "proposer"] = "auto"
+    planner: Literal["auto", "graph", "network"] = "auto"
     ensemble: int = Field(default=3, ge=1)
     model_steps: int = Field(default=1500, ge=1)
     critic_steps: int = Field(default=6000, ge=1)
@@ -62,7 +62,7 @@ class GraphSettings(PlannerSettings, BCOSettings):
     stitching: float = Field(default=0.5, ge=0)
     trace: float = Field(default=0.95, ge=0, le=1)
     expectile: float = Field(default=0.7, gt=0, lt=1)
-    temperature: float = Field(default=0.5, gt=0)
+    temperature: float = Field(default=2.0, gt=0)
 
 
 class PipelineSettings(GraphSettings):
@@ -74,7 +74,8 @@ class PipelineSettings(GraphSettings):
     control_size: int = Field(default=2, ge=1)
     value: Literal["exact", "neural", "myopic"] = "exact"
     actuator: Literal["auto", "ridge", "inverse", "latent-control", "controller"] = "auto"
-    anchor: float = Field(default=0.3, ge=0)
+    policy: Literal["direct", "proposer"] = "direct"
+    anchor: float = Field(default=0.03, ge=0)
 
 
 class ProbedSettings(PipelineSettings):
@@ -91,7 +92,7 @@ class SCQLSettings(GraphSettings):
     inverse_steps: int = Field(default=4000, ge=1)
     tolerance: float = Field(default=0.05, gt=0)
     prior: float = Field(default=2.0, gt=0)
-    correction: float = Field(default=0.0, ge=0, le=1)
+    correction: float | None = Field(default=0.0, ge=0, le=1)
     ambition: float = Field(default=0.01, ge=0)
 
 

@@ -6,16 +6,19 @@ Hong, Agrawal, des Combes and Laroche (2023); a demonstrator's mean return is le
 """
 
 import numpy as np
+from scipy.stats import rankdata
 
 from af_datasets.types import ActionFreeData, Array
 
-_FLOOR = 0.02  # keeps what only the weaker demonstrators have seen
+_FLOOR = 0.003  # keeps what only the weaker demonstrators have seen
 
 
 def focus_weights(data: ActionFreeData, focus: float) -> Array:
-    """For each transition. The worst demonstrator counts e^-focus times the best, plus the floor."""
+    """For each transition. From the best demonstrator to the worst, the logarithm falls evenly by `focus`."""
     firsts = data.episode_bounds[:-1]
     authors = np.unique(data.demonstrator_ids[firsts], return_inverse=True)[1]
     means = np.bincount(authors, np.add.reduceat(data.rewards, firsts)) / np.bincount(authors)
-    weights = np.exp(focus * (means - means.max()) / (np.ptp(means) or 1.0))[authors][data.episode_ids]
+    weights = np.exp(focus * (1 - rankdata(-means, "min")) / max(len(means) - 1, 1))[authors][
+        data.episode_ids
+    ]
     return weights / weights.mean() + _FLOOR

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from af_agents.correction import Corrector
 from af_agents.proposing.successors import SuccessorGraph
 from af_agents.stages.actuate import Actuator
 from af_agents.storable import storable
@@ -19,7 +20,7 @@ class ProposingPlan:
     graph: SuccessorGraph
     actuator: Actuator
     policy: Policy
-    correction: float
+    corrector: Corrector | None
 
     def successors(self, latent: Array) -> Array:
         return self.graph.rows[self.graph.edges_from(latent[None])[1]] + 1

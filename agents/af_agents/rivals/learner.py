@@ -2,14 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from af_agents.action_models import InverseModel
 from af_agents.action_spaces import Actions, DiscreteActions, actions_of
 from af_agents.baseline import Baseline
-from af_agents.correction import Correction
+from af_agents.correction import Corrector, LastStep
 from af_agents.errors import require_rewards
 from af_agents.latent import Transitions
 from af_agents.proposing.focus import focus_weights
@@ -38,8 +37,7 @@ class Lesson(NamedTuple):
 @dataclass(frozen=True)
 class Learned:
     policy: Policy
-    inverse: InverseModel | None = None
-    correction: float = 0.0
+    corrector: Corrector | None = None
     shares: Array | None = None  # of discrete actions, where they were inferred for each transition
 
 
@@ -52,7 +50,10 @@ class LearnerState:
 
 class Learner(Baseline[SettingsT, LearnerState], ABC):
     needs_rewards: ClassVar[bool] = True
-    _correction: Correction | None = None
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.reset()
 
     @abstractmethod
     def _learn(self, lesson: Lesson) -> Learned: ...
@@ -70,9 +71,8 @@ class Learner(Baseline[SettingsT, LearnerState], ABC):
         self.reset()
 
     def reset(self) -> None:
-        self._correction = None
+        self._last_step = LastStep()
 
     def act(self, observation: Array) -> Action:
         latent, learned = self.fitted.encoder(np.asarray(observation)[None])[0], self.fitted.learned
-        self._correction = self._correction or Correction(learned.inverse, learned.correction)
-        return self._correction(latent, learned.policy(latent))
+        return self._last_step.corrected(learned.corrector, latent, learned.policy(latent))

@@ -1,0 +1,84 @@
+"""Writes the pages, plots and exports. They link to each other by relative paths, and fetch nothing else."""
+
+import json
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from af_bench.errors import BenchError
+from af_bench.folders import writable
+from af_bench.site import plots
+from af_bench.site.boards import Board, rankings, task_board
+from af_bench.site.exports import FORMATS
+from af_bench.site.gallery import worlds
+from af_bench.site.standings import Standing, standings_under
+from af_bench.submissions.suites import SUITES
+from af_datasets.pins import pins
+from af_datasets.progress import progress
+from af_datasets.tasks import find_task
+
+_HERE = Path(__file__).parent
+_SIGNATURE = b'<meta name="generator" content="afbench site">'
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    standings: list[Standing]
+    rankings: list[Board]
+    tasks: dict[str, Board]
+
+    @classmethod
+    def of(cls, name: str, everybody: list[Standing]) -> "Suite":
+        own = [standing for standing in everybody if standing.submission.suite == name]
+        return cls(name, own, rankings(own), {dataset: task_board(dataset, own) for dataset in SUITES[name]})
+
+
+def build(submissions: Path, out: Path) -> Path:
+    """Gives the front page."""
+    front = out / "index.html"
+    if front.exists() and _SIGNATURE not in front.read_bytes():
+        raise BenchError(f"{front} is not a page that afbench wrote. Name another folder with --out.")
+    standings = standings_under(submissions)
+    suites = [Suite.of(name, standings) for name in SUITES]
+    for folder in ("", "plots", "exports", "gallery"):
+        writable(out / folder)
+    shutil.copytree(_HERE / "static", out, dirs_exist_ok=True, copy_function=shutil.copyfile)
+
+    pages = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    pages.globals |= {
+        "suites": suites,
+        "task_of": find_task,
+        "axes": plots.AXES,
+        "pins": pins(),
+        "json": json,
+    }
+
+    def write(page: str, template: str, **values: object) -> None:
+        text = pages.get_template(f"{template}.html").render(page=page, **values)
+        (out / f"{page}.html").write_text(text, encoding="utf-8")
+
+    with progress("Building the site", len(suites) + 1) as advance:
+        for suite in suites:
+            _write_files(suite, out)
+            write(suite.name, "suite", suite=suite)
+            advance(1)
+        write("datasets", "datasets", worlds=worlds(out))
+    write("index", "index")
+    return front
+
+
+def _write_files(suite: Suite, out: Path) -> None:
+    for kind, boards in (("ranking", suite.rankings), ("tasks", list(suite.tasks.values()))):
+        for suffix, export in FORMATS.items():
+            (out / "exports" / f"{suite.name}-{kind}.{suffix}").write_text(export(boards), encoding="utf-8")
+    for dataset, board in suite.tasks.items():
+        for key in plots.AXES if board.rows else ():
+            plots.draw(dataset, key, suite.standings, out / "plots" / f"{board.title}-{key}.svg")

@@ -1,0 +1,95 @@
+"""The checked submissions, and where each stands."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from af_bench.errors import BenchError, RejectedError
+from af_bench.site.statistics import bootstrap_interval, interquartile_mean
+from af_bench.submissions import records, verdicts
+from af_bench.submissions.entries import Entry
+from af_bench.submissions.records import RunRecord, Submission
+from af_bench.submissions.suites import SUITES
+from af_bench.submissions.verdicts import Verdict
+from af_bench.submissions.verifying import Verifier
+from af_datasets.progress import say
+from af_datasets.tasks import find_task
+from af_datasets.types import Array
+
+_STANDARD_ERRORS = 3
+
+
+@dataclass(frozen=True)
+class Standing:
+    submission: Submission
+    verdict: Verdict
+
+    @cached_property
+    def runs(self) -> dict[str, RunRecord]:
+        return {run.dataset: run for run in self.submission.results}
+
+    @property
+    def division(self) -> str:
+        """Entries are ranked only against those with the same kinds of side information."""
+        runs = self.runs.values()
+        extras = {
+            "controller": any(run.controller_used for run in runs),
+            "probes": any(run.probes_used for run in runs),
+        }
+        return " + ".join([self.submission.track, *(name for name, used in extras.items() if used)])
+
+    @property
+    def ranked(self) -> bool:
+        return len(self.runs) == len(SUITES[self.submission.suite]) and self.verdict.status != "drifted"
+
+    @cached_property
+    def _scores(self) -> list[Array]:
+        return [
+            np.array([seed.score for seed in run.seeds])
+            for run in self.runs.values()
+            if run.score is not None
+        ]
+
+    @cached_property
+    def iqm(self) -> float:
+        return float(interquartile_mean(self._scores))
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        return bootstrap_interval(self._scores)
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean([task.mean() for task in self._scores]))
+
+
+def standings_under(root: Path) -> list[Standing]:
+    if not root.is_dir():
+        raise BenchError(
+            f"There is no folder {root}. Run this in a checkout, or name one with --submissions."
+        )
+    standings = []
+    with Verifier() as verifier:
+        for path in sorted(root.rglob(records.FILE_NAME)):
+            try:
+                entry = Entry.read(path.parent)
+                verdict = verdicts.recorded(entry) or verifier.verdict(entry, entry.runs)
+            except RejectedError as error:
+                verdict = Verdict(status="rejected", notes=[str(error)])
+            if verdict.status == "rejected":
+                say(f"Left out {path.parent}, which is rejected. {' '.join(verdict.notes)}")
+            elif entry.submission:
+                standings.append(Standing(entry.submission, verdict))
+    return standings
+
+
+def beats_limit(run: RunRecord) -> bool:
+    """By more than luck with the episodes or the seeds explains. Probes and all actions may beat `limit`."""
+    task = find_task(run.dataset)
+    informed = run.track == "with-actions" or run.probes_used
+    limit = task.best_return if informed or task.limit is None else task.limit
+    returns, spreads = np.array([(seed.return_, seed.return_std) for seed in run.seeds], dtype=float).T
+    variance = max(returns.var(ddof=1), np.square(spreads).mean() / run.episodes_per_seed) / len(returns)
+    return bool(returns.mean() - _STANDARD_ERRORS * np.sqrt(variance) > limit + 1e-5)

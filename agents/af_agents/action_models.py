@@ -10,9 +10,8 @@ import numpy as np
 from af_agents.action_spaces import Actions
 from af_agents.latent import Transitions
 from af_agents.networks import MLP, regress
-from af_agents.settings import BCOSettings
 from af_agents.storable import storable
-from af_datasets.types import Array
+from af_datasets.types import Action, Array
 
 _DECAY_TIMES_LABELS = 1000
 _LARGEST_DECAY = 0.5
@@ -26,20 +25,18 @@ class InverseModel:
 
     @classmethod
     def fit(
-        cls, labelled: Transitions, taken: Array, actions: Actions, settings: BCOSettings
+        cls, labelled: Transitions, taken: Array, actions: Actions, steps: int, decay: float | None = None
     ) -> "InverseModel":
         inputs = np.hstack([labelled.sources, labelled.moves])
-        # A few labels are soon learned by heart, and the fewer they are the more decay they need.
-        decay = min(_DECAY_TIMES_LABELS / len(inputs), _LARGEST_DECAY)
-        network = regress(
-            "inverse model", inputs, actions.to_vectors(taken), settings.inverse_steps, decay=decay
-        )
-        return cls(network, actions)
+        if decay is None:
+            # A few labels are soon learned by heart, and the fewer they are the more decay they need.
+            decay = min(_DECAY_TIMES_LABELS / len(inputs), _LARGEST_DECAY)
+        return cls(regress("inverse model", inputs, actions.to_vectors(taken), steps, decay=decay), actions)
 
     def vectors(self, sources: Array, targets: Array) -> Array:
         return self.actions.bounded(self.network(sources, targets - sources))
 
-    def __call__(self, source: Array, target: Array) -> Array:
+    def __call__(self, source: Array, target: Array) -> Action:
         return self.actions.to_action(self.vectors(source[None], target[None])[0])
 
 

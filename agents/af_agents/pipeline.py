@@ -6,8 +6,8 @@ import numpy as np
 
 from af_agents.action_models import InverseModel, PredictedMiss
 from af_agents.action_spaces import actions_of
-from af_agents.correction import Corrector
 from af_agents.graph_plan import GraphPlan
+from af_agents.inference import Inference
 from af_agents.latent import Transitions
 from af_agents.planner import AnyPlan, needs_proposer
 from af_agents.proposing.critic import fit_critic, preferences
@@ -48,10 +48,9 @@ class Pipeline:
         return LatentControl.fit(self._training, self._settings)
 
     @cached_property
-    def _inverse(self) -> InverseModel:
+    def _inference(self) -> Inference:
         labels, actions = required_labels(self._grounding), actions_of(self._grounding.action_space)
-        labelled = self._transitions.take(labels.transitions)
-        return InverseModel.fit(labelled, labels.actions, actions, self._settings)
+        return Inference.fit(self._transitions, self._data.demonstrator_ids, labels, actions, self._settings)
 
     def _actuator(self) -> Actuator:
         transitions, grounding, kind = self._transitions, self._grounding, self._settings.actuator
@@ -63,7 +62,7 @@ class Pipeline:
             return ControlDecoder.fit(self._latent_control, transitions, grounding)
         if kind == "ridge" or (kind == "auto" and not self._proposing):
             return RidgeDecoder.from_labels(transitions, grounding)
-        return self._inverse
+        return self._inference.inverse
 
     def score(self) -> Score | None:
         kind, training = self._settings.certificate, self._training
@@ -74,8 +73,10 @@ class Pipeline:
             case "witness":
                 return Witness.of(self._transitions)
             case "cycle":
-                inferred = self._inverse.vectors(training.sources, training.targets)
-                return PredictedMiss.fit(training, inferred, self._inverse, 1, self._settings.model_steps)
+                inferred = self._inference.inverse.vectors(training.sources, training.targets)
+                return PredictedMiss.fit(
+                    training, inferred, self._inference.inverse, 1, self._settings.model_steps
+                )
             case "residual":
                 return self._latent_control
             case "length":
@@ -112,17 +113,12 @@ class Pipeline:
         )
         weights = graph.shares(settings.stitching) * preferences(critic.advantages, settings.temperature)
         weights *= focus_weights(self._data, settings.focus)[graph.edges[1]]
-        if not isinstance(actuator, InverseModel):
-            return ProposingPlan(
-                graph, actuator, Proposer.fit(graph, transitions, weights, actuator, settings), None
-            )
-        labels = self._grounding.labels
-        corrector = Corrector.fit(actuator, transitions.take(labels.transitions), labels.actions, settings)
-        if settings.policy == "proposer":
-            policy: Policy = Proposer.fit(graph, transitions, weights, actuator, settings)
+        inference = self._inference if isinstance(actuator, InverseModel) else None
+        if inference and settings.policy == "direct":
+            policy: Policy = fit_direct(graph, transitions, weights, inference, settings)
         else:
-            policy = fit_direct(graph, transitions, weights, actuator, settings)
-        return ProposingPlan(graph, actuator, policy, corrector)
+            policy = Proposer.fit(graph, transitions, weights, actuator, settings)
+        return ProposingPlan(graph, actuator, policy, inference.corrector if inference else None)
 
     def _critic(self, graph: Graph) -> Critic:
         match self._settings.value:

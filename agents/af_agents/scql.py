@@ -4,7 +4,6 @@ import numpy as np
 
 from af_agents.action_models import InverseModel, PredictedMiss
 from af_agents.action_spaces import DiscreteActions, actions_of
-from af_agents.correction import Corrector
 from af_agents.graph_plan import GraphPlan
 from af_agents.latent import Transitions
 from af_agents.outcomes import outcome_weights
@@ -49,7 +48,7 @@ class SCQL(Planner[SCQLSettings]):
             )
             decoder = RidgeDecoder.from_labels(transitions, grounding)
             return TablePlan.solve(nodes, weights, transitions, actions, settings.discount, decoder)
-        inverse = InverseModel.fit(labelled, labels.actions, actions, settings)
+        inverse = InverseModel.fit(labelled, labels.actions, actions, settings.inverse_steps)
         miss = PredictedMiss.fit(
             labelled, actions.to_vectors(labels.actions), inverse, settings.ensemble, settings.model_steps
         )
@@ -68,6 +67,4 @@ class SCQL(Planner[SCQLSettings]):
         weights = successors.shares(settings.stitching) * preferences(values.advantages, settings.temperature)
         weights *= focus_weights(data, settings.focus)[successors.edges[1]]
         actor = fit_actor(successors, transitions, weights, taken, miss, values.value, settings)
-        return ProposingPlan(
-            successors, inverse, actor, Corrector.fit(inverse, labelled, labels.actions, settings)
-        )
+        return ProposingPlan(successors, inverse, actor, None)

@@ -8,9 +8,12 @@ from af_agents.baseline import Settings
 
 
 class EncoderSettings(Settings):
-    encoder: Literal["auto", "contrastive", "forward", "autoencoder", "bisimulation", "recurrent"] = "auto"
+    encoder: Literal[
+        "auto", "palette", "contrastive", "forward", "autoencoder", "bisimulation", "recurrent"
+    ] = "auto"
     encoder_steps: int = Field(default=400, ge=1)
     keypoints: int = Field(default=8, ge=1)
+    frames: int = Field(default=3, ge=1)
     axes: int | None = Field(default=None, ge=1)
 
 
@@ -20,8 +23,11 @@ class PolicySettings(EncoderSettings):
     focus: float = Field(default=20.0, ge=0, le=100)
 
 
-class BCOSettings(PolicySettings):
-    inverse_steps: int = Field(default=3000, ge=1)
+class InverseSettings(PolicySettings):
+    inverse_steps: int = Field(default=2000, ge=1)
+
+
+class BCOSettings(InverseSettings):
     correction: float | None = Field(default=None, ge=0, le=1)
 
 
@@ -35,6 +41,7 @@ class IQLSettings(ValueSettings):
     critic_steps: int = Field(default=12_000, ge=1)
     expectile: float = Field(default=0.7, gt=0, lt=1)
     temperature: float = Field(default=2.0, gt=0)
+    discrete_temperature: float = Field(default=0.5, gt=0)
 
 
 class CQLSettings(ValueSettings):
@@ -48,7 +55,7 @@ class PlannerSettings(EncoderSettings):
     discount: float = Field(default=0.99, gt=0, lt=1)
 
 
-class GraphSettings(PlannerSettings, BCOSettings):
+class GraphSettings(PlannerSettings, InverseSettings):
     planner: Literal["auto", "graph", "network"] = "auto"
     ensemble: int = Field(default=3, ge=1)
     model_steps: int = Field(default=1500, ge=1)
@@ -65,7 +72,7 @@ class GraphSettings(PlannerSettings, BCOSettings):
     temperature: float = Field(default=2.0, gt=0)
 
 
-class PipelineSettings(GraphSettings):
+class PipelineSettings(GraphSettings, BCOSettings):
     certificate: Literal["auto", "witness", "cycle", "residual", "length", "none"] = "auto"
     delta: float = Field(default=0.3, gt=0, lt=1)
     threshold: float | None = Field(default=None, ge=0)
@@ -92,7 +99,6 @@ class SCQLSettings(GraphSettings):
     inverse_steps: int = Field(default=4000, ge=1)
     tolerance: float = Field(default=0.05, gt=0)
     prior: float = Field(default=2.0, gt=0)
-    correction: float | None = Field(default=0.0, ge=0, le=1)
     ambition: float = Field(default=0.01, ge=0)
 
 

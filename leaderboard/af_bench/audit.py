@@ -45,7 +45,9 @@ def audit_graph(arena: Arena, agent: Auditable, seed: int) -> GraphAudit:
     realised = try_edges(arena, edges, actions, seed)
     if not isinstance(arena.simulator, Solvable):
         return GraphAudit(edges, actions, realised, None)
-    return GraphAudit(edges, actions, realised, _recall(arena, accepted, reseed(arena, seed, Purpose.RECALL)))
+    return GraphAudit(
+        edges, actions, realised, recall_of(arena, accepted, reseed(arena, seed, Purpose.RECALL))
+    )
 
 
 def sampled_sources(arena: Arena, seed: int) -> Array:
@@ -62,7 +64,7 @@ def try_edges(arena: Arena, edges: Array, actions: list[Action], seed: int) -> A
     return np.array([arena.realises(attempt) for attempt in attempts], dtype=bool)
 
 
-def _recall(arena: Arena, accepted: dict[int, Array], rng: np.random.Generator) -> float | None:
+def recall_of(arena: Arena, accepted: dict[int, Array], rng: np.random.Generator) -> float | None:
     """A true edge counts as accepted if an accepted successor lies within tolerance of its end."""
     tree, reach = KDTree(arena.positions), arena.longest_step + 2 * arena.task.tolerance
     candidates = {

@@ -7,6 +7,7 @@ from af_datasets.types import Array
 
 # Beyond this, a tree is slower than comparing all pairs.
 _TREE_DIMENSIONS = 6
+_BOUNDED_TREE_DIMENSIONS = 24  # where it need look no farther than a radius
 _BLOCK = (256, 4096)
 
 
@@ -24,3 +25,13 @@ def nearest_distances(points: Array, queries: Array) -> Array:
                 least[part], (probes[part] @ lifted[column : column + _BLOCK[1]].T).min(axis=1)
             )
     return np.sqrt(np.maximum(least + np.square(queries).sum(axis=1), 0))
+
+
+def share_farther(points: Array, queries: Array, radius: float) -> float:
+    """The share of the queries that have no point within the radius."""
+    if points.shape[1] > _BOUNDED_TREE_DIMENSIONS:
+        return float((nearest_distances(points, queries) > radius).mean())
+    # The tree leaves out a point at the bound itself, and repeats would pile up in one of its leaves.
+    distinct = np.unique(points, axis=0) if len(np.unique(points[:, 0])) < len(points) / 10 else points
+    tree = KDTree(distinct, leafsize=32, balanced_tree=False)
+    return float((tree.query(queries, distance_upper_bound=1.001 * radius + 1e-12)[0] > radius).mean())

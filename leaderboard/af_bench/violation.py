@@ -4,14 +4,14 @@ import numpy as np
 
 from af_agents.interface import Encoding
 from af_bench.arena import Arena
-from af_bench.neighbours import nearest_distances
+from af_bench.neighbours import share_farther
 from af_bench.rollouts import Rollout
 from af_datasets.types import Array
 
 
 def violation_proxy(arena: Arena, rollouts: list[Rollout]) -> float:
     landings = arena.simulator.positions(np.concatenate([rollout.states[1:] for rollout in rollouts]))
-    return float((nearest_distances(arena.positions, landings) > arena.task.violation_radius).mean())
+    return share_farther(arena.positions, landings, arena.task.violation_radius)
 
 
 def latent_violation_proxy(arena: Arena, agent: Encoding, rollouts: list[Rollout]) -> float:
@@ -20,7 +20,7 @@ def latent_violation_proxy(arena: Arena, agent: Encoding, rollouts: list[Rollout
     latents = np.asarray(agent.encode(arena.data.observations)).reshape(len(arena.positions), -1)
     radius = arena.task.violation_radius * _mean_step(latents, rows) / _mean_step(arena.positions, rows)
     landings = np.concatenate([rollout.latents for rollout in rollouts]).reshape(-1, latents.shape[1])
-    return float((nearest_distances(latents, landings) > radius).mean())
+    return share_farther(latents, landings, radius)
 
 
 def _mean_step(points: Array, rows: Array) -> float:

@@ -16,6 +16,7 @@ from helpers import fitted, python
 QUICK = {
     "encoder_steps": 10,
     "model_steps": 20,
+    "inverse_steps": 20,
     "critic_steps": 60,
     "policy_steps": 20,
     "ensemble": 2,

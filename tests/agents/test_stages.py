@@ -6,13 +6,15 @@ from scipy.spatial.distance import cdist, pdist
 
 from af_agents import AgentError, make_agent
 from af_agents.latent import Transitions
-from af_agents.stages.certify import Certificate, Witness, conformal_threshold, witness_certificate
+from af_agents.pipeline import Pipeline
+from af_agents.settings import PipelineSettings
+from af_agents.stages.certify import Certificate, Witness, conformal_threshold
 from af_agents.stages.graph import Graph
 from af_agents.stages.retrieve import Nodes
 from af_agents.stages.reward import NeighbourRewards
 from af_agents.stages.select import Restless
 from af_agents.stages.value import dead_end_value, exact_critic, fixed_point
-from af_datasets import load_arrays
+from af_datasets import Grounding, load_arrays
 from helpers import data_of, fully_labelled
 
 
@@ -45,7 +47,9 @@ def test_too_few_scores_for_delta_is_an_error():
 def test_delta_bounds_false_negatives_on_fresh_episodes(delta):
     rng = np.random.default_rng(0)
     known, fresh = transitions_of(load_arrays("af/point-maze/diverse-v0")).split(0.3, rng)
-    certificate = witness_certificate(known, *known.split(0.2, rng), delta)
+    data, nodes = load_arrays("af/point-maze/diverse-v0"), Nodes.spread_over(known, 1, rng, 999)
+    pipeline = Pipeline(PipelineSettings(delta=delta), data, Grounding.absent(data), known, nodes, rng)
+    certificate = pipeline.certificate()
     assert delta / 3 < 1 - certificate.accepts(fresh.sources, fresh.targets).mean() <= delta + 0.02
 
 

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from af_bench import BenchError, evaluate
 from af_bench.arena import open_venue
 from af_bench.audit import audit_graph
-from af_bench.neighbours import nearest_distances
+from af_bench.neighbours import nearest_distances, share_farther
 from af_bench.recovery import recovery
 from af_bench.results import interval
 from af_bench.rollouts import evaluation_seed
@@ -38,7 +38,7 @@ class Graph:
 def audited(dataset, rule):
     with open_venue(dataset) as arena:
         arena.env.reset(seed=0)
-        return audit_graph(arena, Graph(arena, rule), np.random.default_rng(0))
+        return audit_graph(arena, Graph(arena, rule), 0)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_repeating_an_edge_or_standing_still_earns_nothing():
 
     with open_venue(GRID) as arena:
         graph = Padded(arena, lambda true, false: np.array([true[0]] * 9 + [false[0]]))
-        assert audit_graph(arena, graph, np.random.default_rng(0)).precision == 0.5
+        assert audit_graph(arena, graph, 0).precision == 0.5
 
 
 def test_an_empty_graph_has_no_precision():
@@ -189,3 +189,5 @@ def test_intervals_are_students():
 def test_nearest_distances_are_exact(seed, dimensions):
     points, queries = np.split(np.random.default_rng(seed).normal(size=(4500, dimensions)), [4200])
     assert nearest_distances(points, queries) == pytest.approx(cdist(queries, points).min(axis=1), abs=1e-6)
+    radius = np.mean(cdist(queries, points).min(axis=1))
+    assert share_farther(points, queries, radius) == np.mean(cdist(queries, points).min(axis=1) > radius)

@@ -44,7 +44,9 @@ def results(folder):
 
 
 def timeless(result):
-    return result | {"seeds": [seed | {"fit_seconds": 0} for seed in result["seeds"]]}
+    return result | {
+        "seeds": [seed | {"fit_seconds": 0, "evaluation_seconds": 0} for seed in result["seeds"]]
+    }
 
 
 def test_a_killed_worker_and_a_failing_run_cost_nothing_else(monkeypatch):
@@ -70,6 +72,7 @@ def test_shards_add_up_and_a_changed_setting_is_run_again():
     assert results("results") == {}
     afbench("sweep", "sweep.toml", "--shard", "1/2")
     assert len(results("results")["own:Plain"]["seeds"]) == 2
+    assert afbench("verify", "results").stdout.endswith("own-Plain: replayed\n")
     configure(["own:Plain"], '[settings."own:Plain"]\naction = 1')
     assert "0 of 2 runs" in afbench("sweep", "sweep.toml").stderr
     assert results("results")["own:Plain"]["settings"] == {"action": 1}

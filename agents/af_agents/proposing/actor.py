@@ -7,6 +7,7 @@ from af_agents.action_models import PredictedMiss
 from af_agents.latent import Transitions
 from af_agents.networks import MLP, Net, sampler, spread_of, steps_for, tensor
 from af_agents.policies import Deterministic
+from af_agents.proposing.direct import edge_actions
 from af_agents.proposing.successors import SuccessorGraph
 from af_agents.settings import SCQLSettings
 from af_agents.training.loop import minimise
@@ -24,11 +25,8 @@ def fit_actor(
 ) -> Deterministic:
     """Its predicted successor stays near the ends of the best accepted edges, and climbs the value."""
     (starts, ends), box = graph.edges, models.inverse.actions
-    edge_actions, new = taken[starts], starts != ends
-    edge_actions[new] = models.inverse.vectors(
-        transitions.sources[starts[new]], transitions.targets[ends[new]]
-    )
-    sources, targets, actions = tensor(transitions.sources), tensor(transitions.targets), tensor(edge_actions)
+    sources, targets = tensor(transitions.sources), tensor(transitions.targets)
+    actions = tensor(edge_actions(graph, transitions, taken, models.inverse))
     start_of, end_of, draw = torch.tensor(starts), torch.tensor(ends), sampler(weights)
     forward, value_of = models.forwards[0].differentiable(), value.differentiable()
     step_range, move_unit = tensor(models.step_range), tensor(spread_of(transitions.moves))

@@ -5,6 +5,7 @@ A mean of actions has no such trouble.
 """
 
 from af_agents.action_models import InverseModel
+from af_agents.inference import Inference
 from af_agents.latent import Transitions
 from af_agents.networks import regress, steps_for
 from af_agents.policies import Deterministic
@@ -17,11 +18,19 @@ def fit_direct(
     graph: SuccessorGraph,
     transitions: Transitions,
     weights: Array,
-    inverse: InverseModel,
+    inference: Inference,
     settings: PolicySettings,
 ) -> Deterministic:
-    sources, targets = transitions.sources[graph.edges[0]], transitions.targets[graph.edges[1]]
+    inputs = transitions.sources[graph.edges[0]]
+    wanted = edge_actions(graph, transitions, inference.logged, inference.inverse)
     steps, hidden = steps_for(len(transitions.rows), settings.policy_steps), (settings.width,) * 2
-    return Deterministic(
-        regress("policy", sources, inverse.vectors(sources, targets), steps, hidden, weights), inverse.actions
-    )
+    return Deterministic(regress("policy", inputs, wanted, steps, hidden, weights), inference.inverse.actions)
+
+
+def edge_actions(
+    graph: SuccessorGraph, transitions: Transitions, logged: Array, inverse: InverseModel
+) -> Array:
+    starts, ends = graph.edges
+    actions, new = logged[starts], starts != ends
+    actions[new] = inverse.vectors(transitions.sources[starts[new]], transitions.targets[ends[new]])
+    return actions

@@ -15,6 +15,7 @@ from af_agents.errors import AgentError, require_rewards
 from af_agents.networks import MLP, Net, spread_of, tensor
 from af_agents.representations.keypoints import Keypoints
 from af_agents.representations.objectives import train
+from af_agents.representations.palette import ColourCentres, palette_of
 from af_agents.representations.scaling import StepScaled, as_vectors
 from af_agents.settings import EncoderSettings
 from af_agents.storable import storable
@@ -61,7 +62,8 @@ def encoded(data: ActionFreeData, settings: EncoderSettings, seed: int) -> tuple
         if data.observations.ndim < 4:
             scaled = StepScaled.fit(data)
             return scaled, scaled(data.observations)
-        settings = settings.model_copy(update={"encoder": "contrastive"})
+        flat = data.frame_stack > 1 and palette_of(data) is not None
+        settings = settings.model_copy(update={"encoder": "palette" if flat else "contrastive"})
     folder = current_options().encoders
     if folder is None:
         return _trained(data, settings, seed)
@@ -80,6 +82,13 @@ def encoded(data: ActionFreeData, settings: EncoderSettings, seed: int) -> tuple
 
 
 def _trained(data: ActionFreeData, settings: EncoderSettings, seed: int) -> tuple[Encoder, Array]:
+    if settings.encoder == "palette":
+        hues = palette_of(data) if data.observations.ndim == 4 else None
+        if hues is None:
+            raise AgentError(
+                "encoder=palette needs RGB frames of a few flat colours: use encoder=contrastive."
+            )
+        return ColourCentres.fit(data, hues, settings.frames)
     # A random stream of its own, so that the later stages are the same with and without the cache.
     with seeded(seed) as rng:
         if data.observations.ndim == 4:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from af_agents.networks import tensor
+from af_agents.representations.clips import history, places_and_moves, split_frames
 from af_agents.representations.frame_networks import ClipNet, KeypointNet
 from af_agents.representations.objectives import train
 from af_agents.settings import EncoderSettings
@@ -21,7 +22,6 @@ from af_datasets.types import ActionFreeData, Array, Observations
 _FRAMES_AT_ONCE = 64
 _BACKGROUND_FRAMES = 256
 _TINT = 0.2
-_CHANGES = 2  # of a stack's latest frames
 _PLANE = 2  # the fewest axes that a picture is cut down to
 _NEGLIGIBLE = 1e-3  # share of the variance
 
@@ -32,6 +32,7 @@ class Keypoints:
     background: Array  # the median frame, which is subtracted
     count: int
     stack: int
+    frames: int  # how many of a stack's latest are joined, unless a GRU reads them all
     recurrent: bool
     parameters: Array
     axes: Array  # the directions in which the keypoints vary
@@ -43,10 +44,10 @@ class Keypoints:
         """The encoder, and the dataset's latents."""
         frames, recurrent = data.newest_frames, settings.encoder == "recurrent"
         background = np.median(frames[rng.choice(data.rows, _BACKGROUND_FRAMES)], axis=0)
-        net, history = _network(background, settings.keypoints, recurrent), _history(data)
+        net, stacks = _network(background, settings.keypoints, recurrent), history(data)
 
         def latents_at(rows: Array) -> Tensor:
-            needed, places = np.unique(history[rows] if recurrent else rows, return_inverse=True)
+            needed, places = np.unique(stacks[rows] if recurrent else rows, return_inverse=True)
             points = net[0](_tinted(tensor(frames[needed])))[torch.tensor(places)]
             return net[1](points)
 
@@ -56,13 +57,21 @@ class Keypoints:
 
         train(net, latents_at, likeness_at, data, settings, 1e-2)
         parameters = nn.utils.parameters_to_vector(net.parameters()).numpy(force=True)
-        encoder = cls(background, settings.keypoints, data.frame_stack, recurrent, parameters, np.empty(0))
+        encoder = cls(
+            background,
+            settings.keypoints,
+            data.frame_stack,
+            settings.frames,
+            recurrent,
+            parameters,
+            np.empty(0),
+        )
         points = encoder._points(frames)
         encoder = replace(encoder, axes=_main_axes(points, settings.axes, data.frame_stack))
-        return encoder, encoder._joined(points[history])
+        return encoder, encoder._joined(points[stacks])
 
     def __call__(self, observations: Observations) -> Array:
-        frames = (frame for stack in observations for frame in np.split(stack, self.stack, axis=2))
+        frames = split_frames(observations, self.stack)
         return self._joined(self._points(frames).reshape(len(observations), self.stack, -1))
 
     @cached_property
@@ -90,20 +99,12 @@ class Keypoints:
         if self.recurrent:
             with one_thread(), torch.device("cpu"):
                 return self._net[1](tensor(clips)).numpy().astype(np.float64)
-        places = np.einsum("nfk,ka->nfa", clips[:, -1 - _CHANGES :], self.axes)
-        return np.hstack([places[:, -1], np.diff(places, axis=1).reshape(len(clips), -1)])
+        return places_and_moves(np.einsum("nfk,ka->nfa", clips, self.axes), self.frames)
 
 
 def _network(background: Array, keypoints: int, recurrent: bool) -> nn.Sequential:
     points = KeypointNet(tensor(background), keypoints)
     return nn.Sequential(points, ClipNet(points.size) if recurrent else nn.Identity())
-
-
-def _history(data: ActionFreeData) -> Array:
-    """For each row, the rows of its stack's frames. An episode's first frame stands in for earlier ones."""
-    lengths = np.diff(data.episode_bounds) + 1
-    firsts = np.repeat(lengths.cumsum() - lengths, lengths)
-    return np.maximum(np.arange(len(firsts))[:, None] + np.arange(1 - data.frame_stack, 1), firsts[:, None])
 
 
 def _tinted(frames: Tensor) -> Tensor:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from af_agents.action_models import InverseModel
 from af_agents.action_spaces import DiscreteActions
-from af_agents.correction import Corrector
+from af_agents.inference import Inference
 from af_agents.networks import regress, steps_for
 from af_agents.policies import Deterministic, Sampling, probabilities
 from af_agents.proposing.plan import Policy
@@ -30,23 +29,15 @@ class BCO(Learner[BCOSettings]):
     """An inverse model learned from the labels names every logged action, and a policy clones those."""
 
     name = "bco"
-    defaults = BCOSettings(focus=0, correction=0)
+    defaults = BCOSettings(focus=0)
     needs_rewards = False
 
     def _learn(self, lesson: Lesson) -> Learned:
-        transitions, labels, actions, settings = (
-            lesson.transitions,
-            lesson.labels,
-            lesson.actions,
-            self.settings,
-        )
-        labelled = transitions.take(labels.transitions)
-        inverse = InverseModel.fit(labelled, labels.actions, actions, settings)
-        inferred = inverse.vectors(transitions.sources, transitions.targets).astype(float)
-        inferred[labels.transitions] = actions.to_vectors(labels.actions)
-        shares = probabilities(inferred) if isinstance(actions, DiscreteActions) else None
-        policy = _clone(lesson, np.arange(len(inferred)), inferred if shares is None else shares, settings)
-        return Learned(policy, Corrector.fit(inverse, labelled, labels.actions, settings), shares)
+        settings, actions = self.settings, lesson.actions
+        inferred = Inference.fit(lesson.transitions, lesson.demonstrators, lesson.labels, actions, settings)
+        shares = probabilities(inferred.logged) if isinstance(actions, DiscreteActions) else None
+        wanted = inferred.logged if shares is None else shares
+        return Learned(_clone(lesson, np.arange(len(wanted)), wanted, settings), inferred.corrector, shares)
 
     def latent_actions(self) -> Array | None:
         return self.fitted.learned.shares

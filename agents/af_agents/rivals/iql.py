@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from af_agents.action_spaces import DiscreteActions
 from af_agents.networks import BATCH, Net, expectile_loss, regress, steps_for
 from af_agents.policies import Deterministic
 from af_agents.proposing.critic import preferences
@@ -39,7 +40,9 @@ class IQL(Learner[IQLSettings]):
         minimise("critic", loss_at, [q, value], steps_for(len(latents), settings.critic_steps), 1e-3)
         with torch.no_grad():
             advantages = q.cautious(replay.sources, replay.actions) - value(replay.sources)[:, 0]
-        weights = preferences(advantages.numpy(force=True), settings.temperature)
+        discrete = isinstance(actions, DiscreteActions)
+        temperature = settings.discrete_temperature if discrete else settings.temperature
+        weights = preferences(advantages.numpy(force=True), temperature)
         weights = weights * lesson.emphasis[labels.transitions]
         steps = steps_for(len(latents), settings.policy_steps)
         policy = regress("policy", latents, taken, steps, (settings.width,) * 2, weights)

@@ -27,6 +27,7 @@ class Lesson(NamedTuple):
     """What a rival learns from."""
 
     transitions: Transitions
+    demonstrators: Array
     labels: Labels
     actions: Actions
     emphasis: Array  # of each transition, for a policy
@@ -66,7 +67,9 @@ class Learner(Baseline[SettingsT, LearnerState], ABC):
         # Discrete actions are not averaged, so a policy can take each from whoever does best there.
         emphasis = focus_weights(data, 0 if isinstance(actions, DiscreteActions) else self.settings.focus)
         with seeded(seed):
-            lesson = Lesson(Transitions.of(data, latents), labels, actions, emphasis, int(seed))
+            lesson = Lesson(
+                Transitions.of(data, latents), data.demonstrator_ids, labels, actions, emphasis, int(seed)
+            )
             self.state = LearnerState(encoder, self._learn(lesson))
         self.reset()
 

@@ -1,4 +1,4 @@
-"""The interquartile mean and its stratified bootstrap (Agarwal, Schwarzer, Castro, Courville, Bellemare 2021)."""
+"""The interquartile mean and its stratified bootstrap (Agarwal and others 2021)."""
 
 import numpy as np
 

@@ -40,7 +40,7 @@ def check_submission(submission: Submission, folder: Path) -> None:
         require(seeds == wanted, f"Missing or hand-picked seeds: {run.dataset} takes {wanted}, not {seeds}.")
         require(
             run.probes_allowed <= MOST_PROBES,
-            f"Budget exceeded: {run.probes_allowed} probes were allowed on {run.dataset}, over {MOST_PROBES}.",
+            f"Budget exceeded: {run.probes_allowed} probes on {run.dataset}, over {MOST_PROBES}.",
         )
         require(
             configuration(run) == configuration(first),
@@ -88,7 +88,7 @@ def _check_budgets(run: RunRecord, task: Task) -> None:
     labels, probes = (max(getattr(seed, key) for seed in run.seeds) for key in ("labels_used", "probes_used"))
     require(
         run.track == "with-actions" or labels <= task.label_budget,
-        f"Budget exceeded: {labels:,.0f} labels were used, and the action-free track allows {task.label_budget}.",
+        f"Budget exceeded: {labels:,.0f} labels, where the action-free track allows {task.label_budget}.",
     )
     require(
         run.labels_allowed is None or labels <= run.labels_allowed,

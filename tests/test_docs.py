@@ -6,7 +6,7 @@ import pytest
 
 from helpers import REPOSITORY, python
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = sorted([*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").rglob("*.md")])
 
 
 def samples_of(page):

@@ -19,6 +19,7 @@ def test_the_wheel_works_away_from_the_checkout():
         "af_datasets",
         "af_envs",
     ]
+    assert {"suite.html", "sort.js"} <= {path.name for path in Path("site/af_bench/site").rglob("*")}
     code = """
         import gymnasium as gym, af_envs
         print(af_envs.__file__, len(gym.make("AF/Hopper-v0").unwrapped.demonstrators()))

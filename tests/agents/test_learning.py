@@ -96,3 +96,26 @@ def test_continuity_carries_the_labels_across_the_swirl_but_not_over_water():
 
 def test_bco_clones_an_expert():
     assert run("bco", "reacher/expert-10000steps")["score"] >= 80
+
+
+SHORT = {"critic_steps": 800, "policy_steps": 1500}
+
+
+def test_on_a_robot_the_planners_and_iql_beat_cloning():
+    task, models = "half-cheetah/diverse-24000steps", {"inverse_steps": 800, "model_steps": 300}
+    cloned = max(run(agent, task, policy_steps=1500)["score"] for agent in ("bc", "bco"))
+    assert run("afscq", task, **SHORT, **models)["score"] >= 1.2 * cloned
+    assert run("scql", task, **SHORT, **models)["score"] >= 1.2 * cloned
+    assert run("iql", task, **SHORT)["score"] >= 1.2 * cloned
+
+
+def test_the_proposer_learns_to_reach():
+    assert (
+        run("afscq", "reacher/expert-10000steps", planner="network", policy="proposer", **SHORT)["score"]
+        >= 70
+    )
+
+
+@pytest.mark.parametrize("agent", ["iql", "cql"])
+def test_the_q_learners_find_the_better_end(agent):
+    assert run(agent, "remote-tv", critic_steps=800, policy_steps=300)["score"] >= 90

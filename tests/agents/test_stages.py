@@ -4,9 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
-from af_agents import AgentError, make_agent
+from af_agents import AgentError, GraphWarning, make_agent
+from af_agents.action_models import InverseModel
+from af_agents.action_spaces import BoxActions
+from af_agents.correction import Corrector, LastStep
 from af_agents.latent import Transitions
+from af_agents.networks import MLP
 from af_agents.pipeline import Pipeline
+from af_agents.proposing.critic import lambda_returns
 from af_agents.settings import PipelineSettings
 from af_agents.stages.certify import Certificate, Witness, conformal_threshold
 from af_agents.stages.graph import Graph
@@ -130,3 +135,34 @@ def test_approximate_retrieval_finds_most_true_neighbours():
     found = Nodes(np.arange(len(points)), points, np.zeros(len(points), dtype=bool)).nearest(points[::60], 32)
     true = cdist(points[::60], points).argsort(axis=1)[:, :32]
     assert np.mean([len(set(own) & set(exact)) for own, exact in zip(found, true, strict=True)]) >= 0.9 * 32
+
+
+@given(seed=st.integers(0, 99), trace=st.floats(0, 1), terminated=st.booleans())
+def test_lambda_returns_match_their_recursion(seed, trace, terminated):
+    rng = np.random.default_rng(seed)
+    data = data_of([rng.normal(size=(length, 1)) for length in (2, 9, 4)], rng.normal(size=12), terminated)
+    values, wanted = rng.normal(size=15), np.zeros(12)
+    for step in reversed(range(12)):
+        onward = values[data.rows[step] + 1] * ~data.terminations[step]
+        if step + 1 not in data.episode_bounds:
+            onward += trace * (wanted[step + 1] - onward)
+        wanted[step] = data.rewards[step] + 0.9 * onward
+    assert lambda_returns(transitions_of(data), values, 0.9, trace) == pytest.approx(wanted)
+
+
+def test_a_disconnected_graph_is_reported():
+    data = data_of([np.arange(10.0)[:, None], 100 + np.arange(10.0)[:, None]] * 5)
+    with pytest.warns(GraphWarning, match="largest of its 2 components holds 50%"):
+        make_agent("afscq").fit(data, fully_labelled(data, [1] * len(data), 2), seed=0)
+
+
+def test_the_correction_cancels_a_steady_bias_of_the_inverse_model():
+    # The world moves by the action, and the model infers 0.1 too little.
+    inverse = InverseModel(
+        MLP([np.array([[0.0], [1.0]])], [np.array([-0.1])]), BoxActions(-np.ones(1), np.ones(1))
+    )
+    last, place, moves = LastStep(), np.zeros(1), []
+    for _ in range(3):
+        moves.append(last.corrected(Corrector(inverse, 1.0), place, np.array([0.4])).item())
+        place = place + moves[-1]
+    assert moves == pytest.approx([0.4, 0.5, 0.5], abs=0.005)

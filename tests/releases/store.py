@@ -17,32 +17,47 @@ import af_datasets
 from af_agents import make_agent
 from af_bench.arena import open_venue
 from af_bench.side_information import grounding_for
+from af_bench.submissions.submitting import Request, submit
 
 folder = Path(sys.argv[1])
 os.environ["MINARI_DATASETS_PATH"] = str(folder / "datasets")
 GRID, MAZE, PIXELS = (
     f"af/{name}/single-60steps-v0" for name in ("grid-slip", "point-maze", "grid-slip-pixels")
 )
-SMALL = {"encoder_steps": 5, "model_steps": 5, "ensemble": 1}
+SMALL = {"encoder_steps": 5, "model_steps": 5, "inverse_steps": 5, "ensemble": 1}
+TINY = {"policy_steps": 5, "width": 8}
+NETWORK = SMALL | TINY | {"planner": "network", "critic_steps": 5}
 AGENTS = [
     ("random", GRID, {}),
     ("afscq", PIXELS, SMALL),
     ("afscq", MAZE, {"certificate": "length"}),
     ("afscq-paper", MAZE, SMALL | {"critic_steps": 5}),
     ("afscq-diverse", GRID, {}),
-    ("bco", GRID, {"model_steps": 5, "policy_steps": 5}),
+    ("bco", GRID, TINY | {"inverse_steps": 5}),
     ("scql", GRID, {}),
     ("scql", MAZE, SMALL),
+    ("scql", MAZE, NETWORK),
+    ("afscq", MAZE, NETWORK | {"correction": 0.5}),
+    ("afscq", MAZE, NETWORK | {"policy": "proposer"}),
+    ("afscq-probed", MAZE, {"delta": 0.9}),
+    ("nocert", PIXELS, {"encoder": "palette"}),
+    ("nn", PIXELS, SMALL | {"encoder": "recurrent"}),
+    ("bc", MAZE, TINY),
+    ("iql", MAZE, TINY | {"critic_steps": 5}),
+    ("cql", GRID, TINY | {"critic_steps": 5}),
 ]
 
 behaviour = {}
 for number, (name, dataset_id, settings) in enumerate(AGENTS):
     with open_venue(dataset_id) as arena:
         agent = make_agent(name, **settings)
-        agent.fit(arena.data, grounding_for(arena, None, 0, 0), 0)
+        agent.fit(arena.data, grounding_for(arena, None, 50, 0), 0)
         agent.save(folder / f"{number}-{name}.safetensors")
         actions = np.array([agent.act(observation) for observation in arena.data.observations[:5]]).tolist()
         behaviour[f"{number}-{name}.safetensors"] = {"dataset": dataset_id, "actions": actions}
 af_datasets.record("lab/pole-v0", "CartPole-v1", [lambda _: 0], steps=20)
+submit(Request("afscq", "grid", "sample", "", None, None, None, {}), ["grid-stitch"], "cpu", folder)
+shutil.rmtree(folder / "datasets" / "af" / "grid-stitch")
+shutil.rmtree(folder / "datasets" / ".af-ground-truth" / "af" / "grid-stitch")
 (folder / "behaviour.json").write_text(json.dumps(behaviour, indent=1) + "\n")
 shutil.rmtree(folder / "datasets" / ".af-work")

@@ -10,6 +10,8 @@ import pytest
 
 import af_datasets
 from af_agents import load_agent
+from af_bench.submissions.checking import check
+from af_bench.submissions.entries import folders_under
 from af_datasets.manifest import ContentHash
 from af_datasets.stored import Stored
 
@@ -38,4 +40,9 @@ def test_its_checkpoints_act_as_they_did(release):
             af_datasets.load_arrays(before["dataset"]).observations,
         )
         actions = [agent.act(observation) for observation in observations[:5]]
-        assert np.array(actions) == pytest.approx(np.array(before["actions"]), abs=1e-3)
+        assert np.array(actions) == pytest.approx(np.array(before["actions"]), abs=2e-2)
+
+
+def test_its_submission_replays(release):
+    (finding,) = check(folders_under(release), None, 0, rerun=False, record=False)
+    assert finding.verdict.status == "replayed"

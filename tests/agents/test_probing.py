@@ -1,0 +1,74 @@
+"""afscq-probed's guarantee, and what it does when it cannot give one."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binom
+
+from af_agents import GraphWarning, make_agent
+from af_agents.stages.probing import calibrate, plan_success_bound
+from af_bench import evaluate
+from af_bench.arena import Attempt, open_venue
+from af_bench.side_information import grounding_for
+from af_datasets import Grounding
+
+SCORES, THRESHOLDS = np.linspace(0, 1, 5000), np.linspace(0.3, 1, 15)
+
+
+def test_the_false_share_exceeds_delta_no_more_often_than_the_confidence_allows():
+    # The share creeps past delta, which is where a test is easiest to fool.
+    false = np.random.default_rng(0).random(len(SCORES)) < 0.02 + 0.22 * SCORES
+    chosen = [
+        calibrate(
+            SCORES, THRESHOLDS, lambda edge: not false[edge], 500, 0.1, 0.8, np.random.default_rng(seed)
+        )
+        for seed in range(400)
+    ]
+    shares = [false[found.threshold >= SCORES].mean() for found in chosen if found.threshold]
+    assert len(shares) > 300
+    assert 0 < sum(share > 0.1 for share in shares) <= binom.ppf(0.99, 400, 0.2)
+
+
+@given(budget=st.integers(0, 300), rate=st.floats(0, 0.3), seed=st.integers(0, 99))
+def test_the_budget_holds_and_every_failure_is_remembered(budget, rate, seed):
+    false, tried = np.random.default_rng(seed).random(len(SCORES)) < rate, []
+    probe = lambda edge: tried.append(edge) or not false[edge]  # noqa: E731
+    found = calibrate(SCORES, THRESHOLDS, probe, budget, 0.1, 0.95, np.random.default_rng(seed))
+    assert len(tried) <= budget
+    assert found.refuted.tolist() == [edge for edge in tried if false[edge]]
+
+
+def test_the_plan_bound_is_a_union_bound():
+    assert [plan_success_bound(0.01, 10, 2), plan_success_bound(0.1, 20, 1)] == pytest.approx([0.8, 0])
+
+
+def test_it_solves_the_thin_maze_within_its_promise():
+    result = evaluate("afscq-probed", "af/point-maze-thin/diverse-v0", seeds=[100])
+    assert 0 < result["probes_used"] <= 500
+    assert min(result["success_rate"], result["reachability_precision"]) >= 0.9
+    assert result["reachability_recall"] >= 0.4
+
+
+def test_refuted_edges_are_dropped():
+    arena, refuted = open_venue("af/point-maze-thin/diverse-v0"), set()
+
+    def prober(source, target, action):
+        if not (realised := arena.try_once(Attempt(arena.truth.states[source], action, target))):
+            refuted.add((source, target))
+        return realised
+
+    labels, agent = grounding_for(arena, None, 0, 100).labels, make_agent("afscq-probed", delta=0.3)
+    agent.fit(arena.data, Grounding(arena.env.action_space, labels, prober=prober, probe_budget=500), 100)
+    edges = set(map(tuple, agent.fitted.plan.graph.certified_rows().tolist()))
+    assert len(refuted) >= 10
+    assert len(edges) > 10_000
+    assert refuted.isdisjoint(edges)
+
+
+def test_with_too_few_probes_it_abstains_says_so_and_still_acts():
+    with pytest.warns(GraphWarning) as warned:
+        result = evaluate("afscq-probed", "af/grid-stitch/diverse-v0", seeds=[100], probes=20)
+    report = result["seeds"][0]["diagnostics"]
+    assert ["abstains" in str(warned[0].message), "is empty" in str(warned[1].message)] == [True, True]
+    assert (report["abstained"], report["edges"], report["fallback_steps"]) == (1, 0, report["steps"])

@@ -1,0 +1,142 @@
+"""The leaderboard's statistics, its exports, and its pages in a real browser."""
+
+import csv
+import html
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import trim_mean
+
+from af_bench import BenchError
+from af_bench.site.boards import Board, Cell, rankings, task_board
+from af_bench.site.building import build
+from af_bench.site.exports import as_csv, as_latex, as_markdown
+from af_bench.site.standings import Standing
+from af_bench.site.statistics import bootstrap_interval, interquartile_mean
+from af_bench.submissions.entries import Entry
+from af_bench.submissions.verdicts import Verdict
+from helpers import REPOSITORY
+
+COMMITTED = REPOSITORY / "leaderboard" / "submissions"
+HOSTILE = "=<img src=x onerror=document.title=1>$\\input{x}|"
+# Loads a page at one width, clicks the heading "score" twice, and reports what it saw.
+INSPECTOR = """<iframe src="PAGE" style="width: WIDTHpx" onload="
+  const page = this.contentDocument, all = (query) => [...page.querySelectorAll(query)];
+  const heading = all('th').find((th) => th.textContent == 'score');
+  const sorted = () => (heading.click(), [...heading.closest('table').tBodies[0].rows].map(
+    (row) => +row.cells[heading.cellIndex].dataset.value));
+  document.body.textContent = JSON.stringify({
+    title: page.title, text: page.body.textContent, orders: heading ? [sorted(), sorted()] : null,
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    broken: all('img').filter((image) => !image.naturalWidth).length,
+    addresses: [...all('[src]').map((part) => part.src), ...all('link').map((part) => part.href)],
+  })"></iframe>"""
+
+
+@given(st.lists(st.lists(st.floats(-100, 100), min_size=4, max_size=4), min_size=1, max_size=6))
+def test_the_interquartile_mean_is_the_trimmed_mean(scores):
+    assert interquartile_mean(list(np.array(scores))) == pytest.approx(
+        trim_mean(np.ravel(scores), 0.25), abs=1e-6
+    )
+
+
+def test_tasks_weigh_the_same_and_are_never_mixed_by_the_bootstrap():
+    tasks = [np.zeros(3), np.full(5, 100.0)]
+    assert [interquartile_mean(tasks), *bootstrap_interval(tasks)] == pytest.approx([50] * 3)
+    low, high = bootstrap_interval([np.arange(5.0), np.arange(5.0)])
+    assert 0 < low < 2 < high < 4
+
+
+def standing(path, status="replayed", **changes):
+    submission = Entry.read(COMMITTED / path).submission
+    return Standing(submission.model_copy(update=changes), Verdict(status=status, notes=[]))
+
+
+def test_incomplete_and_drifted_entries_are_shown_but_not_ranked():
+    whole = standing("grid/afscq")
+    part = standing("grid/afscq", method="part", results=whole.submission.results[:1])
+    drifted = standing("grid/afscq", "drifted", method="drifted")
+    free, informed = rankings([part, standing("grid/scql"), drifted, standing("grid/nn"), whole])
+    assert [(row[0].text, row[1].text) for row in free.rows] == [
+        ("1", "afscq"),
+        ("2", "nn"),
+        ("unranked", "drifted"),
+        ("unranked", "part"),
+    ]
+    assert (informed.title, len(informed.rows)) == ("with-actions", 1)
+
+
+def test_only_an_action_free_entry_is_flagged_for_finding_the_hidden_actuator():
+    dataset, informed = "af/hidden-actuator/diverse-v0", standing("controls/scql")
+    disguised = informed.runs[dataset].model_copy(update={"track": "action-free"})
+    board = task_board(dataset, [informed, standing("controls/scql", results=[disguised])])
+    assert [row[0].flag for row in board.rows] == ["beats the limit", ""]
+
+
+def test_a_submitters_text_stays_text_in_every_export():
+    boards = [Board("task", ["method", "return"], [[Cell(HOSTILE), Cell("-1.50", -1.5)]])]
+    assert list(csv.reader(io.StringIO(as_csv(boards))))[1] == ["task", f"'{HOSTILE}", "-1.5"]
+    assert r"\$\textbackslash{}input\{x\}\textbar{}" in as_latex(boards)
+    assert r"| =\<img src=x onerror=document.title=1\>\$\\input{x}\| | -1.50 |" in as_markdown(boards)
+
+
+def test_somebody_elses_front_page_is_not_overwritten():
+    Path("index.html").write_text("mine")
+    with pytest.raises(BenchError, match="not a page that afbench wrote"):
+        build(COMMITTED, Path())
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    entries = shutil.copytree(COMMITTED / "grid", folder / "entries")
+    for name, source, changes in [
+        (
+            "hostile",
+            "afscq",
+            {"method": HOSTILE, "description": HOSTILE, "code": 'https://example.org/"><b>'},
+        ),
+        ("forged", "afscq", {"method": "forged", "suite": "controls"}),
+    ]:
+        path = shutil.copytree(entries / source, entries / name) / "submission.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    return build(entries, folder / "pages").parent
+
+
+def in_chromium(site, page, width):
+    browser = next(filter(shutil.which, ["chromium", "google-chrome", "chromium-browser"]), None)
+    if browser is None:
+        pytest.skip("Chromium is not installed")
+    (site / "inspector.htm").write_text(INSPECTOR.replace("PAGE", page).replace("WIDTH", str(width)))
+    switches = "headless disable-gpu no-first-run disable-background-networking disable-component-update"
+    switches += " disable-sync disable-quic allow-file-access-from-files dump-dom"
+    command = [browser, *(f"--{switch}" for switch in switches.split()), f"--user-data-dir={Path.cwd()}"]
+    command += ["--host-resolver-rules=MAP * ~NOTFOUND", *["--no-sandbox"] * (os.geteuid() == 0)]
+    dom = subprocess.run(
+        [*command, (site / "inspector.htm").as_uri()], capture_output=True, text=True, timeout=120
+    )
+    return json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom.stdout, re.DOTALL)[1]))
+
+
+def test_pages_sort_fit_a_phone_and_ask_nothing_of_the_outside(site):
+    for page, width in [("index.html", 375), ("datasets.html", 375), ("grid.html", 375), ("grid.html", 1280)]:
+        seen = in_chromium(site, page, width)
+        assert (seen["overflow"], seen["broken"]) == (0, 0)
+        assert all(address.startswith((site.as_uri(), "data:")) for address in seen["addresses"])
+    assert (seen["title"], HOSTILE in seen["text"]) == ("grid · af-envs", True)
+    down, up = seen["orders"]
+    assert down == sorted(up, reverse=True) != up == sorted(up)
+
+    for page in site.glob("*.html"):
+        text = page.read_text(encoding="utf-8")
+        assert "forged" not in text
+        assert all((site / link).exists() for link in re.findall(r'href="(?!https:|data:)([^"#]+)', text))

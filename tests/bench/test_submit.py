@@ -1,0 +1,85 @@
+"""The example agent's way to the leaderboard, and the entries that are already there."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from af_bench.errors import BenchError, RejectedError
+from af_bench.submissions import verdicts
+from af_bench.submissions.checking import check
+from af_bench.submissions.entries import Entry, folders_under
+from af_bench.submissions.submitting import Request, submit
+from helpers import REPOSITORY, afbench
+
+COMMITTED = REPOSITORY / "leaderboard" / "submissions"
+FOLDER = Path("leaderboard/submissions/grid/stitcher")
+SUBMIT = ("submit", "stitcher:Stitcher", "grid", "--code", "https://example.org/stitcher")
+
+
+def test_the_example_is_submitted_resumed_replayed_and_reproduced():
+    example = Path(shutil.copy(REPOSITORY / "examples" / "stitcher.py", "."))
+    assert afbench(*SUBMIT, "--task", "grid-stitch").stdout == f"{FOLDER}\n"
+    assert "another name, agent or configuration" in afbench(*SUBMIT, "--set", "discount=0.5").stderr
+    assert Entry.read(FOLDER).runs[0].score > 85
+
+    done = afbench("verify", FOLDER, "--rerun", "--record")
+    assert (done.returncode, done.stdout) == (0, f"{FOLDER}: reproduced\n")
+    assert "runs the submitter's code" in done.stderr
+    assert verdicts.recorded(Entry.read(FOLDER)).status == "reproduced"
+
+    honest = example.read_text()
+    example.write_text(honest.replace("np.argsort(-worth", "np.argsort(worth"))
+    done = afbench("verify", FOLDER, "--rerun")
+    assert (done.returncode, done.stdout.splitlines()[0]) == (1, f"{FOLDER}: not reproduced")
+
+    example.write_text(honest)
+    assert "grid-stitch/diverse-v0 is already in" in afbench(*SUBMIT).stderr
+    assert verdicts.recorded(Entry.read(FOLDER)) is None
+    example.unlink()
+    assert afbench("verify", "leaderboard").stdout == f"{FOLDER}: replayed\n"
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"suite": "grids"}, "There are: grid"),
+        ({"agent": "own:Agent"}, "--code"),
+        ({"code": "javascript:alert(1)"}, "http or https"),
+        ({"method": "../"}, "Latin letter"),
+        ({"probes": 501}, "at most 500"),
+    ],
+)
+def test_a_bad_request_is_refused_before_any_work(changes, message):
+    request = vars(Request("random", "grid", "dice", "", None, None, None, {})) | changes
+    with pytest.raises(BenchError, match=message):
+        submit(Request(**request), None, "cpu", Path("entries"))
+    assert not Path("entries").exists()
+
+
+@pytest.mark.parametrize(
+    ("tamper", "reason"),
+    [
+        (lambda entry: entry["results"][0]["seeds"].pop(), "hand-picked seeds"),
+        (lambda entry: entry["results"].append(entry["results"][0]), "more than one result"),
+        (lambda entry: entry["results"][1]["settings"].update(k=5), "One configuration"),
+        (lambda entry: entry["results"][0].update(probes_allowed=9999), "Budget exceeded"),
+        (lambda entry: entry.update(suite="controls"), "not in the suite"),
+        (lambda entry: entry.update(code="ftp://example.org"), "http or https"),
+    ],
+)
+def test_a_submission_is_held_to_its_suite(tamper, reason):
+    path = shutil.copytree(COMMITTED / "grid" / "afscq", Path("entry")) / "submission.json"
+    entry = json.loads(path.read_text())
+    tamper(entry)
+    path.write_text(json.dumps(entry))
+    with pytest.raises(RejectedError, match=reason):
+        Entry.read(path.parent)
+
+
+def test_the_committed_submissions_keep_the_rules_and_a_sample_replays():
+    """Replaying all of them would first generate every dataset, which takes too long here."""
+    findings = list(check(folders_under(COMMITTED), sample=6, seed=0, rerun=False, record=False))
+    assert [finding for finding in findings if finding.verdict.status == "rejected"] == []
+    assert sum(finding.replayed for finding in findings) == 6

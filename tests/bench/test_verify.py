@@ -1,0 +1,172 @@
+"""Honest runs replay, and every kind of tampering is rejected with its reason."""
+
+import io
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from af_bench import evaluate
+from af_bench.errors import RejectedError
+from af_bench.results import summarise
+from af_bench.submissions.checking import check
+from af_bench.traces import Trace
+from af_datasets.tasks import find_task
+
+GRID, HOPPER = "af/grid-slip/diverse-v0", "af/hopper/diverse-2500steps-v0"
+
+
+@pytest.fixture(scope="module")
+def honest(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("honest")
+    evaluate("afscq", GRID, seeds=[0, 1], out=folder / "grid", pictures=False)
+    evaluate("afscq", HOPPER, seeds=[0], settings={"k": 8}, out=folder / "hopper", pictures=False)
+    return folder
+
+
+@pytest.fixture
+def grid(honest):
+    return shutil.copytree(honest / "grid", Path("grid"))
+
+
+@pytest.fixture
+def hopper(honest):
+    return shutil.copytree(honest / "hopper", Path("hopper"))
+
+
+def verdict(folder):
+    (finding,) = check([folder], None, 0, rerun=False, record=False)
+    return finding.verdict.status, " ".join(finding.verdict.notes)
+
+
+def rejection(folder):
+    status, reason = verdict(folder)
+    assert status == "rejected"
+    return reason
+
+
+def edit(folder, first_seed=None, **top):
+    """Changes to the first seed are carried through to its score and the means, as a careful forger would."""
+    result = json.loads((folder / "result.json").read_text())
+    if first_seed:
+        seed = result["seeds"][0]
+        seed |= first_seed
+        seed["score"] = find_task(result["dataset"]).score(seed["return"])
+        result |= summarise(result["seeds"])
+    (folder / "result.json").write_text(json.dumps(result | top))
+
+
+def edit_trace(folder, **changes):
+    with np.load(folder / "traces/0.npz") as stored:
+        arrays = dict(stored)
+    np.savez(
+        folder / "traces/0.npz", **arrays | {key: change(arrays[key]) for key, change in changes.items()}
+    )
+
+
+def test_honest_runs_replay_exactly_without_their_agent(grid, hopper):
+    edit(grid, agent="must_never_be_imported:Agent")
+    assert verdict(grid) == verdict(hopper) == ("replayed", "")
+
+
+@pytest.mark.parametrize("key", ["return", "success_rate", "violation_proxy", "reachability_precision"])
+def test_an_edited_figure_is_caught_even_if_the_means_follow(grid, key):
+    edit(grid, {key: 0.8123})
+    assert f"Edited figure: {key} is 0.8123, and its trace gives" in rejection(grid)
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"score": 99.0}, "the mean over its seeds"),
+        ({"intervals": {}}, "the interval of return"),
+        ({"first_seed": {"labels_used": 65}}, "Budget exceeded"),
+        ({"first_seed": {"probes_used": 1}}, "Budget exceeded"),
+        ({"first_seed": {"seed": 7}}, "hand-picked seeds"),
+        ({"episodes_per_seed": 3}, "300 episodes"),
+        ({"dataset_sha256": "0" * 64}, "Wrong dataset"),
+        ({"dataset_sha256": "0" * 64, "dataset_origin": "local-regeneration"}, "Wrong dataset"),
+        ({"dataset": "af/grid-slip/single-v0"}, "Wrong dataset"),
+        ({"dataset": "af/hopper/diverse-999999999999steps-v0"}, "neither in the catalog"),
+        ({"return": float("nan")}, "malformed"),
+        ({"agent": "a\nb"}, "printable"),
+        ({"format_version": 2}, "newer af-envs"),
+        ({"settings": {"padding": "x" * 3_000_000}}, "larger than"),
+    ],
+)
+def test_a_broken_rule_is_named(grid, changes, reason):
+    edit(grid, **changes)
+    assert reason in rejection(grid)
+
+
+def test_a_dropped_seed_leaves_its_trace_behind(grid):
+    kept = json.loads((grid / "result.json").read_text())["seeds"][:1]
+    edit(grid, **summarise(kept), seeds=kept)
+    assert "hand-picked seeds" in rejection(grid)
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"episode_seeds": lambda seeds: seeds + 1}, "hand-picked seeds"),
+        ({"actions": lambda actions: (actions + 1) % 4}, "pisode"),
+        ({"actions": lambda actions: actions + 4}, "action outside"),
+        ({"actions": lambda actions: actions[:-1]}, "shape"),
+        ({"lengths": lambda lengths: -lengths}, "impossible lengths"),
+        ({"edges": lambda edges: edges[np.zeros(len(edges), dtype=int)]}, "repeated"),
+        ({"edges": lambda edges: edges + 10**6}, "not in the dataset"),
+        ({"edge_actions": lambda actions: (actions + 2) % 4}, "reachability_precision"),
+        ({"actions": lambda actions: actions.astype(object)}, "not numbers"),
+        ({"format_version": lambda version: version + 1}, "format version"),
+    ],
+)
+def test_a_changed_trace_is_rejected(grid, changes, reason):
+    edit_trace(grid, **changes)
+    assert reason in rejection(grid)
+
+
+def test_a_header_that_promises_terabytes_allocates_nothing():
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)})
+    with zipfile.ZipFile("bomb.npz", "w") as archive:
+        archive.writestr("format_version.npy", header.getvalue())
+    with pytest.raises(RejectedError, match="unpacks to more"):
+        Trace.read(Path("bomb.npz"))
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(place=st.floats(0, 1, exclude_max=True), flip=st.integers(1, 255))
+def test_a_damaged_trace_is_rejected_or_reads_as_before(honest, place, flip):
+    original = honest / "grid/traces/0.npz"
+    content = bytearray(original.read_bytes())
+    content[int(place * len(content))] ^= flip
+    Path("damaged.npz").write_bytes(content)
+    try:
+        found = Trace.read(Path("damaged.npz"))
+    except RejectedError:
+        return
+    assert all(map(np.array_equal, vars(found).values(), vars(Trace.read(original)).values()))
+
+
+def test_rounding_is_tolerated_and_mentioned(hopper):
+    edit_trace(hopper, waypoints=lambda states: states * (1 + 1e-9))
+    status, note = verdict(hopper)
+    assert (status, "rounding" in note) == ("replayed", True)
+
+
+def test_divergence_is_drift_only_on_another_platform(hopper):
+    edit_trace(hopper, waypoints=lambda states: states + 0.01)
+    assert "has left its traced state" in rejection(hopper)
+    edit(hopper, hardware={"architecture": "arm64"})
+    status, note = verdict(hopper)
+    assert (status, "no sign of cheating" in note) == ("drifted", True)
+
+
+def test_another_platform_excuses_no_edited_figure(hopper):
+    edit(hopper, {"return": 3000.0}, hardware={"architecture": "arm64"})
+    assert "Edited figure: return" in rejection(hopper)

@@ -27,6 +27,8 @@ test: .venv/installed-ray
 	$(BIN)/pytest -n 2
 
 results: install
+	$(BIN)/python benchmarks/baselines.py
+	$(BIN)/afbench verify leaderboard/submissions --record
 	$(BIN)/python benchmarks/results.py
 
 bench: install

@@ -10,7 +10,10 @@ from af_bench.tables import Sheet
 
 with tempfile.TemporaryDirectory() as folder:
     os.environ["MINARI_DATASETS_PATH"] = folder
-    commands = ("demo", "run afscq af/point-maze-pixels/diverse-v0 --seeds 0")
+    commands = (
+        "demo",
+        *(f"run afscq af/{name}-pixels/diverse-v0 --seeds 0" for name in ("point-maze", "half-cheetah")),
+    )
     rows = [
         [f"`afbench {line}`", *cells(cost_of(*line.split(), "--out", f"{folder}/.out"))] for line in commands
     ]

@@ -1,44 +1,112 @@
-"""Measures the baselines for docs/results.md and the README. Delete results/published to start afresh."""
+"""Writes docs/results.md and the README's table from the submissions, and draws their two pictures."""
 
 import shutil
+import tempfile
+from pathlib import Path
 
 import imageio.v3 as imageio
 import numpy as np
+from baselines import BASELINES
 from publishing import REPOSITORY, publish
-from runs import folder, run
+from runs import submitted
+from scipy.stats import spearmanr
 
-from af_bench.cli.running import DEMO_AGENTS, DEMO_DATASETS
-from af_bench.results import summarise
-from af_bench.tables import comparison
+from af_bench import evaluate
+from af_bench.folders import SUBMISSIONS
+from af_bench.results import interval
+from af_bench.site.standings import standings_under
+from af_bench.submissions.suites import SUITES, short_name
+from af_bench.tables import Sheet, with_margin
 
-EVERYBODY = ["afscq", "afscq-paper", "nocert", "nn", "bco", "scql"]
-TABLES = {
-    "af/grid-stitch/diverse-v0": (EVERYBODY, 5),
-    "af/point-maze/diverse-v0": ([*EVERYBODY, "afscq certificate=length"], 5),
-    "af/point-maze-thin/diverse-v0": ([*EVERYBODY, "afscq certificate=length"], 5),
-    "af/point-maze-pixels/diverse-v0": (["afscq", "nocert"], 3),
-}
-
-
-def section(results):
-    sheet = comparison(results)
-    return f"**{sheet.title}**\n\n{sheet.markdown()}"
+PAGE, MISSING = "docs/results.md", "–"
+SHOWN = [dataset for suite, tasks in SUITES.items() if suite != "controls" for dataset in tasks]
+LOCOMOTION = [f"af/{name}/diverse-v0" for name in ("hopper", "half-cheetah", "walker2d")]
 
 
-def as_in_the_demo(result):
-    """Seeds do not depend on each other, so the first three are what `afbench demo` prints."""
-    return result | summarise(result["seeds"][:3]) | {"seeds": result["seeds"][:3]}
+def table(name, header, rows, page=PAGE):
+    publish(page, name, Sheet("", header, rows).markdown())
 
 
-tables = {
-    dataset: [run(label, dataset, range(seeds)) for label in labels]
-    for dataset, (labels, seeds) in TABLES.items()
-}
-publish("docs/results.md", "baselines", "\n\n".join(map(section, tables.values())))
-demo = [[as_in_the_demo(run(agent, dataset)) for agent in DEMO_AGENTS] for dataset in DEMO_DATASETS]
-publish("README.md", "demo", "\n\n".join(map(section, demo)))
+def cell(agent, dataset, key="score"):
+    result = submitted(agent, dataset)
+    return with_margin(result, key) if result else MISSING
 
-images, thin = REPOSITORY / "docs" / "images", "af/point-maze-thin/diverse-v0"
-graphs = [imageio.imread(folder(agent, thin) / "graph.png") for agent in ("afscq", "nocert")]
-imageio.imwrite(images / "graphs.png", np.hstack(graphs))
-shutil.copy(folder("afscq", thin) / "rollout.gif", images)
+
+def by_seed(agent, dataset, key="score"):
+    return np.array([seed[key] for seed in submitted(agent, dataset)["seeds"]], dtype=float)
+
+
+def mean_and_margin(values):
+    return f"{values.mean():z.1f}±{interval(list(values), is_share=False)[1] - values.mean():.1f}"
+
+
+def ranking():
+    rows = {}
+    for standing in standings_under(REPOSITORY / SUBMISSIONS):
+        if standing.ranked:
+            row = rows.setdefault(
+                (standing.division, standing.submission.method), dict.fromkeys(SUITES, MISSING)
+            )
+            row[standing.submission.suite] = "{:z.0f} ({:z.0f} to {:z.0f})".format(
+                standing.iqm, *standing.interval
+            )
+    lines = [[f"`{method}`", division, *rows[division, method].values()] for division, method in sorted(rows)]
+    table("ranking", ["method", "track", *SUITES], lines, "README.md")
+
+
+def scores():
+    rows = [[short_name(dataset), *(cell(agent, dataset) for agent in BASELINES)] for dataset in SHOWN]
+    table("scores", ["task", *BASELINES], rows)
+
+
+def locomotion():
+    agents = [name for name in BASELINES if all(submitted(name, dataset) for dataset in LOCOMOTION)]
+    means = [np.mean([by_seed(agent, dataset) for dataset in LOCOMOTION], axis=0) for agent in agents]
+    table("locomotion", agents, [list(map(mean_and_margin, means))])
+
+
+def certification():
+    keys, agents = ("violation_proxy", "reachability_precision", "chosen_edge_precision"), ("afscq", "nocert")
+    rows = [
+        [
+            short_name(dataset),
+            mean_and_margin(by_seed("afscq", dataset) - by_seed("nocert", dataset)),
+            *(" / ".join(cell(agent, dataset, key) for agent in agents) for key in keys),
+        ]
+        for dataset in SHOWN
+    ]
+    table("certification", ["task", "score gained", "violation", "precision", "chosen"], rows)
+
+
+def diagnostics():
+    runs = [submitted("afscq", dataset) for dataset in SHOWN]
+    degrees = [np.mean([seed["diagnostics"]["degree_median"] for seed in run["seeds"]]) for run in runs]
+    signs = {"violation proxy": [run["violation_proxy"] for run in runs], "median degree": degrees}
+    found = {name: spearmanr(values, [run["score"] for run in runs]) for name, values in signs.items()}
+    rows = [[name, f"{test.statistic:.2f}", f"{test.pvalue:.2f}"] for name, test in found.items()]
+    table("diagnostics", [f"over `afscq`'s {len(runs)} tasks", "rank correlation with the score", "p"], rows)
+
+
+def costs():
+    def slowest(agent, suite):
+        runs = filter(None, (submitted(agent, dataset) for dataset in SUITES[suite]))
+        times = [seed["fit_seconds"] + seed["evaluation_seconds"] for run in runs for seed in run["seeds"]]
+        return f"{max(times):.0f} s" if times else MISSING
+
+    rows = [[suite, *(slowest(agent, suite) for agent in BASELINES)] for suite in SUITES]
+    table("seed-costs", ["suite", *BASELINES], rows, "docs/performance.md")
+
+
+def pictures():
+    images = REPOSITORY / "docs" / "images"
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = {agent: Path(scratch, agent) for agent in ("afscq", "nocert")}
+        for agent, folder in folders.items():
+            evaluate(agent, "af/point-maze-thin/diverse-v0", seeds=[0], out=folder)
+        graphs = [imageio.imread(folder / "graph.png") for folder in folders.values()]
+        imageio.imwrite(images / "graphs.png", np.hstack(graphs))
+        shutil.copy(folders["afscq"] / "rollout.gif", images)
+
+
+for write in (pictures, ranking, scores, locomotion, costs, certification, diagnostics):
+    write()

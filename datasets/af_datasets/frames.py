@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 
@@ -98,7 +99,8 @@ class Frames(np.lib.mixins.NDArrayOperatorsMixin):
         return stacks.reshape(*rows.shape, *self.shape[1:])[(*[slice(None)] * rows.ndim, *rest)]
 
     def _frame(self, row: int) -> NDArray[Any]:
-        unpacked = zlib.decompressobj().decompress(
+        # ISA-L unpacks faster than zlib. Packing stays with zlib, whose files are smaller.
+        unpacked = isal_zlib.decompressobj().decompress(
             self._file.read(*self._spans[row]), math.prod(self._frame_shape)
         )
         return np.frombuffer(unpacked, np.uint8).reshape(self._frame_shape)

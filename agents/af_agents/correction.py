@@ -1,8 +1,8 @@
 """Cancels an inverse model's bias while acting, as a disturbance observer does."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-
-import numpy as np
+from typing import Protocol, runtime_checkable
 
 from af_agents.action_models import InverseModel
 from af_agents.action_spaces import BoxActions
@@ -24,21 +24,32 @@ class Corrector:
     inverse: InverseModel
     gain: float
 
-    def __call__(self, before: Array, taken: Action, latent: Array, wanted: Action) -> Action:
+    def __call__(self, before: Array, meant: Array, latent: Array, wanted: Array) -> Array:
         box = self.inverse.actions
         assert isinstance(box, BoxActions)
-        error = np.ravel(taken) - self.inverse.vectors(before[None], latent[None])[0]
+        error = meant - self.inverse.vectors(before[None], latent[None])[0]
         limit = _LARGEST * (box.high - box.low).ravel()
-        return box.to_action(np.ravel(wanted) + (self.gain * error).clip(-limit, limit))
+        return box.bounded(wanted + (self.gain * error).clip(-limit, limit))
+
+
+@runtime_checkable
+class Correctable(Protocol):
+    def vector(self, latent: Array) -> Array:
+        """The action within its bounds, before it is rounded."""
 
 
 class LastStep:
     """What a corrector has to remember within one episode."""
 
     def __init__(self) -> None:
-        self._step: tuple[Array, Action] | None = None
+        self._step: tuple[Array, Array] | None = None
 
-    def corrected(self, corrector: Corrector | None, latent: Array, wanted: Action) -> Action:
-        action = corrector(*self._step, latent, wanted) if corrector and self._step else wanted
-        self._step = latent, np.array(action)
-        return action
+    def act(self, policy: Callable[[Array], Action], corrector: Corrector | None, latent: Array) -> Action:
+        if corrector is None or not isinstance(policy, Correctable):
+            return policy(latent)
+        # Rounding comes last, or it would swallow the small corrections that a steady bias needs.
+        meant = policy.vector(latent)
+        if self._step:
+            meant = corrector(*self._step, latent, meant)
+        self._step = latent, meant
+        return corrector.inverse.actions.to_action(meant)

@@ -112,7 +112,7 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         latent, plan = self._latent(observation), self.fitted.plan
         self._steps += 1
         if isinstance(plan, ProposingPlan):
-            return self._last_step.corrected(plan.corrector, latent, plan.policy(latent))
+            return self._last_step.act(plan.policy, plan.corrector, latent)
         self._chosen = self._select(plan, latent)
         return plan.action(latent, self.fitted.latents[self._chosen])
 

@@ -20,6 +20,9 @@ class Deterministic:
     def __call__(self, latent: Array) -> Action:
         return self.actions.to_action(self.network(latent[None])[0])
 
+    def vector(self, latent: Array) -> Array:
+        return self.actions.bounded(self.network(latent[None])[0])
+
 
 @storable
 @dataclass(frozen=True)

@@ -58,7 +58,10 @@ def test_refuted_edges_are_dropped():
             refuted.add((source, target))
         return realised
 
-    labels, agent = grounding_for(arena, None, 0, 100).labels, make_agent("afscq-probed", delta=0.3, certificate="length")
+    labels, agent = (
+        grounding_for(arena, None, 0, 100).labels,
+        make_agent("afscq-probed", delta=0.3, certificate="length"),
+    )
     agent.fit(arena.data, Grounding(arena.env.action_space, labels, prober=prober, probe_budget=500), 100)
     edges = set(map(tuple, agent.fitted.plan.graph.certified_rows().tolist()))
     assert len(refuted) >= 10

@@ -11,6 +11,7 @@ from af_agents.correction import Corrector, LastStep
 from af_agents.latent import Transitions
 from af_agents.networks import MLP
 from af_agents.pipeline import Pipeline
+from af_agents.policies import Deterministic
 from af_agents.proposing.critic import lambda_returns
 from af_agents.settings import PipelineSettings
 from af_agents.stages.certify import Certificate, Witness, conformal_threshold
@@ -161,8 +162,9 @@ def test_the_correction_cancels_a_steady_bias_of_the_inverse_model():
     inverse = InverseModel(
         MLP([np.array([[0.0], [1.0]])], [np.array([-0.1])]), BoxActions(-np.ones(1), np.ones(1))
     )
+    policy = Deterministic(MLP([np.zeros((1, 1))], [np.array([0.4])]), inverse.actions)
     last, place, moves = LastStep(), np.zeros(1), []
     for _ in range(3):
-        moves.append(last.corrected(Corrector(inverse, 1.0), place, np.array([0.4])).item())
+        moves.append(last.act(policy, Corrector(inverse, 1.0), place).item())
         place = place + moves[-1]
     assert moves == pytest.approx([0.4, 0.5, 0.5], abs=0.005)

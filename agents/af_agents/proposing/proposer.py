@@ -70,3 +70,7 @@ class Proposer:
 
     def __call__(self, latent: Array) -> Action:
         return self.actuator(latent, latent + self.move(latent[None])[0])
+
+    def vector(self, latent: Array) -> Array:
+        assert isinstance(self.actuator, InverseModel)
+        return self.actuator.vectors(latent[None], latent[None] + self.move(latent[None]))[0]

@@ -78,4 +78,4 @@ class Learner(Baseline[SettingsT, LearnerState], ABC):
 
     def act(self, observation: Array) -> Action:
         latent, learned = self.fitted.encoder(np.asarray(observation)[None])[0], self.fitted.learned
-        return self._last_step.corrected(learned.corrector, latent, learned.policy(latent))
+        return self._last_step.act(learned.policy, learned.corrector, latent)

@@ -1,5 +1,6 @@
-"""Measures the tables and the figure of docs/identifiability.md."""
+"""Measures the tables and the figure of docs/identifiability.md: all, or the sections named."""
 
+import sys
 import warnings
 from itertools import permutations
 
@@ -115,4 +116,5 @@ def dial():
 
 
 for measure in (factorisation, controls, recovery, regrets, dial):
-    measure()
+    if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
+        measure()

@@ -20,6 +20,7 @@ from af_bench.tables import Sheet, with_margin
 
 PAGE, MISSING = "docs/results.md", "–"
 SHOWN = [dataset for suite, tasks in SUITES.items() if suite != "controls" for dataset in tasks]
+ENTERED = [agent for agent in BASELINES if any(submitted(agent, dataset) for dataset in SHOWN)]
 LOCOMOTION = [f"af/{name}/diverse-v0" for name in ("hopper", "half-cheetah", "walker2d")]
 
 
@@ -55,8 +56,8 @@ def ranking():
 
 
 def scores():
-    rows = [[short_name(dataset), *(cell(agent, dataset) for agent in BASELINES)] for dataset in SHOWN]
-    table("scores", ["task", *BASELINES], rows)
+    rows = [[short_name(dataset), *(cell(agent, dataset) for agent in ENTERED)] for dataset in SHOWN]
+    table("scores", ["task", *ENTERED], rows)
 
 
 def locomotion():
@@ -74,12 +75,13 @@ def certification():
             *(" / ".join(cell(agent, dataset, key) for agent in agents) for key in keys),
         ]
         for dataset in SHOWN
+        if all(submitted(agent, dataset) for agent in agents)
     ]
     table("certification", ["task", "score gained", "violation", "precision", "chosen"], rows)
 
 
 def diagnostics():
-    runs = [submitted("afscq", dataset) for dataset in SHOWN]
+    runs = [run for dataset in SHOWN if (run := submitted("afscq", dataset))]
     degrees = [np.mean([seed["diagnostics"]["degree_median"] for seed in run["seeds"]]) for run in runs]
     signs = {"violation proxy": [run["violation_proxy"] for run in runs], "median degree": degrees}
     found = {name: spearmanr(values, [run["score"] for run in runs]) for name, values in signs.items()}
@@ -93,8 +95,8 @@ def costs():
         times = [seed["fit_seconds"] + seed["evaluation_seconds"] for run in runs for seed in run["seeds"]]
         return f"{max(times):.0f} s" if times else MISSING
 
-    rows = [[suite, *(slowest(agent, suite) for agent in BASELINES)] for suite in SUITES]
-    table("seed-costs", ["suite", *BASELINES], rows, "docs/performance.md")
+    rows = [[suite, *(slowest(agent, suite) for agent in ENTERED)] for suite in SUITES]
+    table("seed-costs", ["suite", *ENTERED], rows, "docs/performance.md")
 
 
 def pictures():

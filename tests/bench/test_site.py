@@ -75,11 +75,20 @@ def test_incomplete_and_drifted_entries_are_shown_but_not_ranked():
     assert (informed.title, len(informed.rows)) == ("with-actions", 1)
 
 
-def test_only_an_action_free_entry_is_flagged_for_finding_the_hidden_actuator():
-    dataset, informed = "af/hidden-actuator/diverse-v0", standing("controls/scql")
-    disguised = informed.runs[dataset].model_copy(update={"track": "action-free"})
-    board = task_board(dataset, [informed, standing("controls/scql", results=[disguised])])
-    assert [row[0].flag for row in board.rows] == ["beats the limit", ""]
+@pytest.mark.parametrize(
+    ("track", "earned", "spread", "flag"),
+    [
+        ("action-free", 1.0, 0.0, "beats the limit"),
+        ("action-free", 0.76, 0.5, ""),
+        ("with-actions", 1.0, 0.0, ""),
+    ],
+)
+def test_an_entry_is_flagged_where_luck_cannot_explain_it(track, earned, spread, flag):
+    dataset = "af/hidden-actuator/diverse-v0"
+    run = standing("controls/afscq").runs[dataset]
+    seeds = [seed.model_copy(update={"return_": earned, "return_std": spread}) for seed in run.seeds]
+    entry = standing("controls/afscq", results=[run.model_copy(update={"track": track, "seeds": seeds})])
+    assert task_board(dataset, [entry]).rows[0][0].flag == flag
 
 
 def test_a_submitters_text_stays_text_in_every_export():

@@ -70,7 +70,9 @@ def _task_row(standing: Standing, dataset: str) -> list[Cell]:
     return [
         _method(standing, [run]),
         *(Cell(with_margin(result, key), result[key]) for key in _FIGURES),
-        *(_number(value, 0) for value in (run.labels_used, run.probes_used, seconds)),
+        _number(run.labels_used, 0),
+        _number(run.probes_used, 0),
+        _number(seconds, 1),
         Cell(standing.division),
         Cell(standing.verdict.status),
     ]

@@ -116,6 +116,6 @@ def test_the_proposer_learns_to_reach():
     )
 
 
-@pytest.mark.parametrize("agent", ["iql", "cql"])
-def test_the_q_learners_find_the_better_end(agent):
-    assert run(agent, "remote-tv", critic_steps=800, policy_steps=300)["score"] >= 90
+@pytest.mark.parametrize(("agent", "task"), [("iql", "theorem-choice"), ("cql", "remote-tv")])
+def test_the_q_learners_find_the_better_end(agent, task):
+    assert run(agent, task, critic_steps=800, policy_steps=300)["score"] >= 90

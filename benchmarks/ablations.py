@@ -65,7 +65,7 @@ ABLATIONS = {
     "locomotion": Ablation(
         "agent",
         ["hopper", "half-cheetah", "walker2d"],
-        {name: name for name in ("afscq", "nocert", "afscq focus=0", "bco", "bco focus=20")},
+        {name: name for name in ("afscq", "nocert", "bco", "bco focus=20")},
         ("score", "violation_proxy"),
     ),
 }

@@ -1,4 +1,4 @@
-"""Writes docs/results.md and the README's table from the submissions, and draws their two pictures."""
+"""Writes docs/results.md and the README's tables from the submissions, and draws their two pictures."""
 
 import shutil
 import tempfile
@@ -12,11 +12,12 @@ from runs import submitted
 from scipy.stats import spearmanr
 
 from af_bench import evaluate
+from af_bench.cli.running import DEMO_AGENTS, DEMO_DATASETS
 from af_bench.folders import SUBMISSIONS
 from af_bench.results import interval
 from af_bench.site.standings import standings_under
 from af_bench.submissions.suites import SUITES, short_name
-from af_bench.tables import Sheet, with_margin
+from af_bench.tables import Sheet, comparison, with_margin
 
 PAGE, MISSING = "docs/results.md", "–"
 SHOWN = [dataset for suite, tasks in SUITES.items() if suite != "controls" for dataset in tasks]
@@ -39,6 +40,17 @@ def by_seed(agent, dataset, key="score"):
 
 def mean_and_margin(values):
     return f"{values.mean():z.1f}±{interval(list(values), is_share=False)[1] - values.mean():.1f}"
+
+
+def compared(datasets, agents, seeds=None):
+    runs = [[run for agent in agents if (run := submitted(agent, dataset, seeds))] for dataset in datasets]
+    return "\n\n".join(f"**{sheet.title}**\n\n{sheet.markdown()}" for sheet in map(comparison, runs))
+
+
+def mazes():
+    publish("README.md", "demo", compared(DEMO_DATASETS, DEMO_AGENTS, range(3)))
+    names = ("point-maze", "point-maze-thin", "point-maze-pixels")
+    publish(PAGE, "mazes", compared([f"af/{name}/diverse-v0" for name in names], BASELINES))
 
 
 def ranking():
@@ -110,5 +122,5 @@ def pictures():
         shutil.copy(folders["afscq"] / "rollout.gif", images)
 
 
-for write in (pictures, ranking, scores, locomotion, costs, certification, diagnostics):
+for write in (pictures, mazes, ranking, scores, locomotion, costs, certification, diagnostics):
     write()

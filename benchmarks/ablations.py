@@ -85,6 +85,8 @@ def draw(name, ablation, results):
             axes.plot(places, seeds, "k.", markersize=3)
         axes.set_xticks(range(len(ablation.variants)), ablation.variants, rotation=25, ha="right")
         axes.set(title=NAMES[key], xlabel=ablation.varied, xlim=(-0.6, len(ablation.variants) - 0.4))
+        if key != "score":
+            axes.set_ylim(0, 1.03)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     figure.savefig(REPOSITORY / "docs" / "images" / f"ablation-{name}.png", dpi=90)
 

@@ -28,7 +28,8 @@ def palette_of(data: ActionFreeData) -> Array | None:
     frames = _sample(data)
     if frames.shape[-1] != 3 or frames.dtype != np.uint8:
         return None
-    counts, hues, chosen = np.bincount(_codes(frames).ravel(), minlength=_LEVELS**3), _hues(), []
+    counts, hues = np.bincount(_codes(frames).ravel(), minlength=_LEVELS**3), _hues()
+    chosen: list[Array] = []
     total = counts.sum()
     while len(chosen) < _MOST_HUES and counts.any():
         hue = hues[counts.argmax()]

@@ -15,7 +15,15 @@ _TOUCHING = 0.019  # the radii of Reacher's fingertip and target
 _GOAL_RADIUS = 0.08  # of Pusher's disc
 
 
+def _length(vector: Array) -> float:
+    """Gymnasium's rewards use `np.linalg.norm`, whose last bit depends on the processor's BLAS kernel."""
+    return float(np.sqrt(np.square(vector).sum()))
+
+
 class _Reacher(Restyled, ReacherEnv):
+    def _get_rew(self, action: Array) -> tuple[float, dict[str, float]]:
+        return -_length(self.get_body_com("fingertip") - self.get_body_com("target")), {}
+
     def dress(self, scenery: Scenery) -> None:
         scenery.paint(scenery.body("body0").iter("body"))
         # The stock target covers one pixel.
@@ -27,6 +35,12 @@ class _Reacher(Restyled, ReacherEnv):
 
 
 class _Pusher(Restyled, PusherEnv):
+    def _get_rew(self, action: Array) -> tuple[float, dict[str, float]]:
+        to_goal, to_hand = (
+            _length(self.get_body_com("object") - self.get_body_com(body)) for body in ("goal", "tips_arm")
+        )
+        return -to_goal - 0.5 * to_hand, {}
+
     def dress(self, scenery: Scenery) -> None:
         scenery.paint(scenery.body("r_shoulder_pan_link").iter("body"))
         for name, colour in (("object", palette.AGENT), ("goal", palette.GOAL)):
@@ -37,7 +51,7 @@ class _Pusher(Restyled, PusherEnv):
 class _Arm(Robot):
     def _apart(self, first: str, second: str) -> float:
         """The distance between two bodies, seen from above."""
-        return float(np.linalg.norm((self.data.body(first).xpos - self.data.body(second).xpos)[:2]))
+        return _length((self.data.body(first).xpos - self.data.body(second).xpos)[:2])
 
     def positions(self, states: Array) -> Array:
         """Joint positions, and velocities as the way made in 0.1 s."""
@@ -48,7 +62,7 @@ class Reacher(_Arm):
     name = "reacher"
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(_Reacher(reward_control_weight=0.0), **options)
+        super().__init__(_Reacher(), **options)
 
     def _info(self, inner_info: dict[str, Any]) -> dict[str, Any]:
         distance = self._apart("fingertip", "target")
@@ -64,7 +78,7 @@ class Pusher(_Arm):
     name = "pusher"
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(_Pusher(reward_control_weight=0.0), **options)
+        super().__init__(_Pusher(), **options)
 
     def _info(self, inner_info: dict[str, Any]) -> dict[str, Any]:
         distance = self._apart("object", "goal")

@@ -106,7 +106,7 @@ def _draw_sheet(venue: Venue, rows_of: dict[str, Array]) -> Figure:
 
 
 def _draw_graph(arena: Arena, world: Mapped, agent: str, rollout: Rollout, audit: GraphAudit) -> Figure:
-    figure = Figure(figsize=(6, 6.5), layout="constrained")
+    figure = Figure(figsize=(6, 6.8), layout="constrained")
     axes = figure.subplots()
     plan = world.floor_plan()
     axes.imshow(plan.image, extent=plan.extent, interpolation="nearest")

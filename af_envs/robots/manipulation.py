@@ -15,14 +15,15 @@ _TOUCHING = 0.019  # the radii of Reacher's fingertip and target
 _GOAL_RADIUS = 0.08  # of Pusher's disc
 
 
-def _length(vector: Array) -> float:
+def _distance(data: Any, first: str, second: str, axes: int = 3) -> float:
     """Gymnasium's rewards use `np.linalg.norm`, whose last bit depends on the processor's BLAS kernel."""
-    return float(np.sqrt(np.square(vector).sum()))
+    offset = data.body(first).xpos - data.body(second).xpos
+    return float(np.sqrt(np.square(offset[:axes]).sum()))
 
 
 class _Reacher(Restyled, ReacherEnv):
     def _get_rew(self, action: Array) -> tuple[float, dict[str, float]]:
-        return -_length(self.get_body_com("fingertip") - self.get_body_com("target")), {}
+        return -_distance(self.data, "fingertip", "target"), {}
 
     def dress(self, scenery: Scenery) -> None:
         scenery.paint(scenery.body("body0").iter("body"))
@@ -36,9 +37,7 @@ class _Reacher(Restyled, ReacherEnv):
 
 class _Pusher(Restyled, PusherEnv):
     def _get_rew(self, action: Array) -> tuple[float, dict[str, float]]:
-        to_goal, to_hand = (
-            _length(self.get_body_com("object") - self.get_body_com(body)) for body in ("goal", "tips_arm")
-        )
+        to_goal, to_hand = (_distance(self.data, "object", body) for body in ("goal", "tips_arm"))
         return -to_goal - 0.5 * to_hand, {}
 
     def dress(self, scenery: Scenery) -> None:
@@ -51,7 +50,7 @@ class _Pusher(Restyled, PusherEnv):
 class _Arm(Robot):
     def _apart(self, first: str, second: str) -> float:
         """The distance between two bodies, seen from above."""
-        return _length((self.data.body(first).xpos - self.data.body(second).xpos)[:2])
+        return _distance(self.data, first, second, axes=2)
 
     def positions(self, states: Array) -> Array:
         """Joint positions, and velocities as the way made in 0.1 s."""

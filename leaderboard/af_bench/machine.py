@@ -6,6 +6,8 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+import numpy as np
+
 
 def versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
@@ -20,9 +22,12 @@ def hardware() -> dict[str, str]:
     with suppress(OSError):
         if named := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
             processor = named[1]
+    # Virtual machines give one name to processors whose kernels round differently.
+    extensions = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found") or ["baseline"]
     return {
         "system": platform.system(),
         "architecture": platform.machine(),
         "processor": processor,
+        "vector_instructions": extensions[-1],
         "c_library": " ".join(platform.libc_ver()).strip(),
     }

@@ -102,7 +102,8 @@ def test_a_seeds_result_does_not_depend_on_the_seeds_beside_it():
     alone, second = (
         evaluate("afscq", "af/grid-slip/diverse-1000steps-v0", seeds=s)["seeds"][-1] for s in ([4], [3, 4])
     )
-    assert alone | {"fit_seconds": 0} == second | {"fit_seconds": 0}
+    untimed = {"fit_seconds": 0, "evaluation_seconds": 0}
+    assert alone | untimed == second | untimed
 
 
 @pytest.mark.parametrize("action", [4, -1, 1.5, None, "up", [0, 1], True])

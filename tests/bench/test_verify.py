@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from af_bench import evaluate
+from af_bench import evaluate, machine
 from af_bench.errors import RejectedError
 from af_bench.results import summarise
 from af_bench.submissions.checking import check
@@ -165,6 +165,14 @@ def test_divergence_is_drift_only_on_another_platform(hopper):
     edit(hopper, hardware={"architecture": "arm64"})
     status, note = verdict(hopper)
     assert (status, "no sign of cheating" in note) == ("drifted", True)
+
+
+@pytest.mark.parametrize("part", ["dataset_sha256", "ground_truth_sha256"])
+def test_other_bits_in_a_dataset_are_drift_only_on_another_processor(hopper, part):
+    edit(hopper, **{part: "0" * 64})
+    assert "Wrong dataset" in rejection(hopper)
+    edit(hopper, hardware=machine.hardware() | {"vector_instructions": "others"})
+    assert verdict(hopper)[0] == "drifted"
 
 
 def test_another_platform_excuses_no_edited_figure(hopper):

@@ -79,14 +79,14 @@ class Verifier(ExitStack):
 
 def _check_copy(arena: Arena, run: RunRecord) -> None:
     """Frames may differ with the renderer. A replay needs only the states behind them."""
-    wrong = "Wrong dataset: its hashes are not those of this machine's copy."
-    if run.ground_truth_sha256 != arena.manifest.ground_truth_sha256:
+    rendered = isinstance(arena.data.observations, Frames) and not arena.task.portable
+    same_content = rendered or run.dataset_sha256 == arena.manifest.content_sha256
+    if not same_content or run.ground_truth_sha256 != arena.manifest.ground_truth_sha256:
         require(
-            not arena.task.portable and (run.dataset_origin == "pinned" or not _same_platform(run)), wrong
+            not arena.task.portable and (run.dataset_origin == "pinned" or not _same_platform(run)),
+            "Wrong dataset: its hashes are not those of this machine's copy.",
         )
         raise _DriftedError("The dataset comes out otherwise here than where it ran.")
-    rendered = isinstance(arena.data.observations, Frames) and not arena.task.portable
-    require(rendered or run.dataset_sha256 == arena.manifest.content_sha256, wrong)
 
 
 def _same_platform(run: RunRecord) -> bool:

@@ -31,7 +31,7 @@ BASELINES = {
     "cql": "Conservative Q-learning.",
     "random": "Uniform actions.",
 }
-FROM_PIXELS = ("afscq", "nocert", "nn", "scql", "bco", "random")
+FROM_PIXELS = ("afscq", "nocert", "nn", "scql", "bco")
 
 
 def applies(agent, suite, dataset):

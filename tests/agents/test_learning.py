@@ -119,3 +119,7 @@ def test_the_proposer_learns_to_reach():
 @pytest.mark.parametrize(("agent", "task"), [("iql", "theorem-choice"), ("cql", "remote-tv")])
 def test_the_q_learners_find_the_better_end(agent, task):
     assert run(agent, task, critic_steps=800, policy_steps=300)["score"] >= 90
+
+
+def test_iql_does_not_go_in_circles():
+    assert run("iql", "visible-actuator")["score"] >= 50

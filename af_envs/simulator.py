@@ -9,7 +9,7 @@ import numpy as np
 
 from af_envs import palette
 from af_envs.arrays import Action, Array
-from af_envs.film import Film
+from af_envs.pixels import PixelObservations
 
 RENDER_PIXELS = 256
 
@@ -50,26 +50,28 @@ class Simulator(gym.Env[Array, Any], ABC):
             raise TypeError(f"This environment has no option {', '.join(picture)}. Is its Pixels form meant?")
         self.render_mode = render_mode
         self.pixels = pixels
-        self._film = Film(self.backdrop, **picture) if pixels else None
-        self.observation_space = self._film.space if self._film else state_space
+        self._pixel_form = PixelObservations(self.backdrop, **picture) if pixels else None
+        self.observation_space = self._pixel_form.space if self._pixel_form else state_space
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._restart()
-        if self._film:
-            self._film.rewind(self.np_random)
+        if self._pixel_form:
+            self._pixel_form.reset(self.np_random)
         return self.observe(), {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         reward, terminated, info = self.advance(action)
-        observation = self._film.add(self._draw(self._film.size)) if self._film else self.state_observation()
+        pixels = self._pixel_form
+        observation = pixels.add(self._draw(pixels.size)) if pixels else self.state_observation()
         return observation, reward, terminated, False, info
 
     def observe(self) -> Array:
         """The observation of the current state, as if an episode began there."""
-        return self._film.begin(self._draw(self._film.size)) if self._film else self.state_observation()
+        pixels = self._pixel_form
+        return pixels.begin(self._draw(pixels.size)) if pixels else self.state_observation()
 
     def render(self) -> Any:
         return self._draw(RENDER_PIXELS) if self.render_mode else None
@@ -144,7 +146,7 @@ class Mapped(Simulator):
         """A picture of the empty world, drawn without OpenGL."""
 
 
-class Solvable(Simulator):
+class KnownReachability(Simulator):
     """A world whose true reachability is known."""
 
     @abstractmethod
@@ -152,7 +154,7 @@ class Solvable(Simulator):
         """The chance that the right action leads from `state` to within `tolerance` of state `target`."""
 
 
-class Mixture(Simulator):
+class KnownKernels(Simulator):
     """A world with a few actions whose kernels are known, over a finite set of cells and outcomes."""
 
     @abstractmethod
@@ -162,11 +164,15 @@ class Mixture(Simulator):
     def outcomes(self, states: Array, next_states: Array) -> Array: ...
 
     @abstractmethod
-    def outcome_law(self) -> Array:
+    def outcome_distribution(self) -> Array:
         """Probabilities by cell, action and outcome."""
 
+    def outcome_law(self) -> Array:
+        """A released name of `outcome_distribution`."""
+        return self.outcome_distribution()
 
-class Steerable(Simulator):
+
+class HasController(Simulator):
     """A world with a known low-level controller."""
 
     @abstractmethod

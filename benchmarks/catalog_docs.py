@@ -63,11 +63,11 @@ def demonstrator_table():
         data = load_arrays(task.id)
         firsts = data.episode_bounds[:-1]
         returns, authors = np.add.reduceat(data.rewards, firsts), data.demonstrator_ids[firsts]
-        cast = [
+        demonstrators = [
             f"{name} {returns[authors == number].mean():.4g}"
             for number, name in enumerate(task.demonstrators)
         ]
-        rows.append([robot, ", ".join(cast)])
+        rows.append([robot, ", ".join(demonstrators)])
     publish(
         PAGE, "demonstrators", Sheet("", ["robot", "mean return in the diverse dataset"], rows).markdown()
     )

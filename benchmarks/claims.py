@@ -22,8 +22,10 @@ def varying(setting, *values):
     return ["afscq" if value is None else f"afscq {setting}={value}" for value in values]
 
 
-def pairs(rival, *tasks):
-    return f"`afscq`, `{rival}`: " + "; ".join(f"{task} {figures(task, ['afscq', rival])}" for task in tasks)
+def pairs(baseline, *tasks):
+    return f"`afscq`, `{baseline}`: " + "; ".join(
+        f"{task} {figures(task, ['afscq', baseline])}" for task in tasks
+    )
 
 
 DELTAS = varying("delta", 0.01, 0.1, None, 0.6)

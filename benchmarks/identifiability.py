@@ -27,7 +27,7 @@ def table(name, header, rows):
     publish(PAGE, name, Sheet("", header, rows).markdown())
 
 
-def factorisation_trial(cast, samples, seed):
+def factorisation_trial(mix, samples, seed):
     """The kernels' mean total-variation error, or None if they are reported as not identifiable."""
     rng, pure = np.random.default_rng(seed), np.eye(4)
     kernels = 0.7 * pure + 0.3 * rng.dirichlet(np.ones(4), 4).T
@@ -36,30 +36,30 @@ def factorisation_trial(cast, samples, seed):
         "12 two-action mixes, none pure": np.array([0.8 * a + 0.2 * b for a, b in permutations(pure, 2)]).T,
         "4 who all err one time in five": 0.8 * pure + 0.05,
         "8 clones": np.tile(rng.dirichlet(np.ones(4))[:, None], 8),
-    }[cast]
-    law = kernels @ policies
+    }[mix]
+    distribution = kernels @ policies
     with warnings.catch_warnings(record=True, action="always") as warned:
-        found, _ = min_volume(rng.multinomial(samples, law.T).T if samples else law, 4)
+        found, _ = min_volume(rng.multinomial(samples, distribution.T).T if samples else distribution, 4)
     distances = np.abs(found[:, :, None] - kernels[:, None]).sum(axis=0) / 2
     return None if warned else distances[linear_sum_assignment(distances)].mean()
 
 
 def factorisation():
-    def cell(cast, samples):
-        errors = [error for seed in SEEDS if (error := factorisation_trial(cast, samples, seed)) is not None]
+    def cell(mix, samples):
+        errors = [error for seed in SEEDS if (error := factorisation_trial(mix, samples, seed)) is not None]
         refused = f"not identifiable in {len(SEEDS) - len(errors)} of {len(SEEDS)}"
         return "; ".join(
             [f"{np.mean(errors):.2g}" for _ in errors[:1]] + [refused] * (len(errors) < len(SEEDS))
         )
 
-    casts = [
+    mixes = [
         "4 pure and 4 mixed",
         "12 two-action mixes, none pure",
         "4 who all err one time in five",
         "8 clones",
     ]
-    rows = [[cast, *(cell(cast, samples) for samples in (100, 1000, None))] for cast in casts]
-    table("factorisation", ["demonstrators", "100 samples each", "1,000", "exact law"], rows)
+    rows = [[mix, *(cell(mix, samples) for samples in (100, 1000, None))] for mix in mixes]
+    table("factorisation", ["demonstrators", "100 samples each", "1,000", "exact distribution"], rows)
 
 
 def regrets():

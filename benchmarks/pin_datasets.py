@@ -15,7 +15,7 @@ from publishing import REPOSITORY
 
 from af_datasets import catalog
 from af_datasets.pins import PINS_FILE
-from af_datasets.store import Slot
+from af_datasets.store import LocalStore
 
 COSTS = REPOSITORY / "results" / "published" / "generation"
 COSTS.mkdir(parents=True, exist_ok=True)
@@ -26,10 +26,10 @@ for dataset_id in [
     cost = cost_of("data", "generate", dataset_id, "--force")
     (COSTS / f"{dataset_id.replace('/', '--')}.json").write_text(json.dumps(cost))
 
-    slot = Slot(dataset_id)
-    manifest, pins = slot.checked_manifest(), json.loads(PINS_FILE.read_text())
+    store = LocalStore(dataset_id)
+    manifest, pins = store.checked_manifest(), json.loads(PINS_FILE.read_text())
     print(f"{dataset_id}: {manifest.origin if dataset_id in pins else 'newly pinned'}, {cost}", flush=True)
     if dataset_id not in pins:
         pins[dataset_id] = {"content": manifest.content_sha256, "ground_truth": manifest.ground_truth_sha256}
         PINS_FILE.write_text(json.dumps(pins, indent=1, sort_keys=True) + "\n")
-        manifest.model_copy(update={"origin": "pinned"}).write(slot.folder)
+        manifest.model_copy(update={"origin": "pinned"}).write(store.folder)

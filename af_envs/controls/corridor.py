@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from af_envs.controls.cast import scattered_cast
+from af_envs.controls.demonstrators import diverse_demonstrators
 from af_envs.grids.env import TiledEnv
 from af_envs.grids.layout import Layout
 from af_envs.simulator import Demonstrator
@@ -36,4 +36,4 @@ class Corridor(TiledEnv):
         super().__init__(layout, layout.mdp(kernel, step_reward), **options)
 
     def demonstrators(self) -> dict[str, Demonstrator]:
-        return scattered_cast(self.mdp, places=self.layout.positions[:, 0])
+        return diverse_demonstrators(self.mdp, places=self.layout.positions[:, 0])

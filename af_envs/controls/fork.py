@@ -7,7 +7,7 @@ A demonstrator who goes up as often as down leaves the same logs in both worlds.
 from typing import Any
 
 from af_envs.arrays import Array
-from af_envs.controls.cast import scattered_cast
+from af_envs.controls.demonstrators import diverse_demonstrators
 from af_envs.grids.env import GridEnv
 from af_envs.grids.layout import Layout
 from af_envs.simulator import Demonstrator
@@ -33,7 +33,7 @@ class ForkChoice(GridEnv):
         super().__init__(layout, layout.mdp(kernel, step_reward=0.0), **options)
 
     def demonstrators(self) -> dict[str, Demonstrator]:
-        return scattered_cast(self.mdp)
+        return diverse_demonstrators(self.mdp)
 
     def may_label(self, states: Array) -> Array:
         return ~self.layout.cells("F")[self.cells(states)]

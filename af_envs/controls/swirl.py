@@ -13,7 +13,7 @@ from scipy import ndimage, special
 
 from af_envs import palette
 from af_envs.arrays import Array
-from af_envs.simulator import Demonstrator, FloorPlan, Mapped, Mixture, Outcome, Solvable
+from af_envs.simulator import Demonstrator, FloorPlan, KnownKernels, KnownReachability, Mapped, Outcome
 from af_envs.tabular.mdp import draw_index
 
 SIDE = 12.0
@@ -39,7 +39,7 @@ def mean_moves(places: Array) -> Array:
     return STEP * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
 
 
-class Swirl(Mapped, Solvable, Mixture):
+class Swirl(Mapped, KnownReachability, KnownKernels):
     is_random = True
     strait = (0.0, 0.0)
 
@@ -97,14 +97,14 @@ class Swirl(Mapped, Solvable, Mixture):
             np.floor((np.arctan2(up, across) - turn(states)) * _SECTORS / (2 * np.pi)).astype(int) % _SECTORS
         )
 
-    def outcome_law(self) -> Array:
+    def outcome_distribution(self) -> Array:
         # The density of a Gaussian's direction, summed over each sector by the midpoint rule.
         angles = 2 * np.pi * (np.arange(_SECTORS * 200) + 0.5) / (_SECTORS * 200)
         along = STEP / NOISE * np.cos(angles)
         density = 1 + np.sqrt(2 * np.pi) * along * special.ndtr(along) * np.exp(along**2 / 2)
         first = density.reshape(_SECTORS, -1).sum(axis=1) / density.sum()
-        laws = [np.roll(first, action * _SECTORS // ACTIONS) for action in range(ACTIONS)]
-        return np.tile(laws, (_CELLS_PER_SIDE**2, 1, 1))
+        distributions = [np.roll(first, action * _SECTORS // ACTIONS) for action in range(ACTIONS)]
+        return np.tile(distributions, (_CELLS_PER_SIDE**2, 1, 1))
 
     def reference_returns(self, horizon: int) -> tuple[float, float]:
         """Dynamic programming on a fine mesh."""
@@ -127,8 +127,8 @@ class Swirl(Mapped, Solvable, Mixture):
         return returns[0], returns[1]
 
     def demonstrators(self) -> dict[str, Demonstrator]:
-        cast = {f"habit-{number}": _Drifter(self, phase=number / 2) for number in range(2 * ACTIONS)}
-        return {**cast, "rambler": _Drifter(self, phase=None)}
+        demonstrators = {f"habit-{number}": _Drifter(self, phase=number / 2) for number in range(2 * ACTIONS)}
+        return {**demonstrators, "rambler": _Drifter(self, phase=None)}
 
     def dry_place(self, rng: np.random.Generator) -> Array:
         while True:

@@ -7,7 +7,7 @@ import numpy as np
 from af_envs import palette
 from af_envs.arrays import Array
 from af_envs.grids.layout import MOVES, Layout
-from af_envs.simulator import FloorPlan, Mapped, Steerable
+from af_envs.simulator import FloorPlan, HasController, Mapped
 from af_envs.tabular.env import TabularEnv
 from af_envs.tabular.mdp import FiniteMDP
 
@@ -38,6 +38,6 @@ class TiledEnv(TabularEnv, Mapped):
         return frame
 
 
-class GridEnv(TiledEnv, Steerable):
+class GridEnv(TiledEnv, HasController):
     def controller(self, displacement: Array) -> int:
         return int((MOVES @ displacement).argmax())

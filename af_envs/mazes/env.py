@@ -13,10 +13,10 @@ from af_envs.arrays import Array
 from af_envs.mazes.geometry import SIDE
 from af_envs.mazes.model import SUBSTEPS
 from af_envs.mazes.world import Maze
-from af_envs.simulator import Outcome, Solvable, Steerable
+from af_envs.simulator import HasController, KnownReachability, Outcome
 
 
-class PointMaze(Maze, Solvable, Steerable):
+class PointMaze(Maze, KnownReachability, HasController):
     def __init__(self, **options: Any) -> None:
         super().__init__(gym.spaces.Box(0.0, SIDE, (2,), np.float32), gain=SUBSTEPS, **options)
 

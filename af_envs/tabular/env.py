@@ -7,13 +7,13 @@ import gymnasium as gym
 import numpy as np
 
 from af_envs.arrays import Array
-from af_envs.simulator import Mixture, Outcome, Solvable
+from af_envs.simulator import KnownKernels, KnownReachability, Outcome
 from af_envs.tabular.mdp import FiniteMDP, draw_index
 
 _PLAIN_INTEGERS = (int, np.int64)
 
 
-class TabularEnv(Solvable, Mixture):
+class TabularEnv(KnownReachability, KnownKernels):
     def __init__(self, mdp: FiniteMDP, observed: int | None = None, **options: Any) -> None:
         """The observation is the first `observed` coordinates of the position: by default, all."""
         self.mdp = mdp
@@ -24,7 +24,8 @@ class TabularEnv(Solvable, Mixture):
         self.action_space = gym.spaces.Discrete(mdp.kernel.shape[1])
         # Python's lists are several times faster than arrays for one step at a time.
         self._steps = [
-            [_possibilities(mdp, state, law) for law in laws] for state, laws in enumerate(mdp.kernel)
+            [_possibilities(mdp, state, distribution) for distribution in distributions]
+            for state, distributions in enumerate(mdp.kernel)
         ]
         self._rows, self._starts = list(self.observations), mdp.start.cumsum()
         self._index = int(mdp.start.argmax())
@@ -65,7 +66,7 @@ class TabularEnv(Solvable, Mixture):
     def outcomes(self, states: Array, next_states: Array) -> Array:
         return self.cells(next_states)
 
-    def outcome_law(self) -> Array:
+    def outcome_distribution(self) -> Array:
         return self.mdp.kernel
 
     def reach_probability(self, state: Array, target: Array, tolerance: float) -> float:
@@ -77,10 +78,12 @@ class TabularEnv(Solvable, Mixture):
 
 
 def _possibilities(
-    mdp: FiniteMDP, state: int, law: Array
+    mdp: FiniteMDP, state: int, distribution: Array
 ) -> tuple[list[float], list[tuple[int, float, bool, bool | None]]]:
     """The cumulative probabilities of the next states that can follow, and what each of them brings."""
-    possible = np.flatnonzero(law).tolist()
+    possible = np.flatnonzero(distribution).tolist()
     successes = [None if mdp.success is None else bool(mdp.success[after]) for after in possible]
     rewards, ends = mdp.rewards[state, possible].tolist(), mdp.terminal[possible].tolist()
-    return law[possible].cumsum().tolist(), list(zip(possible, rewards, ends, successes, strict=True))
+    return distribution[possible].cumsum().tolist(), list(
+        zip(possible, rewards, ends, successes, strict=True)
+    )

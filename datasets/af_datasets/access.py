@@ -7,7 +7,7 @@ import minari
 from af_datasets.errors import DatasetError
 from af_datasets.generation import generate_draft
 from af_datasets.mirrors.transport import MirrorNames
-from af_datasets.store import Slot
+from af_datasets.store import LocalStore
 from af_datasets.stored import Stored
 from af_datasets.tasks import find_task, variant_id
 from af_datasets.types import ActionFreeData
@@ -26,13 +26,13 @@ def generate(
     if workers is not None and not (isinstance(workers, int) and workers >= 1):
         raise DatasetError(f"workers must be an integer, 1 or more, not {workers!r}.")
     task = find_task(variant_id(dataset_id, steps, diversity))
-    slot = Slot(task.id)
-    if force or not slot.exists():
-        with slot.writing():
-            if force or not slot.exists():
-                slot.publish(*generate_draft(slot, task, workers or useful_workers(task)))
-    slot.checked_manifest()
-    return slot.folder
+    store = LocalStore(task.id)
+    if force or not store.exists():
+        with store.writing():
+            if force or not store.exists():
+                store.publish(*generate_draft(store, task, workers or useful_workers(task)))
+    store.checked_manifest()
+    return store.folder
 
 
 def load(

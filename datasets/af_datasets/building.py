@@ -12,11 +12,13 @@ from af_datasets.manifest import ContentHash, Manifest, file_sha256
 from af_datasets.minari_files import EPISODES_FILE, METADATA_FILE, Header, write_episodes
 from af_datasets.pins import origin_of
 from af_datasets.progress import progress
-from af_datasets.store import Slot
+from af_datasets.store import LocalStore
 
 
-def build(slot: Slot, header: Header, pairs: Iterable[Pair], steps: int, doing: str) -> tuple[Manifest, Path]:
-    """Write the slot's draft as the episodes come. Gives what `Slot.publish` takes."""
+def build(
+    store: LocalStore, header: Header, pairs: Iterable[Pair], steps: int, doing: str
+) -> tuple[Manifest, Path]:
+    """Write the store's draft as the episodes come. Gives what `LocalStore.publish` takes."""
     content = ContentHash()
     withheld: list[Withheld] = []
     with progress(f"{doing} {header.dataset_id}", steps) as advance:
@@ -28,10 +30,10 @@ def build(slot: Slot, header: Header, pairs: Iterable[Pair], steps: int, doing: 
                 advance(len(episode))
                 yield episode, None
 
-        lengths = write_episodes(slot.draft, header, public_parts())
-    truth = slot.scratch / "ground_truth.npz"
+        lengths = write_episodes(store.draft, header, public_parts())
+    truth = store.scratch / "ground_truth.npz"
     GroundTruth.of(withheld).write(truth)
-    return describe(slot.draft, header, lengths, content.hexdigest(), file_sha256(truth)), truth
+    return describe(store.draft, header, lengths, content.hexdigest(), file_sha256(truth)), truth
 
 
 def describe(
@@ -56,14 +58,14 @@ def describe(
 
 
 @contextmanager
-def own_slot(dataset_id: str, force: bool) -> Iterator[Slot]:
+def own_store(dataset_id: str, force: bool) -> Iterator[LocalStore]:
     """The place for a user's new dataset, held for writing."""
     if dataset_id.lower().startswith("af/"):
         raise DatasetError("Ids under af/ are the catalog's. Choose another, such as my-lab/cartpole-v0.")
-    slot = Slot(dataset_id)
-    with slot.writing():
-        if slot.exists() and not force:
+    store = LocalStore(dataset_id)
+    with store.writing():
+        if store.exists() and not force:
             raise DatasetError(
                 f"{dataset_id} already exists. Choose another id, or replace it with --force (force=True)."
             )
-        yield slot
+        yield store

@@ -9,7 +9,7 @@ import numpy as np
 from af_datasets.episodes import Episode, Pair, Withheld
 from af_datasets.task import Task
 from af_datasets.types import Array
-from af_envs.blending import Blended
+from af_envs.diversity import Blended
 from af_envs.simulator import Demonstrator, simulator_of
 
 # Datasets reset with seeds below this; evaluation starts here, so the two never meet.
@@ -34,20 +34,24 @@ def take_turns(play: Callable[[int, int, int], Pair], players: int, steps: int) 
         episodes_of[who] += 1
 
 
-def cast_of(task: Task, env: gym.Env[Array, Any]) -> list[Demonstrator]:
+def demonstrators_of(task: Task, env: gym.Env[Array, Any]) -> list[Demonstrator]:
     available = simulator_of(env).demonstrators()
-    cast = [available[name] for name in task.demonstrators]
-    return [Blended(own, cast, task.diversity) for own in cast] if task.diversity < 1 else cast
+    demonstrators = [available[name] for name in task.demonstrators]
+    return (
+        [Blended(own, demonstrators, task.diversity) for own in demonstrators]
+        if task.diversity < 1
+        else demonstrators
+    )
 
 
 def collect(task: Task) -> Generator[Pair, None, None]:
     with task.make_collection_env() as env:
-        cast = cast_of(task, env)
+        demonstrators = demonstrators_of(task, env)
 
         def play(who: int, number: int, steps_left: int) -> Pair:
-            return demonstrate(env, cast[who], who, steps_left, episode_rng(task.seed, who, number))
+            return demonstrate(env, demonstrators[who], who, steps_left, episode_rng(task.seed, who, number))
 
-        yield from take_turns(play, len(cast), task.steps)
+        yield from take_turns(play, len(demonstrators), task.steps)
 
 
 def demonstrate(

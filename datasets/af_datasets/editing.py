@@ -8,7 +8,7 @@ import gymnasium as gym
 import minari
 import numpy as np
 
-from af_datasets.building import build, own_slot
+from af_datasets.building import build, own_store
 from af_datasets.episodes import Pair
 from af_datasets.errors import DatasetError
 from af_datasets.minari_files import Header, write_episodes
@@ -77,13 +77,13 @@ def export_with_actions(source_id: str, dataset_id: str, *, force: bool = False)
     if env:
         env.close()
         header = replace(header, env_spec=env.spec)
-    with own_slot(dataset_id, force) as slot:
+    with own_store(dataset_id, force) as store:
         with_actions = ((episode, withheld.actions) for episode, withheld in source.pairs())
         write_episodes(
-            slot.draft, header, with_actions, env.action_space if env else _space_around(truth.actions)
+            store.draft, header, with_actions, env.action_space if env else _space_around(truth.actions)
         )
-        slot.publish_plain()
-    return minari.MinariDataset(slot.folder / "data")
+        store.publish_plain()
+    return minari.MinariDataset(store.folder / "data")
 
 
 def _id_of(who: str | int, names: list[str]) -> int:
@@ -117,9 +117,9 @@ def _store(
         (replace(episode, demonstrator_id=ids[name]), withheld) for name, (episode, withheld) in episodes
     ]
     steps = sum(len(episode) for episode, _ in pairs)
-    with own_slot(header.dataset_id, force) as slot:
-        slot.publish(*build(slot, replace(header, demonstrators=list(ids)), pairs, steps, "Writing"))
-    return minari.MinariDataset(slot.folder / "data")
+    with own_store(header.dataset_id, force) as store:
+        store.publish(*build(store, replace(header, demonstrators=list(ids)), pairs, steps, "Writing"))
+    return minari.MinariDataset(store.folder / "data")
 
 
 def _space_around(actions: Array) -> gym.Space[Any]:

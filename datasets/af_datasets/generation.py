@@ -9,14 +9,14 @@ from af_datasets.errors import DatasetError
 from af_datasets.manifest import Manifest
 from af_datasets.minari_files import Header
 from af_datasets.progress import say
-from af_datasets.store import Slot
+from af_datasets.store import LocalStore
 from af_datasets.task import Task
 from af_datasets.workers import collect_in_parallel
 
 
-def generate_draft(slot: Slot, task: Task, workers: int = 1) -> tuple[Manifest, Path]:
+def generate_draft(store: LocalStore, task: Task, workers: int = 1) -> tuple[Manifest, Path]:
     with closing(collect(task) if workers == 1 else collect_in_parallel(task, workers)) as episodes:
-        manifest, truth = build(slot, header_of(task), episodes, task.steps, "Generating")
+        manifest, truth = build(store, header_of(task), episodes, task.steps, "Generating")
     if manifest.origin == "local-regeneration":
         if task.portable:
             raise DatasetError(

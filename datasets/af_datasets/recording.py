@@ -8,7 +8,7 @@ import gymnasium as gym
 import minari
 import numpy as np
 
-from af_datasets.building import build, own_slot
+from af_datasets.building import build, own_store
 from af_datasets.collection import FIRST_EVALUATION_SEED, episode_rng, take_turns
 from af_datasets.environments import check_spaces, make_env, storable_spec
 from af_datasets.episodes import Episode, Pair, Withheld
@@ -37,13 +37,13 @@ def record(
         )
     policies = _policies(demonstrators)
     with (
-        own_slot(dataset_id, force) as slot,
+        own_store(dataset_id, force) as store,
         make_env(env) if isinstance(env, str) else nullcontext(env) as live,
     ):
         check_spaces(live)
         header = Header(dataset_id, live.observation_space, list(policies), storable_spec(live))
-        slot.publish(*build(slot, header, _episodes(live, policies, steps, seed), steps, "Recording"))
-    return minari.MinariDataset(slot.folder / "data")
+        store.publish(*build(store, header, _episodes(live, policies, steps, seed), steps, "Recording"))
+    return minari.MinariDataset(store.folder / "data")
 
 
 def _policies(demonstrators: Sequence[Any] | Mapping[str, Any]) -> dict[str, Callable[[Any], Any]]:

@@ -42,7 +42,7 @@ def _flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
-class Slot:
+class LocalStore:
     """The place of one dataset id under Minari's root."""
 
     def __init__(self, dataset_id: str) -> None:

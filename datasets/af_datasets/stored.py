@@ -17,7 +17,7 @@ from af_datasets.minari_files import Header, read_arrays, read_episodes
 from af_datasets.mirrors.fetching import fetch_dataset, fetch_ground_truth
 from af_datasets.mirrors.transport import VARIABLE, Mirror, MirrorNames, named_mirrors
 from af_datasets.progress import say
-from af_datasets.store import Slot, is_dataset_id
+from af_datasets.store import LocalStore, is_dataset_id
 from af_datasets.task import Task
 from af_datasets.tasks import find_task, task_if_any
 from af_datasets.types import ActionFreeData
@@ -25,29 +25,29 @@ from af_datasets.types import ActionFreeData
 
 @dataclass(frozen=True)
 class Stored:
-    slot: Slot
+    store: LocalStore
     manifest: Manifest
     mirrors: list[Mirror]
 
     @classmethod
     def obtain(cls, dataset_id: str, mirrors: MirrorNames = None) -> "Stored":
         task = task_if_any(dataset_id) if is_dataset_id(dataset_id) else find_task(dataset_id)
-        slot, sources = Slot(dataset_id), named_mirrors(mirrors)
-        slot.recover()
-        if not slot.exists() and (task or sources):
-            with slot.writing():
+        store, sources = LocalStore(dataset_id), named_mirrors(mirrors)
+        store.recover()
+        if not store.exists() and (task or sources):
+            with store.writing():
                 # Another process may have finished it while this one waited.
-                if not slot.exists() and not fetch_dataset(slot, task, sources) and task:
+                if not store.exists() and not fetch_dataset(store, task, sources) and task:
                     why = "No mirror gave" if sources else f"{VARIABLE} names no mirror for"
                     say(f"{why} {dataset_id}, so it is generated here.")
-                    slot.publish(*generate_draft(slot, task))
-        if not slot.exists():
+                    store.publish(*generate_draft(store, task))
+        if not store.exists():
             find_task(dataset_id)  # raises, with the nearest id as a hint
-        if not task and not (slot.folder / FILE_NAME).exists():
+        if not task and not (store.folder / FILE_NAME).exists():
             raise DatasetError(
                 f"{dataset_id} is not action-free. Make it so: afbench data import {dataset_id} --id NEW"
             )
-        return cls(slot, slot.checked_manifest(), sources)
+        return cls(store, store.checked_manifest(), sources)
 
     @property
     def task(self) -> Task | None:
@@ -55,16 +55,16 @@ class Stored:
         return find_task(self.manifest.based_on) if self.manifest.based_on else None
 
     def header(self) -> Header:
-        return Header.read(self.slot.folder, self.manifest)
+        return Header.read(self.store.folder, self.manifest)
 
     def minari(self) -> minari.MinariDataset:
-        return minari.MinariDataset(self.slot.folder / "data")
+        return minari.MinariDataset(self.store.folder / "data")
 
     def arrays(self, frame_stack: int | None = None) -> ActionFreeData:
-        return read_arrays(self.slot.folder, self.manifest, frame_stack)
+        return read_arrays(self.store.folder, self.manifest, frame_stack)
 
     def pairs(self) -> Iterator[Pair]:
-        return self.ground_truth().beside(read_episodes(self.slot.folder))
+        return self.ground_truth().beside(read_episodes(self.store.folder))
 
     def make_env(self) -> gym.Env[Any, Any] | None:
         """The environment to evaluate in, if the dataset has one."""
@@ -82,26 +82,26 @@ class Stored:
 
     def ground_truth(self) -> GroundTruth:
         """A download leaves it out, so it is fetched or generated when it is first needed."""
-        slot, manifest = self.slot, self.manifest
-        if not slot.ground_truth_path(manifest).exists():
-            with slot.writing():
-                if not slot.ground_truth_path(manifest).exists() and not fetch_ground_truth(
-                    slot, manifest, self.mirrors
+        store, manifest = self.store, self.manifest
+        if not store.ground_truth_path(manifest).exists():
+            with store.writing():
+                if not store.ground_truth_path(manifest).exists() and not fetch_ground_truth(
+                    store, manifest, self.mirrors
                 ):
                     self._regenerate_ground_truth()
-        return slot.ground_truth(manifest)
+        return store.ground_truth(manifest)
 
     def _regenerate_ground_truth(self) -> None:
-        dataset_id, task = self.slot.dataset_id, task_if_any(self.slot.dataset_id)
+        dataset_id, task = self.store.dataset_id, task_if_any(self.store.dataset_id)
         fetch_it = f"afbench data get {dataset_id} --ground-truth --mirror MIRROR"
         if not task:
             raise DatasetError(
                 f"The ground truth of {dataset_id} is not on this machine. Get it with: {fetch_it}"
             )
         say(f"No mirror gave the ground truth of {dataset_id}, so it is generated here.")
-        manifest, truth = generate_draft(self.slot, task)
+        manifest, truth = generate_draft(self.store, task)
         if manifest.ground_truth_sha256 != self.manifest.ground_truth_sha256:
             raise damaged(
                 dataset_id, f"its ground truth comes out otherwise on this platform. Try `{fetch_it}` first"
             )
-        self.slot.keep_ground_truth(self.manifest, truth)
+        self.store.keep_ground_truth(self.manifest, truth)

@@ -10,7 +10,7 @@ from af_datasets.episodes import NO_SEED, Episode, Withheld
 from af_datasets.errors import DatasetError, damaged
 from af_datasets.manifest import ContentHash
 from af_datasets.progress import progress
-from af_datasets.store import Slot
+from af_datasets.store import LocalStore
 from af_datasets.stored import Stored
 from af_datasets.tasks import task_if_any
 from af_datasets.types import Array
@@ -23,7 +23,7 @@ def verify(dataset_id: str) -> int:
     Gives the number of episodes replayed. Imported ones have no seed to replay from.
     """
     task_if_any(dataset_id)
-    if not Slot(dataset_id).exists():
+    if not LocalStore(dataset_id).exists():
         raise DatasetError(f"{dataset_id} is not on this machine. Get it with: afbench data get {dataset_id}")
     stored = Stored.obtain(dataset_id)
     manifest, pairs, env = stored.manifest, stored.pairs(), stored.make_collection_env()

@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium as gym
 import loky
 
-from af_datasets.collection import cast_of, demonstrate, episode_rng, take_turns
+from af_datasets.collection import demonstrate, demonstrators_of, episode_rng, take_turns
 from af_datasets.episodes import Pair, Withheld
 from af_datasets.task import Task
 from af_datasets.tasks import find_task
@@ -51,12 +51,12 @@ def collect_in_parallel(task: Task, workers: int) -> Generator[Pair, None, None]
 def _stage(dataset_id: str) -> tuple[Task, gym.Env[Any, Any], Any]:
     task = find_task(dataset_id)
     env = task.make_collection_env()
-    return task, env, cast_of(task, env)
+    return task, env, demonstrators_of(task, env)
 
 
 def _whole_episode(dataset_id: str, who: int, number: int) -> Pair:
-    task, env, cast = _stage(dataset_id)
-    return demonstrate(env, cast[who], who, task.steps, episode_rng(task.seed, who, number))
+    task, env, demonstrators = _stage(dataset_id)
+    return demonstrate(env, demonstrators[who], who, task.steps, episode_rng(task.seed, who, number))
 
 
 def _shortened(pair: Pair, steps: int) -> Pair:

@@ -12,7 +12,7 @@ from af_datasets.ground_truth import GroundTruth
 from af_datasets.stored import Stored
 from af_datasets.task import Task
 from af_datasets.types import Action, Array
-from af_envs.simulator import Solvable, simulator_of
+from af_envs.simulator import KnownReachability, simulator_of
 
 # Where dynamics are random, an edge counts as realised if two tries in three succeed.
 REQUIRED_RATE = 2 / 3
@@ -106,7 +106,7 @@ class Arena(Venue):
 
     def is_reachable(self, source_row: int, target_row: int) -> bool:
         """Whether the right action realises the edge."""
-        assert isinstance(self.simulator, Solvable)
+        assert isinstance(self.simulator, KnownReachability)
         states = self.truth.states
         chance = self.simulator.reach_probability(states[source_row], states[target_row], self.task.tolerance)
         return chance >= REQUIRED_RATE

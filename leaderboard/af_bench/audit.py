@@ -12,7 +12,7 @@ from af_bench.arena import Arena, Attempt
 from af_bench.errors import BenchError
 from af_bench.rollouts import Purpose, Rollout, reseed
 from af_datasets.types import Action, Array
-from af_envs.simulator import Solvable
+from af_envs.simulator import KnownReachability
 
 SOURCES = 300
 EDGES = 1000
@@ -43,7 +43,7 @@ def audit_graph(arena: Arena, agent: Auditable, seed: int) -> GraphAudit:
         for source, target in edges.tolist()
     ]
     realised = try_edges(arena, edges, actions, seed)
-    if not isinstance(arena.simulator, Solvable):
+    if not isinstance(arena.simulator, KnownReachability):
         return GraphAudit(edges, actions, realised, None)
     return GraphAudit(
         edges, actions, realised, recall_of(arena, accepted, reseed(arena, seed, Purpose.RECALL))

@@ -11,7 +11,7 @@ _SAMPLED_STATES = 1000
 
 
 def facts(venue: Venue) -> Sheet:
-    manifest, folder, observations = venue.manifest, venue.stored.slot.folder, venue.data.observations
+    manifest, folder, observations = venue.manifest, venue.stored.store.folder, venue.data.observations
     size = sum((folder / name).stat().st_size for name in manifest.files)
     references = venue.stored.header().reference_returns
     rows = [

@@ -9,7 +9,7 @@ from af_bench.recovery import recovery
 from af_bench.results import Result
 from af_bench.rollouts import Rollout
 from af_bench.violation import latent_violation_proxy, violation_proxy
-from af_envs.simulator import Mixture
+from af_envs.simulator import KnownKernels
 
 
 def measure_episodes(venue: Venue, rollouts: list[Rollout]) -> Result:
@@ -35,7 +35,7 @@ def measure(
         return measured, None
     if isinstance(agent, Encoding):
         measured["violation_proxy_latent"] = latent_violation_proxy(venue, agent, rollouts)
-    if isinstance(agent, Labelling) and isinstance(venue.simulator, Mixture):
+    if isinstance(agent, Labelling) and isinstance(venue.simulator, KnownKernels):
         measured |= recovery(venue, venue.simulator, agent.latent_actions())
     if not isinstance(agent, Auditable):
         return measured, None

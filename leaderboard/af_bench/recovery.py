@@ -6,27 +6,27 @@ from scipy.optimize import linear_sum_assignment
 from af_bench.arena import Arena
 from af_bench.errors import BenchError
 from af_datasets.types import Array
-from af_envs.simulator import Mixture
+from af_envs.simulator import KnownKernels
 
 
-def recovery(arena: Arena, world: Mixture, latent_actions: Array | None) -> dict[str, float]:
+def recovery(arena: Arena, world: KnownKernels, latent_actions: Array | None) -> dict[str, float]:
     """Kernels and policies are read off the logs as the agent divides them among its latent actions."""
     if latent_actions is None:
         return {}
-    data, law, own = arena.data, world.outcome_law(), arena.could_be_own_action
-    actions = law.shape[1]
+    data, distribution, own = arena.data, world.outcome_distribution(), arena.could_be_own_action
+    actions = distribution.shape[1]
     shares = _checked(latent_actions, len(data), actions)[own]
     true = np.eye(actions)[arena.truth.actions[own]]
     shares = shares[:, linear_sum_assignment(true.T @ shares, maximize=True)[1]]
     states, next_states = (arena.truth.states[data.rows[own] + offset] for offset in (0, 1))
     cells = world.cells(states)
 
-    kernels = np.zeros(law.shape)
+    kernels = np.zeros(distribution.shape)
     np.add.at(kernels.swapaxes(1, 2), (cells, world.outcomes(states, next_states)), shares)
     mass = kernels.sum(axis=2)
-    kernel_errors = np.abs(kernels / np.maximum(mass, 1e-300)[..., None] - law).sum(axis=2) / 2
+    kernel_errors = np.abs(kernels / np.maximum(mass, 1e-300)[..., None] - distribution).sum(axis=2) / 2
 
-    surplus = np.zeros((len(law), data.demonstrator_ids.max() + 1, actions))
+    surplus = np.zeros((len(distribution), data.demonstrator_ids.max() + 1, actions))
     np.add.at(surplus, (cells, data.demonstrator_ids[own]), shares - true)
 
     likeliest = shares >= shares.max(axis=1, keepdims=True) - 1e-12

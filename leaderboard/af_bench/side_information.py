@@ -7,7 +7,7 @@ import numpy as np
 from af_bench.arena import Arena, Attempt, Venue
 from af_bench.errors import BenchError
 from af_datasets.types import Action, Grounding, GroundingError, Labels, read_only
-from af_envs.simulator import Steerable
+from af_envs.simulator import HasController
 
 
 def grounding_for(
@@ -32,7 +32,7 @@ def grounding_for(
             raise GroundingError(f"A probe takes two rows of the {len(venue.positions)} observations.")
         return venue.try_once(Attempt(venue.truth.states[source_row], action, target_row))
 
-    controller = venue.simulator.controller if isinstance(venue.simulator, Steerable) else None
+    controller = venue.simulator.controller if isinstance(venue.simulator, HasController) else None
     return Grounding(action_space, revealed, controller=controller, prober=prober, probe_budget=probes)
 
 

@@ -55,7 +55,7 @@ def device_for(agent: str, asked: str) -> str:
 @contextmanager
 def workspace(venue: Venue, agent: str, run: object, device: str, out: Path | None) -> Iterator[Workspace]:
     """`run` is all else that decides what is learned. Snapshots outlast only a run that does not finish."""
-    curves, cache = out and out / CURVES, venue.stored.slot.cache
+    curves, cache = out and out / CURVES, venue.stored.store.cache
     if curves:
         curves.unlink(missing_ok=True)
     # Nothing tells when somebody else's code has changed, so only the built-in agents keep anything.

@@ -14,7 +14,7 @@ from af_agents.identify.simplex import smallest_simplex
 SLIPPERY = 0.6 * np.eye(4) + 0.1
 PAIRS = np.array([0.8 * np.eye(4)[a] + 0.2 * np.eye(4)[b] for a, b in permutations(range(4), 2)]).T
 WITH_PURE = np.hstack([np.eye(4), np.random.default_rng(0).dirichlet(np.ones(4), 4).T])
-CASTS = pytest.mark.parametrize("policies", [WITH_PURE, PAIRS], ids=["with pure", "none pure"])
+MIXES = pytest.mark.parametrize("policies", [WITH_PURE, PAIRS], ids=["with pure", "none pure"])
 
 
 def error(found, true):
@@ -22,14 +22,14 @@ def error(found, true):
     return distances[linear_sum_assignment(distances)].mean()
 
 
-def sampled(law, count, seed):
-    return np.random.default_rng(seed).multinomial(count, law.T).T
+def sampled(distribution, count, seed):
+    return np.random.default_rng(seed).multinomial(count, distribution.T).T
 
 
-@CASTS
+@MIXES
 @pytest.mark.filterwarnings("error")
 @given(seed=st.integers(0, 10_000), outcomes=st.integers(4, 9))
-def test_an_exact_law_gives_back_its_kernels(policies, seed, outcomes):
+def test_an_exact_distribution_gives_back_its_kernels(policies, seed, outcomes):
     rng = np.random.default_rng(seed)
     kernels, policies = rng.dirichlet(np.full(outcomes, 0.5), 4).T, rng.permutation(policies, axis=1)
     found, mixtures = min_volume(kernels @ policies, 4)
@@ -37,7 +37,7 @@ def test_an_exact_law_gives_back_its_kernels(policies, seed, outcomes):
     assert found @ mixtures == pytest.approx(kernels @ policies, abs=1e-6)
 
 
-@CASTS
+@MIXES
 @pytest.mark.filterwarnings("error")
 def test_a_thousand_samples_each_come_close(policies):
     assert (
@@ -62,9 +62,11 @@ def test_any_counts_give_stochastic_factors(counts):
 
 @pytest.mark.parametrize("samples", [None, 30, 1000])
 def test_clones_are_not_identifiable(samples):
-    law = np.tile([[0.4], [0.3], [0.2], [0.1]], 6)
+    distribution = np.tile([[0.4], [0.3], [0.2], [0.1]], 6)
     with pytest.warns(NotIdentifiableWarning, match="1 of 4 actions"):
-        kernels, _ = min_volume(law if samples is None else sampled(law, samples, seed=0), 4)
+        kernels, _ = min_volume(
+            distribution if samples is None else sampled(distribution, samples, seed=0), 4
+        )
     assert kernels.shape == (4, 1)
 
 
@@ -84,8 +86,8 @@ def test_a_cloud_of_demonstrators_is_reported_as_not_scattered():
 @pytest.mark.parametrize(("rank", "visits"), [(1, 5), (1, 50), (2, 50)])
 def test_false_alarms_are_as_rare_as_promised(rank, visits):
     rng = np.random.default_rng(0)
-    law = SLIPPERY[:, np.arange(6) % rank]
-    alarms = [rank_of_counts(sampled(law, visits, seed), 4, 0.05, rng) > rank for seed in range(200)]
+    distribution = SLIPPERY[:, np.arange(6) % rank]
+    alarms = [rank_of_counts(sampled(distribution, visits, seed), 4, 0.05, rng) > rank for seed in range(200)]
     assert np.mean(alarms) <= 0.085
 
 
@@ -126,7 +128,7 @@ def test_known_cases_of_sufficient_scatter(policies, expected):
 
 
 @given(purities=st.lists(st.floats(0.55, 1), min_size=6, max_size=6))
-def test_a_scattered_cast_holds_the_round_cone(purities):
+def test_scattered_demonstrators_hold_the_round_cone(purities):
     policies = np.column_stack([hexagon(purity)[:, number] for number, purity in enumerate(purities)])
     rim = 1 / 3 + np.cos(np.linspace(0, 2 * np.pi, 360) + 2 * np.pi * np.arange(3)[:, None] / 3) / 3
     worst_miss = max(nnls(policies, point)[1] for point in rim.T)

@@ -10,7 +10,7 @@ from af_datasets.tasks import find_task
 from af_envs.robots.policy import WEIGHTS, Policy
 
 
-def test_the_recipes_the_shipped_weights_and_the_catalog_name_the_same_cast():
+def test_the_recipes_the_shipped_weights_and_the_catalog_name_the_same_demonstrators():
     for robot, recipes in RECIPES.items():
         trained = {name for recipe in recipes for name in (recipe.name, *dict(recipe.snapshots))}
         assert trained == {path.stem for path in (WEIGHTS / robot).iterdir()}

@@ -11,7 +11,7 @@ import pytest
 import af_datasets
 from af_datasets import DatasetError
 from af_datasets.manifest import file_sha256
-from af_datasets.store import Slot
+from af_datasets.store import LocalStore
 from helpers import python
 
 ID = "af/grid-slip/diverse-200steps-v0"
@@ -81,22 +81,22 @@ def test_loading_notices_damage_too(root):
 
 
 def test_a_wrong_action_is_caught_by_the_replay_though_the_hashes_agree(root, tmp_path):
-    slot = Slot(af_datasets.load("af/point-maze/single-v0", steps=50).id)
-    manifest = slot.checked_manifest()
-    truth = slot.ground_truth(manifest)
+    store = LocalStore(af_datasets.load("af/point-maze/single-v0", steps=50).id)
+    manifest = store.checked_manifest()
+    truth = store.ground_truth(manifest)
     dataclasses.replace(truth, actions=truth.actions * (np.arange(50) != 2)[:, None]).write(
         tmp_path / "forged.npz"
     )
     forged = manifest.model_copy(update={"ground_truth_sha256": file_sha256(tmp_path / "forged.npz")})
-    (tmp_path / "forged.npz").rename(slot.ground_truth_path(forged))
-    forged.write(slot.folder)
+    (tmp_path / "forged.npz").rename(store.ground_truth_path(forged))
+    forged.write(store.folder)
     with pytest.raises(DatasetError, match="episode 0 does not replay at step 3"):
-        af_datasets.verify(slot.dataset_id)
+        af_datasets.verify(store.dataset_id)
 
 
 def test_a_newer_format_is_refused_and_kept(root):
     folder = af_datasets.generate(ID)
-    Slot(ID).checked_manifest().model_copy(update={"format_version": 99}).write(folder)
+    LocalStore(ID).checked_manifest().model_copy(update={"format_version": 99}).write(folder)
     with pytest.raises(DatasetError, match="Upgrade af-envs"):
         af_datasets.load(ID)
     assert json.loads((folder / "manifest.json").read_text())["format_version"] == 99

@@ -1,4 +1,4 @@
-"""That each control breaks its one assumption, on the exact laws."""
+"""That each control breaks its one assumption, on the exact distributions."""
 
 import gymnasium as gym
 import numpy as np
@@ -13,12 +13,15 @@ def world(name):
     return gym.make(f"af_envs:AF/{name}-v0").unwrapped
 
 
-def logged_laws(name, mix):
+def logged_distributions(name, mix):
     """All that decides an action-free log: starts, lengths, next states, observations, rewards and ends."""
     task = find_task(f"af/{name}/{mix}-v0")
     env = task.make_collection_env().unwrapped
-    cast = [env.demonstrators()[who] for who in task.demonstrators]
-    parts = [(who.start, who.max_steps, np.einsum("sa,sat->st", who.policy, env.mdp.kernel)) for who in cast]
+    demonstrators = [env.demonstrators()[who] for who in task.demonstrators]
+    parts = [
+        (who.start, who.max_steps, np.einsum("sa,sat->st", who.policy, env.mdp.kernel))
+        for who in demonstrators
+    ]
     shared = (env.mdp.positions, env.mdp.rewards, env.mdp.terminal)
     return np.concatenate([np.ravel(part) for group in (*parts, shared) for part in group])
 
@@ -27,8 +30,13 @@ def logged_laws(name, mix):
     "twins", [("theorem-choice", "theorem-chance"), ("fork-choice", "fork-chance"), ("remote-tv", "noisy-tv")]
 )
 def test_one_demonstrator_hides_the_difference_and_several_show_it(twins):
-    assert logged_laws(twins[0], "single") == pytest.approx(logged_laws(twins[1], "single"), abs=1e-12)
-    assert np.abs(logged_laws(twins[0], "diverse") - logged_laws(twins[1], "diverse")).max() >= 0.5
+    assert logged_distributions(twins[0], "single") == pytest.approx(
+        logged_distributions(twins[1], "single"), abs=1e-12
+    )
+    assert (
+        np.abs(logged_distributions(twins[0], "diverse") - logged_distributions(twins[1], "diverse")).max()
+        >= 0.5
+    )
 
 
 @pytest.mark.parametrize(
@@ -83,14 +91,14 @@ def test_a_privileged_demonstrator_leaves_the_same_logs():
 
 
 @pytest.mark.parametrize("name", ["grid-slip", "fork-choice", "remote-tv", "distinct-actions", "shared-leap"])
-def test_diverse_casts_are_sufficiently_scattered_in_every_state(name):
+def test_diverse_demonstrators_are_sufficiently_scattered_in_every_state(name):
     task = find_task(f"af/{name}/diverse-v0")
-    cast = task.make_env().unwrapped.demonstrators()
-    policies = np.stack([cast[who].policy for who in task.demonstrators], axis=-1)
+    demonstrators = task.make_env().unwrapped.demonstrators()
+    policies = np.stack([demonstrators[who].policy for who in task.demonstrators], axis=-1)
     assert all(sufficiently_scattered(state) for state in policies)
 
 
-def test_swirls_stated_laws_are_the_ones_it_plays():
+def test_swirls_stated_distributions_are_the_ones_it_plays():
     env, start = world("Swirl"), np.array([7.0, 5.0])
     env.reset(seed=0)
     landings = []
@@ -99,7 +107,7 @@ def test_swirls_stated_laws_are_the_ones_it_plays():
         landings.append(env.step(1)[0])
     landings = np.array(landings)
     frequencies = np.bincount(env.outcomes(np.tile(start, (4000, 1)), landings), minlength=12) / 4000
-    assert frequencies == pytest.approx(env.outcome_law()[env.cells(start[None])[0], 1], abs=0.025)
+    assert frequencies == pytest.approx(env.outcome_distribution()[env.cells(start[None])[0], 1], abs=0.025)
     centre = landings.mean(axis=0)
     hits = np.linalg.norm(landings - centre, axis=1) <= 0.25
     assert env.reach_probability(start, centre, 0.25) == pytest.approx(hits.mean(), abs=0.025)

@@ -13,7 +13,7 @@ _SAMPLE = 2000
 def move_features(moves: Array, step: float, rng: np.random.Generator) -> Array:
     """Nyström features, whose inner products are a Gaussian kernel between moves.
 
-    A mean of them embeds a law of moves, and its product with one move's features is a density there.
+    A mean of them embeds a distribution of moves. Its product with one move's features is a density there.
     """
     sample = moves[rng.choice(len(moves), _SAMPLE)]
     landmarks, distances = [sample[0]], np.linalg.norm(sample - sample[0], axis=1)

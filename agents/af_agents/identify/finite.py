@@ -16,7 +16,7 @@ def min_volume(counts: ArrayLike, k: int, *, significance: float = 0.01) -> tupl
     """Kernels (outcomes × actions) and policies (actions × demonstrators), both column-stochastic.
 
     `counts` is an outcomes × demonstrators matrix. Whole numbers are taken for samples, and a test at
-    `significance` chooses the rank. Probabilities or fractional weights are taken for the exact law.
+    `significance` chooses the rank. Probabilities or fractional weights are taken for the exact distribution.
     If fewer than `k` actions show, the result has only that many, and a NotIdentifiableWarning says so.
     """
     table = _checked(counts, k, significance)

@@ -1,7 +1,8 @@
 """How many different kernels the demonstrators' differences show.
 
 Ranks are tested in rising order until one is not rejected. Rank 1, "they do not differ", gets an exact
-permutation test, since the chi-squared law raises false alarms on small counts. Higher ranks get a bootstrap.
+permutation test, since the chi-squared distribution raises false alarms on small counts.
+Higher ranks get a bootstrap.
 """
 
 from collections.abc import Callable

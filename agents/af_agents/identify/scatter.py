@@ -40,7 +40,7 @@ def sufficiently_scattered(policies: ArrayLike) -> bool:
 
 
 def looks_scattered(policies: Array, visits: Array | None) -> bool:
-    """The check for estimated policies, whose zeros are blurred by sampling. `None` is an exact law."""
+    """The check for estimated policies, whose zeros sampling blurs. `None` is an exact distribution."""
     blur = 1e-6 if visits is None else np.minimum(3 / np.sqrt(visits), 0.25)
     sharpened = np.where((policies > blur) | (policies == policies.max(axis=0)), policies, 0)
     return sufficiently_scattered(sharpened / sharpened.sum(axis=0))

@@ -23,7 +23,9 @@ class Site:
     visits: Array  # of each demonstrator who came often enough to count
     policies: Array  # (latent action, such a demonstrator)
     posterior: Array  # (member, latent action)
-    effects: Array  # (latent action, feature): the embedded law of its moves, without the standstills
+    effects: (
+        Array  # (latent action, feature): the embedded distribution of its moves, without the standstills
+    )
 
     @property
     def rank(self) -> int:
@@ -92,7 +94,7 @@ def _identify(
 ) -> Site:
     # Any action can be stopped by a wall, so standing still says nothing of which one it was.
     motion = features * moved[:, None]
-    # A law estimated from a few visits would stretch the simplex with its noise.
+    # A distribution estimated from a few visits would stretch the simplex with its noise.
     _, authors, visits = np.unique(authors, return_inverse=True, return_counts=True)
     regulars = np.flatnonzero(visits >= FEWEST_VISITS)
     if len(regulars) < 2:

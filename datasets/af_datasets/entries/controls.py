@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from af_datasets.entries.variants import clones, mixes
+from af_datasets.entries.derived import clones, mixes
 from af_datasets.task import Task
 
 _FORK_CHOICE = Task(

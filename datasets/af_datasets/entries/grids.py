@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from af_datasets.entries.variants import clones, mixes, with_pixels
+from af_datasets.entries.derived import clones, mixes, with_pixels
 from af_datasets.task import Task
 
 _GRID_STITCH = Task(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from af_datasets.entries.variants import from_pixels, mixes, with_pixels
+from af_datasets.entries.derived import from_pixels, mixes, with_pixels
 from af_datasets.task import Task
 
 _POINT_MAZE = Task(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from af_datasets.entries.variants import mixes, with_pixels
+from af_datasets.entries.derived import mixes, with_pixels
 from af_datasets.task import Task
 
 _LEARNERS = ("expert", "apprentice", "novice")

@@ -9,15 +9,15 @@ import minari
 from gymnasium.envs.registration import EnvSpec
 from minari.storage import get_dataset_path
 
-from af_datasets.building import build, own_slot
+from af_datasets.building import build, own_store
 from af_datasets.environments import check_spaces, make_env, storable_spec
 from af_datasets.errors import DatasetError
 from af_datasets.importing.arrays import read_hdf5, read_npz
 from af_datasets.importing.columns import ColumnNames
-from af_datasets.importing.fitting import Form, demote_time_outs
 from af_datasets.importing.logs import LARGEST_SIDE, Log, Spool
 from af_datasets.importing.minari_source import read_minari
 from af_datasets.importing.table_episodes import natural, read_table
+from af_datasets.importing.validation import Form, demote_time_outs
 from af_datasets.importing.video import VIDEO_SUFFIXES, read_video
 from af_datasets.minari_files import METADATA_FILE, Header
 from af_datasets.progress import say
@@ -63,8 +63,8 @@ def import_logs(
     _check_options(paths, bool(columns), decimal, image_size)
     spec = _spec_of(env) if env else None
     horizon = spec.max_episode_steps if spec else None
-    with own_slot(dataset_id, force) as slot:
-        spool = Spool(slot.scratch / "frames")
+    with own_store(dataset_id, force) as store:
+        spool = Spool(store.scratch / "frames")
 
         def read(path: Path) -> Log:
             suffix = path.suffix.lower()
@@ -90,10 +90,10 @@ def import_logs(
         header, form = _header(dataset_id, logs, names, spec)
         pairs = (pair for log, own in zip(logs, ids, strict=True) for pair in form.pairs(log, own))
         steps = sum(len(run.observations) - 1 for log in logs for run in log.runs)
-        slot.publish(*build(slot, header, pairs, steps, "Writing"))
+        store.publish(*build(store, header, pairs, steps, "Writing"))
     for note in header.notes:
         say(note)
-    return minari.MinariDataset(slot.folder / "data")
+    return minari.MinariDataset(store.folder / "data")
 
 
 def _located(file: str | Path) -> Path:

@@ -26,7 +26,7 @@ def export(dataset_ids: str | Iterable[str], folder: str | Path, *, ground_truth
         with FileLock(folder / ".lock"):
             index = _existing_index(folder)
             for stored in datasets:
-                index.datasets[stored.slot.dataset_id] = _offer(stored, folder, ground_truth)
+                index.datasets[stored.store.dataset_id] = _offer(stored, folder, ground_truth)
             files = [
                 file
                 for offer in index.datasets.values()
@@ -51,7 +51,7 @@ def _existing_index(folder: Path) -> Index:
 
 
 def _offer(stored: Stored, folder: Path, ground_truth: bool) -> Offer:
-    dataset_id, draft = stored.slot.dataset_id, folder / ".draft"
+    dataset_id, draft = stored.store.dataset_id, folder / ".draft"
     say(f"Exporting {dataset_id}")
     if stored.manifest.origin == "local-regeneration":
         say("This copy is a local regeneration. Downloads take only the bits that the catalog pins.")
@@ -63,11 +63,11 @@ def _offer(stored: Stored, folder: Path, ground_truth: bool) -> Offer:
 
     with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for name in ARCHIVE_MEMBERS:
-            archive.write(stored.slot.folder / name, name)
+            archive.write(stored.store.folder / name, name)
     offer = Offer(archive=keep("zip"), ground_truth=None)
     if ground_truth:
         stored.ground_truth()
-        shutil.copyfile(stored.slot.ground_truth_path(stored.manifest), draft)
+        shutil.copyfile(stored.store.ground_truth_path(stored.manifest), draft)
         offer.ground_truth = keep("ground-truth.npz")
     return offer
 

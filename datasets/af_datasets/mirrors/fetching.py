@@ -19,7 +19,7 @@ from af_datasets.mirrors.index import ARCHIVE_MEMBERS, LARGEST_FILE
 from af_datasets.mirrors.transport import Mirror
 from af_datasets.pins import origin_of
 from af_datasets.progress import say
-from af_datasets.store import Slot
+from af_datasets.store import LocalStore
 from af_datasets.task import Task
 
 # What reading a malformed archive, metadata or hdf5 file raises.
@@ -35,35 +35,35 @@ _MALFORMED = (
 )
 
 
-def fetch_dataset(slot: Slot, task: Task | None, mirrors: list[Mirror]) -> bool:
-    """Install the dataset into a slot that is held for writing. Says whether a mirror had it."""
+def fetch_dataset(store: LocalStore, task: Task | None, mirrors: list[Mirror]) -> bool:
+    """Install the dataset into a store that is held for writing. Says whether a mirror had it."""
 
     def install(mirror: Mirror) -> None:
-        offer = mirror.index().datasets.get(slot.dataset_id)
+        offer = mirror.index().datasets.get(store.dataset_id)
         if offer is None:
             raise DatasetError("it is not in the index")
-        archive, unpacked = slot.scratch / "archive.zip", slot.scratch / "unpacked"
+        archive, unpacked = store.scratch / "archive.zip", store.scratch / "unpacked"
         mirror.download(offer.archive, archive)
         try:
             _unpack(archive, unpacked)
-            slot.publish(_rewrite(unpacked, slot, task), None)
+            store.publish(_rewrite(unpacked, store, task), None)
         except _MALFORMED as error:
             raise DatasetError(f"its archive cannot be installed ({error!r})") from error
         finally:
-            shutil.rmtree(slot.draft / "data", ignore_errors=True)  # the next source starts afresh
+            shutil.rmtree(store.draft / "data", ignore_errors=True)  # the next source starts afresh
 
-    return _from_any(mirrors, slot.dataset_id, install)
+    return _from_any(mirrors, store.dataset_id, install)
 
 
-def fetch_ground_truth(slot: Slot, manifest: Manifest, mirrors: list[Mirror]) -> bool:
+def fetch_ground_truth(store: LocalStore, manifest: Manifest, mirrors: list[Mirror]) -> bool:
     def install(mirror: Mirror) -> None:
-        offer = mirror.index().datasets.get(slot.dataset_id)
+        offer = mirror.index().datasets.get(store.dataset_id)
         if not offer or not offer.ground_truth or offer.ground_truth.sha256 != manifest.ground_truth_sha256:
             raise DatasetError("the index has none for this copy")
-        mirror.download(offer.ground_truth, slot.scratch / "ground_truth.npz")
-        slot.keep_ground_truth(manifest, slot.scratch / "ground_truth.npz")
+        mirror.download(offer.ground_truth, store.scratch / "ground_truth.npz")
+        store.keep_ground_truth(manifest, store.scratch / "ground_truth.npz")
 
-    return _from_any(mirrors, f"the ground truth of {slot.dataset_id}", install)
+    return _from_any(mirrors, f"the ground truth of {store.dataset_id}", install)
 
 
 def _from_any(mirrors: list[Mirror], what: str, install: Callable[[Mirror], None]) -> bool:
@@ -91,10 +91,10 @@ def _unpack(archive: Path, folder: Path) -> None:
             members.extract(name, folder)
 
 
-def _rewrite(unpacked: Path, slot: Slot, task: Task | None) -> Manifest:
+def _rewrite(unpacked: Path, store: LocalStore, task: Task | None) -> Manifest:
     """Copy the episodes into files of our own writing, so that nothing else comes along."""
-    theirs = Manifest.read(unpacked, slot.dataset_id)
-    if origin_of(slot.dataset_id, theirs.content_sha256, theirs.ground_truth_sha256) == "local-regeneration":
+    theirs = Manifest.read(unpacked, store.dataset_id)
+    if origin_of(store.dataset_id, theirs.content_sha256, theirs.ground_truth_sha256) == "local-regeneration":
         raise DatasetError("its copy is not the one that the catalog pins")
     check_self_contained(unpacked / EPISODES_FILE, 100 * LARGEST_FILE)
     header, content = header_of(task) if task else _distrusted(Header.read(unpacked, theirs)), ContentHash()
@@ -104,10 +104,10 @@ def _rewrite(unpacked: Path, slot: Slot, task: Task | None) -> Manifest:
             content.add(episode)
             yield episode, None
 
-    lengths = write_episodes(slot.draft, header, episodes())
+    lengths = write_episodes(store.draft, header, episodes())
     if content.hexdigest() != theirs.content_sha256:
         raise DatasetError("its episodes do not match their content hash")
-    manifest = describe(slot.draft, header, lengths, theirs.content_sha256, theirs.ground_truth_sha256)
+    manifest = describe(store.draft, header, lengths, theirs.content_sha256, theirs.ground_truth_sha256)
     return manifest.model_copy(update={"versions": theirs.versions})
 
 

@@ -28,7 +28,7 @@ def get(
     stored = Stored.obtain(dataset_id, mirror or None)
     if ground_truth:
         stored.ground_truth()
-    print(stored.slot.folder)
+    print(stored.store.folder)
 
 
 @app.command()

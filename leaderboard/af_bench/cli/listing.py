@@ -5,7 +5,7 @@ def list_all() -> None:
     """Show the datasets, environments and agents."""
     from af_agents import agent_names
     from af_bench import tables
-    from af_datasets.store import Slot
+    from af_datasets.store import LocalStore
     from af_datasets.tasks import catalog, find_task
 
     tasks = [find_task(dataset_id) for dataset_id in catalog()]
@@ -15,7 +15,7 @@ def list_all() -> None:
             task.env_id,
             f"{task.steps:,}",
             f"{task.label_budget:,}",
-            "yes" if Slot(task.id).exists() else "",
+            "yes" if LocalStore(task.id).exists() else "",
         ]
         for task in tasks
     ]

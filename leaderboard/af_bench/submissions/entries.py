@@ -12,7 +12,7 @@ from af_bench.submissions.records import RunRecord, Submission
 from af_bench.submissions.rules import check_run, check_submission
 from af_bench.submissions.suites import short_name
 from af_datasets import DatasetError, catalog
-from af_datasets.store import Slot, is_dataset_id
+from af_datasets.store import LocalStore, is_dataset_id
 from af_datasets.stored import Stored
 from af_datasets.task import Task
 from af_datasets.tasks import find_task
@@ -67,7 +67,7 @@ def _task_of(dataset: str) -> Task:
     """A record must not be able to set this machine generating a dataset of any size that it names."""
     if dataset in catalog():
         return find_task(dataset)
-    if not (is_dataset_id(dataset) and Slot(dataset).exists()):
+    if not (is_dataset_id(dataset) and LocalStore(dataset).exists()):
         raise RejectedError("Wrong dataset: it is neither in the catalog nor on this machine.")
     try:
         task = Stored.obtain(dataset).task

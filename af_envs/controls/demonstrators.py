@@ -7,11 +7,11 @@ from af_envs.simulator import Demonstrator
 from af_envs.tabular.demonstrator import TableDemonstrator, habits
 from af_envs.tabular.mdp import FiniteMDP
 
-CAST_SIZE = 6
+_SCATTERED = 6
 _STEPS = 10
 
 
-def scattered_cast(mdp: FiniteMDP, places: Array | None = None) -> dict[str, Demonstrator]:
+def diverse_demonstrators(mdp: FiniteMDP, places: Array | None = None) -> dict[str, Demonstrator]:
     """A uniform rambler, and six who are sufficiently scattered in every state.
 
     For each action, one of the six always takes it there; the others blend two of those habits.
@@ -21,7 +21,7 @@ def scattered_cast(mdp: FiniteMDP, places: Array | None = None) -> dict[str, Dem
     pure = habits(states, actions, seed=0)[:, np.arange(states) if places is None else places]
     blends = [
         share * pure[number % actions] + (1 - share) * pure[(number + 1) % actions]
-        for number, share in enumerate(np.linspace(0.8, 0.3, CAST_SIZE - actions))
+        for number, share in enumerate(np.linspace(0.8, 0.3, _SCATTERED - actions))
     ]
     policies = {f"habit-{number}": policy for number, policy in enumerate([*pure, *blends])}
     anywhere = (~mdp.terminal).astype(float)

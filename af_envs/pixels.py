@@ -12,7 +12,7 @@ from af_envs.palette import Colour
 LARGEST_IMAGE = 512
 
 
-class Film:
+class PixelObservations:
     def __init__(
         self,
         backdrop: tuple[Colour, ...],
@@ -35,7 +35,7 @@ class Film:
         self._stack = int(frame_stack)
         self._frames: deque[Array] = deque(maxlen=self._stack)
 
-    def rewind(self, rng: np.random.Generator) -> None:
+    def reset(self, rng: np.random.Generator) -> None:
         self._time = 0
         if self._distraction:
             # A child stream, so that distractors never change what happens in the world.

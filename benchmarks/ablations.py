@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from publishing import REPOSITORY, publish
 from runs import run
 
+from af_bench.reports.tables import Sheet, with_margin
 from af_bench.submissions.suites import SUITES, short_name
-from af_bench.tables import Sheet, with_margin
 
 SEEDS = range(3)
 DATASETS = {short_name(dataset): dataset for tasks in SUITES.values() for dataset in tasks}

@@ -12,7 +12,7 @@ from fnmatch import fnmatch
 import gymnasium as gym
 from publishing import REPOSITORY
 
-from af_bench.folders import SUBMISSIONS
+from af_bench.records.folders import SUBMISSIONS
 from af_bench.submissions.submitting import Request, submit
 from af_bench.submissions.suites import SUITES, short_name
 from af_datasets.tasks import find_task

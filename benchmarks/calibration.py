@@ -13,52 +13,52 @@ from af_agents.afscq_probed import Prober
 from af_agents.pipeline import Pipeline
 from af_agents.planner import embed
 from af_agents.training.devices import seeded
-from af_bench.arena import Attempt, open_venue
-from af_bench.audit import recall_of, sampled_sources
-from af_bench.side_information import grounding_for
-from af_bench.tables import Sheet
+from af_bench.evaluation.testbed import Attempt, open_testbed
+from af_bench.metrics.reachability import recall_of, sampled_sources
+from af_bench.reports.tables import Sheet
+from af_bench.running.grounding import grounding_for
 
 FITS, REPEATS, PROBES = 2, 50, 500
 SETTINGS = make_agent("afscq-probed").settings
 
 
-def calibrations(arena, seed):
+def calibrations(testbed, seed):
     """For each: its true false-positive share, or NaN if it abstained; its recall; and its probes."""
     with seeded(seed) as rng:
-        _, transitions, nodes = embed(arena.data, SETTINGS, seed, rng)
+        _, transitions, nodes = embed(testbed.data, SETTINGS, seed, rng)
         pipeline = Pipeline(
-            SETTINGS, arena.data, grounding_for(arena, None, 0, seed), transitions, nodes, rng
+            SETTINGS, testbed.data, grounding_for(testbed, None, 0, seed), transitions, nodes, rng
         )
         prober = Prober(pipeline, transitions, SETTINGS)
-    latents, sources, truth, reachable = transitions.latents, sampled_sources(arena, seed), {}, {}
+    latents, sources, truth, reachable = transitions.latents, sampled_sources(testbed, seed), {}, {}
 
     def realised(source, target):
         if (source, target) not in truth:
             action = pipeline.actuator(latents[source], latents[target])
-            truth[source, target] = arena.try_once(Attempt(arena.truth.states[source], action, target))
+            truth[source, target] = testbed.try_once(Attempt(testbed.truth.states[source], action, target))
         return truth[source, target]
 
     def is_reachable(*edge):
         if edge not in reachable:
-            reachable[edge] = type(arena).is_reachable(arena, *edge)
+            reachable[edge] = type(testbed).is_reachable(testbed, *edge)
         return reachable[edge]
 
-    arena.is_reachable = is_reachable
+    testbed.is_reachable = is_reachable
     for repeat in range(REPEATS):
-        grounding = grounding_for(arena, None, PROBES, seed)
+        grounding = grounding_for(testbed, None, PROBES, seed)
         graph = pipeline.graph(prober.certificate(grounding, np.random.default_rng([seed, repeat])))
         outcomes = [realised(*edge) for edge in graph.certified_rows().tolist()]
         starts, ends = graph.edges_from(latents[sources])
         accepted = {source: nodes.rows[ends[starts == place]] for place, source in enumerate(sources)}
-        recall = recall_of(arena, accepted, np.random.default_rng(seed))
+        recall = recall_of(testbed, accepted, np.random.default_rng(seed))
         yield 1 - np.mean(outcomes) if outcomes else np.nan, recall, grounding.probes_used
 
 
 rows = []
 for name in ("point-maze", "point-maze-thin"):
-    with open_venue(f"af/{name}/diverse-v0") as arena:
+    with open_testbed(f"af/{name}/diverse-v0") as testbed:
         shares, recalls, probes = np.array(
-            [row for seed in range(FITS) for row in calibrations(arena, seed)]
+            [row for seed in range(FITS) for row in calibrations(testbed, seed)]
         ).T
     allowed = binom.mean(len(shares), 1 - SETTINGS.confidence)
     rows.append(

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from publishing import REPOSITORY, publish
 
 from af_bench.demonstrators.recipes import RECIPES
-from af_bench.tables import Sheet
+from af_bench.reports.tables import Sheet
 from af_datasets import load_arrays
 from af_datasets.entries import TASKS
 

@@ -7,7 +7,7 @@ from ablations import DATASETS, SEEDS
 from publishing import publish
 from runs import run
 
-from af_bench.tables import Sheet
+from af_bench.reports.tables import Sheet
 
 THIN, DISTRACTED, VIDEO = "point-maze-thin", "point-maze-pixels-distracted", "momentum-maze-pixels"
 

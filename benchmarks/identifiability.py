@@ -11,8 +11,8 @@ from runs import SEEDS, run
 from scipy.optimize import linear_sum_assignment
 
 from af_agents import min_volume
-from af_bench.results import interval
-from af_bench.tables import Sheet, with_margin
+from af_bench.records.results import interval
+from af_bench.reports.tables import Sheet, with_margin
 from af_datasets.tasks import find_task, variant_id
 
 PAGE = "docs/identifiability.md"

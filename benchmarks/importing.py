@@ -10,7 +10,7 @@ import numpy as np
 from costs import cells, cost_of
 from publishing import publish
 
-from af_bench.tables import Sheet
+from af_bench.reports.tables import Sheet
 
 EPISODE = 200
 

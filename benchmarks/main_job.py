@@ -6,7 +6,7 @@ import tempfile
 from costs import cells, cost_of
 from publishing import publish
 
-from af_bench.tables import Sheet
+from af_bench.reports.tables import Sheet
 
 with tempfile.TemporaryDirectory() as folder:
     os.environ["MINARI_DATASETS_PATH"] = folder

@@ -10,7 +10,7 @@ from publishing import publish
 from runs import run
 
 import af_datasets
-from af_bench.tables import Sheet, with_margin
+from af_bench.reports.tables import Sheet, with_margin
 
 rows = []
 for path, env_id in zip(sys.argv[1:], ("Pendulum-v1", "CartPole-v1"), strict=True):

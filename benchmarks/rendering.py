@@ -10,7 +10,7 @@ from pathlib import Path
 import gymnasium as gym
 from publishing import publish
 
-from af_bench.tables import Sheet
+from af_bench.reports.tables import Sheet
 from af_envs.gl import activate_backend
 
 SECONDS = 4

@@ -12,12 +12,12 @@ from runs import submitted
 from scipy.stats import spearmanr
 
 from af_bench import evaluate
-from af_bench.cli.running import DEMO_AGENTS, DEMO_DATASETS
-from af_bench.folders import SUBMISSIONS
-from af_bench.results import interval
+from af_bench.cli.run import DEMO_AGENTS, DEMO_DATASETS
+from af_bench.records.folders import SUBMISSIONS
+from af_bench.records.results import interval
+from af_bench.reports.tables import Sheet, comparison, with_margin
 from af_bench.site.standings import standings_under
 from af_bench.submissions.suites import SUITES, short_name
-from af_bench.tables import Sheet, comparison, with_margin
 
 PAGE, MISSING = "docs/results.md", "–"
 SHOWN = [dataset for suite, tasks in SUITES.items() if suite != "controls" for dataset in tasks]

@@ -7,13 +7,13 @@ import sys
 
 import numpy as np
 
-from af_bench.arena import open_venue
 from af_bench.demonstrators.recipes import RECIPES
-from af_bench.neighbours import nearest_distances
+from af_bench.evaluation.testbed import open_testbed
+from af_bench.metrics.distances import nearest_distances
 
 for robot in sys.argv[1:] or RECIPES:
-    with open_venue(f"af/{robot}/diverse-v0") as arena:
-        data, positions = arena.data, arena.positions
+    with open_testbed(f"af/{robot}/diverse-v0") as testbed:
+        data, positions = testbed.data, testbed.positions
         step = np.median(np.linalg.norm(positions[data.rows + 1] - positions[data.rows], axis=1))
         held_out = data.episode_ids >= 0.9 * data.episode_ids.max()
         sample = np.random.default_rng(0).choice(data.rows[held_out], 2000)

@@ -7,8 +7,8 @@ from publishing import REPOSITORY
 
 from af_bench import evaluate
 from af_bench.cli.options import parse_settings
-from af_bench.folders import SUBMISSIONS, folder_for
-from af_bench.results import summarise
+from af_bench.records.folders import SUBMISSIONS, folder_for
+from af_bench.records.results import summarise
 
 SEEDS = range(5)  # settings were tuned on seeds from 100 up
 

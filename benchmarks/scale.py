@@ -12,9 +12,9 @@ from scipy.spatial.distance import cdist
 
 import af_datasets
 from af_agents import make_agent
-from af_bench.arena import open_venue
-from af_bench.side_information import grounding_for
-from af_bench.tables import Sheet
+from af_bench.evaluation.testbed import open_testbed
+from af_bench.reports.tables import Sheet
+from af_bench.running.grounding import grounding_for
 from af_datasets.tasks import variant_id
 
 DATASET, SIZES, K = "af/point-maze/diverse-v0", (100_000, 1_000_000), 32
@@ -52,10 +52,10 @@ def acting_seconds():
     """Both sizes take turns in one process, so that they meet the same noise."""
     agents, times = [], [[], []]
     for steps in SIZES:
-        with open_venue(variant_id(DATASET, steps)) as arena:
+        with open_testbed(variant_id(DATASET, steps)) as testbed:
             agents.append(make_agent("afscq"))
-            agents[-1].fit(arena.data, grounding_for(arena, None, 0, 0), seed=0)
-    for observation in arena.data.observations[np.random.default_rng(0).choice(arena.data.rows, 2000)]:
+            agents[-1].fit(testbed.data, grounding_for(testbed, None, 0, 0), seed=0)
+    for observation in testbed.data.observations[np.random.default_rng(0).choice(testbed.data.rows, 2000)]:
         for agent, own in zip(agents, times, strict=True):
             agent.reset()
             started = time.perf_counter()

@@ -17,7 +17,7 @@ from minigrid.wrappers import FullyObsWrapper, ImgObsWrapper
 from publishing import publish
 
 import af_datasets
-from af_bench.tables import Sheet
+from af_bench.reports.tables import Sheet
 from af_envs.gl import activate_backend
 from af_envs.robots.policy import WEIGHTS, NoisyPolicy, Policy
 

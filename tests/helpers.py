@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from af_agents import make_agent
-from af_bench.side_information import grounding_for
+from af_bench.running.grounding import grounding_for
 from af_datasets import ActionFreeData, Grounding, Labels
 
 REPOSITORY = Path(__file__).parent.parent
@@ -40,9 +40,11 @@ def afbench(*arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=600)
 
 
-def fitted(name, arena, seed=0, **settings):
+def fitted(name, testbed, seed=0, **settings):
     agent = make_agent(name, **settings)
-    agent.fit(arena.data, grounding_for(arena, None, 0, seed, getattr(agent, "uses_actions", False)), seed)
+    agent.fit(
+        testbed.data, grounding_for(testbed, None, 0, seed, getattr(agent, "uses_actions", False)), seed
+    )
     return agent
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from af_bench.errors import BenchError
 
 if TYPE_CHECKING:
-    from af_bench.harness import evaluate
+    from af_bench.running.harness import evaluate
 
 __all__ = ["BenchError", "evaluate"]
 
@@ -14,6 +14,6 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, to keep `afbench --help` quick.
     if name != "evaluate":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from af_bench.harness import evaluate
+    from af_bench.running.harness import evaluate
 
     return evaluate

@@ -10,7 +10,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from af_agents import AgentError, agent_names, load_agent, make_agent
-from af_bench.arena import open_venue
+from af_bench.evaluation.testbed import open_testbed
 from helpers import fitted, python
 
 QUICK = {
@@ -28,35 +28,37 @@ CASES = [
 ]
 
 
-def quickly_fitted(name, arena, seed=0):
+def quickly_fitted(name, testbed, seed=0):
     known = make_agent(name).settings.model_dump()
-    return fitted(name, arena, seed, **{key: value for key, value in QUICK.items() if key in known})
+    return fitted(name, testbed, seed, **{key: value for key, value in QUICK.items() if key in known})
 
 
-def behaviour(agent, arena):
-    return [agent.act(observation) for observation in arena.data.observations[:60]]
+def behaviour(agent, testbed):
+    return [agent.act(observation) for observation in testbed.data.observations[:60]]
 
 
 @pytest.mark.parametrize(("name", "world"), CASES)
 def test_one_seed_gives_one_agent_and_a_checkpoint_gives_it_back(name, world, monkeypatch):
-    arena = open_venue(f"af/{world}/diverse-2500steps-v0")
-    agent = quickly_fitted(name, arena)
+    testbed = open_testbed(f"af/{world}/diverse-2500steps-v0")
+    agent = quickly_fitted(name, testbed)
     agent.save("agent.safetensors")
-    actions = behaviour(agent, arena)
-    assert all(map(arena.env.action_space.contains, actions))
+    actions = behaviour(agent, testbed)
+    assert all(map(testbed.env.action_space.contains, actions))
 
     torch.manual_seed(123)
-    assert np.array_equal(behaviour(quickly_fitted(name, arena), arena), actions)
+    assert np.array_equal(behaviour(quickly_fitted(name, testbed), testbed), actions)
     for reader in ("load", "loads", "Unpickler"):
         monkeypatch.delattr(pickle, reader)
     loaded = load_agent("agent.safetensors")
     assert loaded.settings == agent.settings
-    assert np.array_equal(behaviour(loaded, arena), actions)
+    assert np.array_equal(behaviour(loaded, testbed), actions)
 
 
 def test_another_seed_gives_another_agent():
-    arena = open_venue("af/point-maze/diverse-1000steps-v0")
-    assert not np.array_equal(*(behaviour(quickly_fitted("afscq", arena, seed), arena) for seed in (0, 1)))
+    testbed = open_testbed("af/point-maze/diverse-1000steps-v0")
+    assert not np.array_equal(
+        *(behaviour(quickly_fitted("afscq", testbed, seed), testbed) for seed in (0, 1))
+    )
 
 
 def test_nocert_differs_from_afscq_in_the_certificate_alone():
@@ -89,7 +91,7 @@ def test_acting_before_fitting_is_explained():
 
 def test_a_bad_checkpoint_is_refused():
     path = Path("agent.safetensors")
-    fitted("afscq", open_venue("af/grid-slip/diverse-1000steps-v0")).save(path)
+    fitted("afscq", open_testbed("af/grid-slip/diverse-1000steps-v0")).save(path)
     whole = path.read_bytes()
     with safe_open(path, "numpy") as file:
         save_file(load_file(path), "newer.safetensors", file.metadata() | {"format_version": "99"})

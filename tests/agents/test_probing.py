@@ -9,8 +9,8 @@ from scipy.stats import binom
 from af_agents import GraphWarning, make_agent
 from af_agents.stages.probing import calibrate, plan_success_bound
 from af_bench import evaluate
-from af_bench.arena import Attempt, open_venue
-from af_bench.side_information import grounding_for
+from af_bench.evaluation.testbed import Attempt, open_testbed
+from af_bench.running.grounding import grounding_for
 from af_datasets import Grounding
 
 SCORES, THRESHOLDS = np.linspace(0, 1, 5000), np.linspace(0.3, 1, 15)
@@ -51,18 +51,18 @@ def test_it_solves_the_thin_maze_within_its_promise():
 
 
 def test_refuted_edges_are_dropped():
-    arena, refuted = open_venue("af/point-maze-thin/diverse-v0"), set()
+    testbed, refuted = open_testbed("af/point-maze-thin/diverse-v0"), set()
 
     def prober(source, target, action):
-        if not (realised := arena.try_once(Attempt(arena.truth.states[source], action, target))):
+        if not (realised := testbed.try_once(Attempt(testbed.truth.states[source], action, target))):
             refuted.add((source, target))
         return realised
 
     labels, agent = (
-        grounding_for(arena, None, 0, 100).labels,
+        grounding_for(testbed, None, 0, 100).labels,
         make_agent("afscq-probed", delta=0.3, certificate="length"),
     )
-    agent.fit(arena.data, Grounding(arena.env.action_space, labels, prober=prober, probe_budget=500), 100)
+    agent.fit(testbed.data, Grounding(testbed.env.action_space, labels, prober=prober, probe_budget=500), 100)
     edges = set(map(tuple, agent.fitted.plan.graph.certified_rows().tolist()))
     assert len(refuted) >= 10
     assert len(edges) > 10_000

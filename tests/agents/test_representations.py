@@ -5,7 +5,7 @@ from af_agents import AgentError
 from af_agents.representations.encode import encoded
 from af_agents.representations.palette import palette_of
 from af_agents.settings import EncoderSettings
-from af_bench.arena import open_venue
+from af_bench.evaluation.testbed import open_testbed
 from af_datasets import load_arrays
 
 CLIPS = "af/momentum-maze-pixels/diverse-1500steps-v0"
@@ -23,18 +23,18 @@ def share_explained(latents, wanted):
     "kind", ["palette", "contrastive", "forward", "autoencoder", "bisimulation", "recurrent"]
 )
 def test_each_encoder_finds_the_ball_and_acts_as_it_was_trained(kind):
-    arena = open_venue(CLIPS)
-    encoder, latents = encoded(arena.data, EncoderSettings(encoder=kind, encoder_steps=60), seed=100)
-    assert share_explained(latents, arena.positions[:, :2]) > 0.8
+    testbed = open_testbed(CLIPS)
+    encoder, latents = encoded(testbed.data, EncoderSettings(encoder=kind, encoder_steps=60), seed=100)
+    assert share_explained(latents, testbed.positions[:, :2]) > 0.8
     rows = np.arange(0, len(latents), 37)
-    assert encoder(arena.data.observations[rows]) == pytest.approx(latents[rows], abs=1e-3)
+    assert encoder(testbed.data.observations[rows]) == pytest.approx(latents[rows], abs=1e-3)
 
 
 @pytest.mark.parametrize(("frames", "least", "most"), [(1, 0, 0.3), (3, 0.8, 1)])
 def test_only_a_clip_shows_the_velocity(frames, least, most):
-    arena = open_venue(CLIPS)
-    latents = encoded(arena.data, EncoderSettings(frames=frames), seed=100)[1]
-    assert least < share_explained(latents, arena.positions[:, 2:]) < most
+    testbed = open_testbed(CLIPS)
+    latents = encoded(testbed.data, EncoderSettings(frames=frames), seed=100)[1]
+    assert least < share_explained(latents, testbed.positions[:, 2:]) < most
 
 
 def test_distractors_have_no_palette():

@@ -8,7 +8,7 @@ import imageio.v3 as imageio
 import numpy as np
 import pytest
 
-from af_bench.cli import main, running
+from af_bench.cli import main
 from helpers import WITHOUT_EXTRA, afbench, python
 
 GRID = "af/grid-stitch/diverse-v0"
@@ -97,7 +97,7 @@ def test_a_mistake_gets_one_message_with_the_fix(command, line, message):
 
 
 def test_the_demo_compares_four_agents(command, monkeypatch):
-    monkeypatch.setattr(running, "DEMO_DATASETS", running.DEMO_DATASETS[:1])
+    monkeypatch.setattr(run, "DEMO_DATASETS", run.DEMO_DATASETS[:1])
     status, table, _ = command("demo --seeds 0")
     scores = {row.split()[0]: float(row.split()[2]) for row in table.splitlines()[3:7]}
     assert (status, list(scores)) == (0, ["afscq", "nocert", "nn", "scql"])

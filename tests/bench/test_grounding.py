@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from af_bench import BenchError, evaluate
-from af_bench.actions import checked_action
-from af_bench.arena import open_venue
-from af_bench.side_information import grounding_for
+from af_bench.evaluation.actions import checked_action
+from af_bench.evaluation.testbed import open_testbed
+from af_bench.running.grounding import grounding_for
 from af_datasets.types import GroundingError
 
 GRID = "af/grid-stitch/diverse-v0"
 
 
 def test_the_data_holds_no_actions_and_cannot_be_changed():
-    data = open_venue(GRID).data
+    data = open_testbed(GRID).data
     names = [field.name for field in dataclasses.fields(data)]
     assert names == [
         "observations",
@@ -31,15 +31,15 @@ def test_the_data_holds_no_actions_and_cannot_be_changed():
 
 
 def test_labels_are_true_seeded_and_nested():
-    arena = open_venue(GRID)
+    testbed = open_testbed(GRID)
     few, more, other = (
-        grounding_for(arena, count, 0, seed).labels for count, seed in ((None, 0), (200, 0), (None, 1))
+        grounding_for(testbed, count, 0, seed).labels for count, seed in ((None, 0), (200, 0), (None, 1))
     )
     assert len(few) == 64
     assert set(other.transitions) != set(few.transitions) < set(more.transitions)
     moves = few.next_observations - few.observations
     assert all(
-        arena.simulator.controller(move) == action
+        testbed.simulator.controller(move) == action
         for move, action in zip(moves, few.actions, strict=True)
         if move.any()
     )
@@ -47,8 +47,8 @@ def test_labels_are_true_seeded_and_nested():
 
 def test_labels_come_only_from_where_the_task_permits():
     fork, swirl = (
-        open_venue("af/fork-choice/single-3000steps-v0"),
-        open_venue("af/swirl/diverse-3000steps-v0"),
+        open_testbed("af/fork-choice/single-3000steps-v0"),
+        open_testbed("af/swirl/diverse-3000steps-v0"),
     )
     assert not (grounding_for(fork, 2000, 0, 0).labels.observations == (6, 2)).all(axis=1).any()
     assert (
@@ -60,16 +60,16 @@ def test_labels_come_only_from_where_the_task_permits():
 
 
 def test_a_privileged_action_is_never_a_label():
-    arena = open_venue("af/privileged-leap/diverse-500steps-v0")
-    assert set(arena.truth.actions) == {0, 1, 2}
-    assert set(grounding_for(arena, None, 0, 0, uses_actions=True).labels.actions) == {0, 1}
+    testbed = open_testbed("af/privileged-leap/diverse-500steps-v0")
+    assert set(testbed.truth.actions) == {0, 1, 2}
+    assert set(grounding_for(testbed, None, 0, 0, uses_actions=True).labels.actions) == {0, 1}
 
 
 def test_probes_try_the_simulator_and_run_out():
-    arena = open_venue(GRID)
-    grounding = grounding_for(arena, None, 2, 0)
-    step = np.flatnonzero(np.diff(arena.data.observations[:5], axis=0).any(axis=1))[0]
-    action = arena.truth.actions[step]
+    testbed = open_testbed(GRID)
+    grounding = grounding_for(testbed, None, 2, 0)
+    step = np.flatnonzero(np.diff(testbed.data.observations[:5], axis=0).any(axis=1))[0]
+    action = testbed.truth.actions[step]
     assert [grounding.probe(step, step + 1, a) for a in (action, (action + 2) % 4)] == [True, False]
     with pytest.raises(GroundingError, match="--probes"):
         grounding.probe(step, step + 1, action)
@@ -77,7 +77,7 @@ def test_probes_try_the_simulator_and_run_out():
 
 
 def test_a_task_without_a_controller_says_so():
-    grounding = grounding_for(open_venue("af/swirl/diverse-3000steps-v0"), None, 0, 0)
+    grounding = grounding_for(open_testbed("af/swirl/diverse-3000steps-v0"), None, 0, 0)
     assert not grounding.has_controller
     with pytest.raises(GroundingError, match="no controller"):
         grounding.controller(np.zeros(2))

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from af_bench import BenchError, evaluate
-from af_bench.arena import open_venue
-from af_bench.audit import audit_graph
-from af_bench.neighbours import nearest_distances, share_farther
-from af_bench.recovery import recovery
-from af_bench.results import interval
-from af_bench.rollouts import evaluation_seed
+from af_bench.evaluation.rollouts import evaluation_seed
+from af_bench.evaluation.testbed import open_testbed
+from af_bench.metrics.distances import nearest_distances, share_farther
+from af_bench.metrics.latent_actions import recovery
+from af_bench.metrics.reachability import audit_graph
+from af_bench.records.results import interval
 
 GRID = "af/grid-stitch/diverse-v0"
 UP, RIGHT, DOWN, LEFT = range(4)
@@ -21,24 +21,24 @@ UP, RIGHT, DOWN, LEFT = range(4)
 class Graph:
     """Accepts what `rule` picks of the true and the false edges of each state."""
 
-    def __init__(self, arena, rule):
-        self.arena, self.rule = arena, rule
-        self.rows = np.unique(arena.representative)
+    def __init__(self, testbed, rule):
+        self.testbed, self.rule = testbed, rule
+        self.rows = np.unique(testbed.representative)
 
     def successors(self, observation):
-        source = cdist([observation], self.arena.positions).argmin()
-        others = self.rows[~self.arena.is_near(self.arena.positions[source], self.rows)]
-        true = np.array([self.arena.is_reachable(source, row) for row in others])
+        source = cdist([observation], self.testbed.positions).argmin()
+        others = self.rows[~self.testbed.is_near(self.testbed.positions[source], self.rows)]
+        true = np.array([self.testbed.is_reachable(source, row) for row in others])
         return self.rule(others[true], others[~true])
 
     def action_toward(self, observation, row):
-        return self.arena.simulator.controller(self.arena.positions[row] - observation)
+        return self.testbed.simulator.controller(self.testbed.positions[row] - observation)
 
 
 def audited(dataset, rule):
-    with open_venue(dataset) as arena:
-        arena.env.reset(seed=0)
-        return audit_graph(arena, Graph(arena, rule), 0)
+    with open_testbed(dataset) as testbed:
+        testbed.env.reset(seed=0)
+        return audit_graph(testbed, Graph(testbed, rule), 0)
 
 
 @pytest.mark.parametrize(
@@ -64,12 +64,12 @@ def test_missing_edges_lower_the_recall_alone():
 def test_repeating_an_edge_or_standing_still_earns_nothing():
     class Padded(Graph):
         def successors(self, observation):
-            same_place = np.flatnonzero((self.arena.positions == observation).all(axis=1))
+            same_place = np.flatnonzero((self.testbed.positions == observation).all(axis=1))
             return np.concatenate([same_place, super().successors(observation)])
 
-    with open_venue(GRID) as arena:
-        graph = Padded(arena, lambda true, false: np.array([true[0]] * 9 + [false[0]]))
-        assert audit_graph(arena, graph, 0).precision == 0.5
+    with open_testbed(GRID) as testbed:
+        graph = Padded(testbed, lambda true, false: np.array([true[0]] * 9 + [false[0]]))
+        assert audit_graph(testbed, graph, 0).precision == 0.5
 
 
 def test_an_empty_graph_has_no_precision():
@@ -151,7 +151,7 @@ def test_a_random_policy_scores_zero():
 
 def test_evaluation_seeds_are_new():
     assert (
-        open_venue(GRID).truth.seeds.max()
+        open_testbed(GRID).truth.seeds.max()
         < evaluation_seed(0, 0)
         < evaluation_seed(0, 999)
         < evaluation_seed(1, 0)
@@ -159,24 +159,24 @@ def test_evaluation_seeds_are_new():
 
 
 def test_true_actions_recover_perfectly_in_any_order_but_only_in_one():
-    with open_venue("af/distinct-actions/single-v0") as arena:
-        true = np.eye(3)[arena.truth.actions]
+    with open_testbed("af/distinct-actions/single-v0") as testbed:
+        true = np.eye(3)[testbed.truth.actions]
         renamed = true[:, [2, 0, 1]]
-        assert recovery(arena, arena.simulator, renamed) == {
+        assert recovery(testbed, testbed.simulator, renamed) == {
             "kernel_error": 0,
             "policy_error": 0,
             "label_accuracy": 1,
         }
-        west = arena.positions[arena.data.rows, :1] < 3
-        patchwork = recovery(arena, arena.simulator, np.where(west, renamed, true))
+        west = testbed.positions[testbed.data.rows, :1] < 3
+        patchwork = recovery(testbed, testbed.simulator, np.where(west, renamed, true))
         assert [patchwork["label_accuracy"], patchwork["kernel_error"]] == pytest.approx(
             [1 - west.mean(), west.mean()]
         )
-        assert recovery(arena, arena.simulator, np.full_like(true, 1 / 3))["label_accuracy"] == pytest.approx(
-            1 / 3
-        )
+        assert recovery(testbed, testbed.simulator, np.full_like(true, 1 / 3))[
+            "label_accuracy"
+        ] == pytest.approx(1 / 3)
         with pytest.raises(BenchError, match="probabilities of shape"):
-            recovery(arena, arena.simulator, true[1:])
+            recovery(testbed, testbed.simulator, true[1:])
 
 
 def test_intervals_are_students():

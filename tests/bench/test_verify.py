@@ -11,11 +11,12 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from af_bench import evaluate, machine
+from af_bench import evaluate
 from af_bench.errors import RejectedError
-from af_bench.results import summarise
+from af_bench.records import provenance
+from af_bench.records.results import summarise
+from af_bench.records.traces import Trace
 from af_bench.submissions.checking import check
-from af_bench.traces import Trace
 from af_datasets.tasks import find_task
 
 GRID, HOPPER = "af/grid-slip/diverse-v0", "af/hopper/diverse-2500steps-v0"
@@ -171,7 +172,7 @@ def test_divergence_is_drift_only_on_another_platform(hopper):
 def test_other_bits_in_a_dataset_are_drift_only_on_another_processor(hopper, part):
     edit(hopper, **{part: "0" * 64})
     assert "Wrong dataset" in rejection(hopper)
-    edit(hopper, hardware=machine.hardware() | {"vector_instructions": "others"})
+    edit(hopper, hardware=provenance.hardware() | {"vector_instructions": "others"})
     assert verdict(hopper)[0] == "drifted"
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import af_datasets
-from af_bench.arena import open_venue
+from af_bench.evaluation.testbed import open_testbed
 
 ID = "af/grid-slip-pixels/diverse-120steps-v0"
 
@@ -42,16 +42,16 @@ def test_frames_do_what_else_an_array_does(frames, plain):
 
 @pytest.mark.parametrize("name", ["momentum-maze", "reacher"])
 def test_stacks_made_on_reading_are_the_environments_own(name):
-    with open_venue(f"af/{name}-pixels/diverse-120steps-v0") as arena:
-        first, end = arena.data.episode_bounds[1:3]
-        row = arena.data.rows[first]
-        arena.env.reset(seed=0)
-        arena.simulator.set_state(arena.truth.states[row])
+    with open_testbed(f"af/{name}-pixels/diverse-120steps-v0") as testbed:
+        first, end = testbed.data.episode_bounds[1:3]
+        row = testbed.data.rows[first]
+        testbed.env.reset(seed=0)
+        testbed.simulator.set_state(testbed.truth.states[row])
         seen = [
-            arena.simulator.observe(),
-            *(arena.env.step(action)[0] for action in arena.truth.actions[first:end]),
+            testbed.simulator.observe(),
+            *(testbed.env.step(action)[0] for action in testbed.truth.actions[first:end]),
         ]
-        assert np.array_equal(seen, arena.data.observations[row : row + len(seen)])
+        assert np.array_equal(seen, testbed.data.observations[row : row + len(seen)])
 
 
 def test_pixels_are_compressed_and_stay_on_disk():

@@ -15,8 +15,8 @@ import numpy as np
 
 import af_datasets
 from af_agents import make_agent
-from af_bench.arena import open_venue
-from af_bench.side_information import grounding_for
+from af_bench.evaluation.testbed import open_testbed
+from af_bench.running.grounding import grounding_for
 from af_bench.submissions.submitting import Request, submit
 
 folder = Path(sys.argv[1])
@@ -49,11 +49,11 @@ AGENTS = [
 
 behaviour = {}
 for number, (name, dataset_id, settings) in enumerate(AGENTS):
-    with open_venue(dataset_id) as arena:
+    with open_testbed(dataset_id) as testbed:
         agent = make_agent(name, **settings)
-        agent.fit(arena.data, grounding_for(arena, None, 50, 0), 0)
+        agent.fit(testbed.data, grounding_for(testbed, None, 50, 0), 0)
         agent.save(folder / f"{number}-{name}.safetensors")
-        actions = np.array([agent.act(observation) for observation in arena.data.observations[:5]]).tolist()
+        actions = np.array([agent.act(observation) for observation in testbed.data.observations[:5]]).tolist()
         behaviour[f"{number}-{name}.safetensors"] = {"dataset": dataset_id, "actions": actions}
 af_datasets.record("lab/pole-v0", "CartPole-v1", [lambda _: 0], steps=20)
 submit(Request("afscq", "grid", "sample", "", None, None, None, {}), ["grid-stitch"], "cpu", folder)

@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from af_bench.cli import data, diagnosing, listing, making, running, submitting, sweeping, training
+from af_bench.cli import catalog, data, data_edit, diagnose, run, submit, sweep, train_demonstrators
 
 app = typer.Typer(
     help="Benchmark action-free offline reinforcement learning.",
@@ -13,20 +13,20 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(running.demo)
-app.command("list")(listing.list_all)
-app.command()(running.run)
-app.command()(sweeping.sweep)
-app.command()(submitting.submit)
-app.command()(submitting.verify)
-app.command()(submitting.site)
-app.command()(diagnosing.diagnose)
-app.command()(running.graph)
+app.command()(run.demo)
+app.command("list")(catalog.list_all)
+app.command()(run.run)
+app.command()(sweep.sweep)
+app.command()(submit.submit)
+app.command()(submit.verify)
+app.command()(submit.site)
+app.command()(diagnose.diagnose)
+app.command()(run.graph)
 app.add_typer(data.app, name="data")
-data.app.command("import")(making.import_files)
-for command in (making.subset, making.merge, making.with_actions):
+data.app.command("import")(data_edit.import_files)
+for command in (data_edit.subset, data_edit.merge, data_edit.with_actions):
     data.app.command()(command)
-app.command()(training.train_demonstrators)
+app.command()(train_demonstrators.train_demonstrators)
 
 
 def main() -> None:

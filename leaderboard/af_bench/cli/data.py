@@ -90,12 +90,12 @@ def show(
     ] = None,
 ) -> None:
     """Print a dataset's card, and write a picture of each demonstrator at work."""
-    from af_bench import cards, tables
-    from af_bench.arena import open_venue
-    from af_bench.folders import RESULTS, folder_for
-    from af_bench.pictures import write_demonstrations
+    from af_bench.evaluation.testbed import open_testbed
+    from af_bench.records.folders import RESULTS, folder_for
+    from af_bench.reports import dataset_card, tables
+    from af_bench.reports.plots import write_demonstrations
 
-    with open_venue(dataset_id) as venue:
-        tables.show(cards.facts(venue))
-        tables.show(cards.demonstrators(venue))
-        write_demonstrations(venue, out or folder_for(RESULTS, dataset_id) / "sheet.png")
+    with open_testbed(dataset_id) as testbed:
+        tables.show(dataset_card.facts(testbed))
+        tables.show(dataset_card.demonstrators(testbed))
+        write_demonstrations(testbed, out or folder_for(RESULTS, dataset_id) / "sheet.png")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from af_bench.records.schema import RunRecord
+from af_bench.reports.tables import NOT_APPLICABLE, with_margin
 from af_bench.site.standings import Standing, beats_limit
-from af_bench.submissions.records import RunRecord
 from af_bench.submissions.suites import SUITES, short_name
-from af_bench.tables import NOT_APPLICABLE, with_margin
 
 _FIGURES = {
     "return": "return",

@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from af_bench.errors import BenchError
-from af_bench.folders import writable
+from af_bench.records.folders import writable
 from af_bench.site import plots
 from af_bench.site.boards import Board, rankings, task_board
 from af_bench.site.exports import FORMATS

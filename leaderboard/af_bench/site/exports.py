@@ -4,8 +4,8 @@ import csv
 import io
 import re
 
+from af_bench.reports.tables import NOT_APPLICABLE, Sheet
 from af_bench.site.boards import Board, Cell
-from af_bench.tables import NOT_APPLICABLE, Sheet
 
 _LATEX = {
     **{character: f"\\{character}" for character in "#$%&_{}"},

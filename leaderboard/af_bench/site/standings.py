@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from af_bench.errors import BenchError, RejectedError
+from af_bench.records import schema
+from af_bench.records.schema import RunRecord, Submission
 from af_bench.site.statistics import bootstrap_interval, interquartile_mean
-from af_bench.submissions import records, verdicts
+from af_bench.submissions import verdicts
 from af_bench.submissions.entries import Entry
-from af_bench.submissions.records import RunRecord, Submission
 from af_bench.submissions.suites import SUITES
 from af_bench.submissions.verdicts import Verdict
 from af_bench.submissions.verifying import Verifier
@@ -72,7 +73,7 @@ def standings_under(root: Path) -> list[Standing]:
         )
     standings = []
     with Verifier() as verifier:
-        for path in sorted(root.rglob(records.FILE_NAME)):
+        for path in sorted(root.rglob(schema.FILE_NAME)):
             try:
                 entry = Entry.read(path.parent)
                 verdict = verdicts.recorded(entry) or verifier.verdict(entry, entry.runs)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from af_bench.errors import RejectedError
+from af_bench.records.schema import RunRecord
 from af_bench.submissions import verdicts
 from af_bench.submissions.entries import Entry
-from af_bench.submissions.records import RunRecord
 from af_bench.submissions.rerunning import shortfall
 from af_bench.submissions.verdicts import Verdict
 from af_bench.submissions.verifying import Verifier

@@ -5,10 +5,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from af_bench import traces
 from af_bench.errors import BenchError, RejectedError
-from af_bench.submissions import records
-from af_bench.submissions.records import RunRecord, Submission
+from af_bench.records import schema, traces
+from af_bench.records.schema import RunRecord, Submission
 from af_bench.submissions.rules import check_run, check_submission
 from af_bench.submissions.suites import short_name
 from af_datasets import DatasetError, catalog
@@ -29,12 +28,12 @@ class Entry:
     @classmethod
     def read(cls, folder: Path) -> "Entry":
         """Raises RejectedError if a rule is broken."""
-        if os.path.lexists(folder / records.FILE_NAME):
-            submission = records.read(Submission, folder / records.FILE_NAME)
+        if os.path.lexists(folder / schema.FILE_NAME):
+            submission = schema.read(Submission, folder / schema.FILE_NAME)
             check_submission(submission, folder)
             entry = cls(folder, submission, submission.results)
         else:
-            entry = cls(folder, None, [records.read(RunRecord, folder / _RUN_FILE)])
+            entry = cls(folder, None, [schema.read(RunRecord, folder / _RUN_FILE)])
         for run in entry.runs:
             try:
                 check_run(run, _task_of(run.dataset), entry.traces_of(run))
@@ -55,7 +54,7 @@ class Entry:
 
 
 def folders_under(path: Path) -> list[Path]:
-    names = (records.FILE_NAME, _RUN_FILE)
+    names = (schema.FILE_NAME, _RUN_FILE)
     if path.name in names and path.is_file():
         return [path.parent]
     if found := sorted({file.parent for name in names for file in path.rglob(name)}):

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from af_bench.actions import checked_action
-from af_bench.arena import Arena
-from af_bench.audit import EDGES, GraphAudit, real_moves, sampled_sources, try_edges
 from af_bench.errors import BenchError, RejectedError
-from af_bench.measuring import measure_episodes
-from af_bench.rollouts import Rollout, evaluation_seed, horizon_of
-from af_bench.submissions.records import SeedRecord
+from af_bench.evaluation.actions import checked_action
+from af_bench.evaluation.rollouts import Rollout, evaluation_seed, horizon_of
+from af_bench.evaluation.testbed import SimulatedTestbed
+from af_bench.metrics.measure import measure_episodes
+from af_bench.metrics.reachability import EDGES, GraphAudit, real_moves, sampled_sources, try_edges
+from af_bench.records.schema import SeedRecord
+from af_bench.records.traces import Trace, waypoint_steps
 from af_bench.submissions.rules import agree, require
-from af_bench.traces import Trace, waypoint_steps
 from af_datasets.types import Action, Array
 
 # A state this near its waypoint is put back on it, so that rounding cannot grow through an episode.
@@ -26,13 +26,13 @@ class DivergedError(RejectedError):
 
 @dataclass
 class _Replay:
-    arena: Arena
+    testbed: SimulatedTestbed
     waypoints: list[Array]  # those still to come, last first
     drift: float = 0.0
 
     def episode(self, number: int, env_seed: int, actions: list[Action]) -> Rollout:
-        simulator, checked = self.arena.simulator, set(waypoint_steps(self.arena, len(actions)))
-        self.arena.env.reset(seed=env_seed)
+        simulator, checked = self.testbed.simulator, set(waypoint_steps(self.testbed, len(actions)))
+        self.testbed.env.reset(seed=env_seed)
         rollout, ended = Rollout([simulator.get_state()], actions), False
         for step, action in enumerate(actions, start=1):
             if ended:
@@ -43,7 +43,7 @@ class _Replay:
             rollout.states.append(simulator.get_state())
             if step in checked:
                 self._rejoin(rollout.states[-1], f"Episode {number}, by step {step},")
-        if not ended and len(actions) < horizon_of(self.arena):
+        if not ended and len(actions) < horizon_of(self.testbed):
             raise self._ending(f"The trace of episode {number} stops at step {len(actions)}, before its end.")
         return rollout
 
@@ -54,27 +54,27 @@ class _Replay:
             raise DivergedError(f"{where} has left its traced state by {gap:.2g}.")
         if gap:
             self.drift = max(self.drift, gap)
-            self.arena.simulator.set_state(waypoint)
+            self.testbed.simulator.set_state(waypoint)
 
     def _ending(self, reason: str) -> RejectedError:
-        return RejectedError(reason) if self.arena.task.portable else DivergedError(reason)
+        return RejectedError(reason) if self.testbed.task.portable else DivergedError(reason)
 
 
-def replay_seed(arena: Arena, stated: SeedRecord, trace: Trace) -> float:
+def replay_seed(testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace) -> float:
     """Gives the largest drift by rounding, which is 0 where the replay is exact."""
-    _check_shapes(arena, stated.seed, trace)
-    replay = _Replay(arena, list(trace.waypoints[::-1].astype(np.float64)))
+    _check_shapes(testbed, stated.seed, trace)
+    replay = _Replay(testbed, list(trace.waypoints[::-1].astype(np.float64)))
     episodes = np.split(trace.actions, trace.lengths.cumsum()[:-1])
     rollouts = [
-        replay.episode(number, evaluation_seed(stated.seed, number), _in_space(arena, actions))
+        replay.episode(number, evaluation_seed(stated.seed, number), _in_space(testbed, actions))
         for number, actions in enumerate(episodes)
     ]
-    _check_edges(arena, stated.seed, trace.edges)
-    actions = _in_space(arena, trace.edge_actions)
-    audit = GraphAudit(trace.edges, actions, try_edges(arena, trace.edges, actions, stated.seed), None)
+    _check_edges(testbed, stated.seed, trace.edges)
+    actions = _in_space(testbed, trace.edge_actions)
+    audit = GraphAudit(trace.edges, actions, try_edges(testbed, trace.edges, actions, stated.seed), None)
     figures = stated.model_dump()
     for key, true in (
-        measure_episodes(arena, rollouts) | {"reachability_precision": audit.precision}
+        measure_episodes(testbed, rollouts) | {"reachability_precision": audit.precision}
     ).items():
         require(
             agree(figures[key], true, _FIGURES_AFTER_ROUNDING if replay.drift else 1e-9),
@@ -83,14 +83,14 @@ def replay_seed(arena: Arena, stated: SeedRecord, trace: Trace) -> float:
     return replay.drift
 
 
-def _check_shapes(arena: Arena, seed: int, trace: Trace) -> None:
-    episodes, action = arena.evaluation_episodes, arena.env.action_space.shape or ()
+def _check_shapes(testbed: SimulatedTestbed, seed: int, trace: Trace) -> None:
+    episodes, action = testbed.evaluation_episodes, testbed.env.action_space.shape or ()
     require(
         trace.episode_seeds.tolist() == [evaluation_seed(seed, episode) for episode in range(episodes)],
         f"Missing or hand-picked seeds: its episodes are not the {episodes} of this seed.",
     )
     require(
-        trace.lengths.shape == (episodes,) and _integers(trace.lengths, 1, horizon_of(arena)),
+        trace.lengths.shape == (episodes,) and _integers(trace.lengths, 1, horizon_of(testbed)),
         "The trace is malformed: its episodes have impossible lengths.",
     )
     lengths = trace.lengths.tolist()
@@ -101,8 +101,8 @@ def _check_shapes(arena: Arena, seed: int, trace: Trace) -> None:
     shapes = {
         "actions": (sum(lengths), *action),
         "waypoints": (
-            sum(len(waypoint_steps(arena, length)) for length in lengths),
-            arena.truth.states.shape[1],
+            sum(len(waypoint_steps(testbed, length)) for length in lengths),
+            testbed.truth.states.shape[1],
         ),
         "edge_actions": (len(trace.edges), *action),
     }
@@ -111,19 +111,19 @@ def _check_shapes(arena: Arena, seed: int, trace: Trace) -> None:
         require(found == shape, f"The trace is malformed: {name} has the shape {found}, not {shape}.")
 
 
-def _check_edges(arena: Arena, seed: int, edges: Array) -> None:
+def _check_edges(testbed: SimulatedTestbed, seed: int, edges: Array) -> None:
     require(
-        _integers(edges, 0, len(arena.positions) - 1),
+        _integers(edges, 0, len(testbed.positions) - 1),
         "The trace is malformed: an edge is not in the dataset.",
     )
     require(
-        np.isin(edges[:, 0], sampled_sources(arena, seed)).all(),
+        np.isin(edges[:, 0], sampled_sources(testbed, seed)).all(),
         "Hand-picked edges: some start in states that the audit of this seed does not ask about.",
     )
     for source in np.unique(edges[:, 0]):
         targets = edges[edges[:, 0] == source, 1]
         require(
-            len(real_moves(arena, source, targets)) == len(targets),
+            len(real_moves(testbed, source, targets)) == len(targets),
             "Hand-picked edges: some are repeated, or are realised by standing still.",
         )
 
@@ -132,8 +132,8 @@ def _integers(array: Array, least: int, most: int) -> bool:
     return array.dtype.kind in "iu" and bool(((least <= array) & (array <= most)).all())
 
 
-def _in_space(arena: Arena, actions: Array) -> list[Action]:
-    space = arena.env.action_space
+def _in_space(testbed: SimulatedTestbed, actions: Array) -> list[Action]:
+    space = testbed.env.action_space
     try:
         return [checked_action(action, space) for action in actions]
     except BenchError as error:

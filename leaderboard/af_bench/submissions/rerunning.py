@@ -4,9 +4,9 @@ import secrets
 
 import numpy as np
 
-from af_bench.harness import LARGEST_SEED, evaluate
-from af_bench.results import Result
-from af_bench.submissions.records import RunRecord
+from af_bench.records.results import LARGEST_SEED, Result
+from af_bench.records.schema import RunRecord
+from af_bench.running.harness import evaluate
 
 _STANDARD_ERRORS = 3
 _SCORE_POINTS = 5

@@ -7,8 +7,8 @@ import numpy as np
 
 from af_agents import agent_names
 from af_bench.errors import RejectedError
-from af_bench.results import METRICS, summarise
-from af_bench.submissions.records import RunRecord, Submission
+from af_bench.records.results import METRICS, summarise
+from af_bench.records.schema import RunRecord, Submission
 from af_bench.submissions.suites import MOST_PROBES, SUITES
 from af_datasets.pins import origin_of
 from af_datasets.task import Task

@@ -11,13 +11,12 @@ from filelock import FileLock
 from pydantic import ValidationError
 
 from af_agents import agent_names, make_agent
-from af_bench import traces
 from af_bench.errors import BenchError
-from af_bench.folders import RESULTS, folder_for, writable
-from af_bench.harness import configuration_of, evaluate
-from af_bench.results import Result, as_json, write_result
-from af_bench.submissions import records
-from af_bench.submissions.records import Submission
+from af_bench.records import schema, traces
+from af_bench.records.folders import RESULTS, folder_for, writable
+from af_bench.records.results import Result, as_json, write_result
+from af_bench.records.schema import Submission
+from af_bench.running.harness import configuration_of, evaluate
 from af_bench.submissions.rules import configuration
 from af_bench.submissions.suites import MOST_PROBES, SUITES, short_name, tasks_of
 from af_datasets.progress import say
@@ -66,19 +65,19 @@ def submit(request: Request, chosen: list[str] | None, device: str, root: Path) 
         with FileLock(work / "lock"):
             results = _results(folder, request.method, wanted) | fresh
             ordered = [results[task] for task in SUITES[request.suite] if task in results]
-            write_result(head | {"results": ordered}, folder / records.FILE_NAME)
+            write_result(head | {"results": ordered}, folder / schema.FILE_NAME)
     return folder
 
 
 def _head(request: Request) -> Result:
     if request.code is None and request.agent not in agent_names():
         raise BenchError("A submission links to its code: add --code with an http or https address.")
-    head = {"format_version": records.FORMAT_VERSION}
+    head = {"format_version": schema.FORMAT_VERSION}
     head |= {key: getattr(request, key) for key in ("method", "description", "code", "suite")}
     try:
         Submission.model_validate(head | {"results": []})
     except ValidationError as error:
-        raise BenchError(f"The submission cannot take that {records.explained(error)}") from error
+        raise BenchError(f"The submission cannot take that {schema.explained(error)}") from error
     return head
 
 
@@ -97,10 +96,10 @@ def _configuration(request: Request) -> dict[str, Any]:
 
 
 def _results(folder: Path, method: str, wanted: dict[str, Any]) -> dict[str, Result]:
-    path = folder / records.FILE_NAME
+    path = folder / schema.FILE_NAME
     if not path.exists():
         return {}
-    earlier = records.read(Submission, path)
+    earlier = schema.read(Submission, path)
     if earlier.method != method or any(configuration(run) != wanted for run in earlier.results):
         raise BenchError(
             f"{folder} holds a submission with another name, agent or configuration. "

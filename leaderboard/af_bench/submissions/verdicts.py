@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Literal
 
 from af_bench.errors import RejectedError
-from af_bench.results import write_result
-from af_bench.submissions import records
+from af_bench.records import schema
+from af_bench.records.results import write_result
 from af_bench.submissions.entries import Entry
 
 Status = Literal["reproduced", "replayed", "drifted", "rejected"]
 
 
-class Verdict(records.Strict):
+class Verdict(schema.Strict):
     format_version: Literal[1] = 1
     status: Status
     notes: list[str]
@@ -26,7 +26,7 @@ def _path(entry: Entry) -> Path:
 def recorded(entry: Entry) -> Verdict | None:
     """None if the entry has changed since."""
     try:
-        verdict = records.read(Verdict, _path(entry))
+        verdict = schema.read(Verdict, _path(entry))
     except RejectedError:
         return None
     return verdict if verdict.sha256 == entry.digest() else None

@@ -2,15 +2,15 @@
 
 from contextlib import ExitStack
 
-from af_bench import machine
-from af_bench.arena import Arena, open_venue
 from af_bench.errors import RejectedError
+from af_bench.evaluation.testbed import SimulatedTestbed, open_testbed
+from af_bench.records import provenance
+from af_bench.records.schema import RunRecord
+from af_bench.records.traces import Trace
 from af_bench.submissions.entries import Entry
-from af_bench.submissions.records import RunRecord
 from af_bench.submissions.replay import DivergedError, replay_seed
 from af_bench.submissions.rules import require
 from af_bench.submissions.verdicts import Verdict
-from af_bench.traces import Trace
 from af_datasets.frames import Frames
 from af_datasets.progress import progress
 
@@ -29,7 +29,7 @@ class Verifier(ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
-        self._arenas: dict[str, Arena] = {}
+        self._testbeds: dict[str, SimulatedTestbed] = {}
 
     def verdict(self, entry: Entry, runs: list[RunRecord]) -> Verdict:
         notes, drifted = [], False
@@ -53,13 +53,13 @@ class Verifier(ExitStack):
         return Verdict(status="drifted" if drifted else "replayed", notes=notes)
 
     def _replay(self, entry: Entry, run: RunRecord) -> float:
-        arena, drifts = self._arena(run.dataset), []
-        _check_copy(arena, run)
+        testbed, drifts = self._testbed(run.dataset), []
+        _check_copy(testbed, run)
         with progress(f"Replaying {run.agent} on {run.dataset}", len(run.seeds)) as advance:
             for seed in run.seeds:
                 try:
                     drifts.append(
-                        replay_seed(arena, seed, Trace.read(entry.traces_of(run) / f"{seed.seed}.npz"))
+                        replay_seed(testbed, seed, Trace.read(entry.traces_of(run) / f"{seed.seed}.npz"))
                     )
                 except RejectedError as error:
                     excused = isinstance(error, DivergedError) and not _same_platform(run)
@@ -69,27 +69,27 @@ class Verifier(ExitStack):
                 advance(1)
         return max(drifts)
 
-    def _arena(self, dataset: str) -> Arena:
-        if dataset not in self._arenas:
-            arena = self.enter_context(open_venue(dataset))
-            assert isinstance(arena, Arena)
-            self._arenas[dataset] = arena
-        return self._arenas[dataset]
+    def _testbed(self, dataset: str) -> SimulatedTestbed:
+        if dataset not in self._testbeds:
+            testbed = self.enter_context(open_testbed(dataset))
+            assert isinstance(testbed, SimulatedTestbed)
+            self._testbeds[dataset] = testbed
+        return self._testbeds[dataset]
 
 
-def _check_copy(arena: Arena, run: RunRecord) -> None:
+def _check_copy(testbed: SimulatedTestbed, run: RunRecord) -> None:
     """Frames may differ with the renderer. A replay needs only the states behind them."""
-    rendered = isinstance(arena.data.observations, Frames) and not arena.task.portable
-    same_content = rendered or run.dataset_sha256 == arena.manifest.content_sha256
-    if not same_content or run.ground_truth_sha256 != arena.manifest.ground_truth_sha256:
+    rendered = isinstance(testbed.data.observations, Frames) and not testbed.task.portable
+    same_content = rendered or run.dataset_sha256 == testbed.manifest.content_sha256
+    if not same_content or run.ground_truth_sha256 != testbed.manifest.ground_truth_sha256:
         require(
-            not arena.task.portable and (run.dataset_origin == "pinned" or not _same_platform(run)),
+            not testbed.task.portable and (run.dataset_origin == "pinned" or not _same_platform(run)),
             "Wrong dataset: its hashes are not those of this machine's copy.",
         )
         raise _DriftedError("The dataset comes out otherwise here than where it ran.")
 
 
 def _same_platform(run: RunRecord) -> bool:
-    here = machine.versions()
+    here = provenance.versions()
     libraries = all(run.versions.get(name) == here[name] for name in ("gymnasium", "mujoco", "numpy"))
-    return libraries and run.hardware == machine.hardware()
+    return libraries and run.hardware == provenance.hardware()

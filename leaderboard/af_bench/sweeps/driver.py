@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from af_bench import traces
-from af_bench.folders import writable
-from af_bench.results import Result, joined, write_result
+from af_bench.records import traces
+from af_bench.records.folders import writable
+from af_bench.records.results import Result, joined, write_result
 from af_bench.sweeps.plan import Job
 from af_bench.sweeps.worker import Outcome
 from af_datasets.progress import say

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from af_agents import make_agent
 from af_bench.errors import BenchError
-from af_bench.folders import folder_for
+from af_bench.records.folders import folder_for
 from af_datasets.tasks import catalog, task_if_any
 
 Count = Annotated[int, Field(ge=0, lt=2**32)]

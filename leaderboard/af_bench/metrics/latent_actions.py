@@ -3,22 +3,24 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from af_bench.arena import Arena
 from af_bench.errors import BenchError
+from af_bench.evaluation.testbed import SimulatedTestbed
 from af_datasets.types import Array
 from af_envs.simulator import KnownKernels
 
 
-def recovery(arena: Arena, world: KnownKernels, latent_actions: Array | None) -> dict[str, float]:
+def recovery(
+    testbed: SimulatedTestbed, world: KnownKernels, latent_actions: Array | None
+) -> dict[str, float]:
     """Kernels and policies are read off the logs as the agent divides them among its latent actions."""
     if latent_actions is None:
         return {}
-    data, distribution, own = arena.data, world.outcome_distribution(), arena.could_be_own_action
+    data, distribution, own = testbed.data, world.outcome_distribution(), testbed.could_be_own_action
     actions = distribution.shape[1]
     shares = _checked(latent_actions, len(data), actions)[own]
-    true = np.eye(actions)[arena.truth.actions[own]]
+    true = np.eye(actions)[testbed.truth.actions[own]]
     shares = shares[:, linear_sum_assignment(true.T @ shares, maximize=True)[1]]
-    states, next_states = (arena.truth.states[data.rows[own] + offset] for offset in (0, 1))
+    states, next_states = (testbed.truth.states[data.rows[own] + offset] for offset in (0, 1))
     cells = world.cells(states)
 
     kernels = np.zeros(distribution.shape)

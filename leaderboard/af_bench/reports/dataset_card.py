@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from af_bench.arena import Arena, Venue
-from af_bench.neighbours import nearest_distances
-from af_bench.tables import NOT_APPLICABLE, Sheet
+from af_bench.evaluation.testbed import SimulatedTestbed, Testbed
+from af_bench.metrics.distances import nearest_distances
+from af_bench.reports.tables import NOT_APPLICABLE, Sheet
 from af_datasets.types import Array
 
 _SAMPLED_STATES = 1000
 
 
-def facts(venue: Venue) -> Sheet:
-    manifest, folder, observations = venue.manifest, venue.stored.store.folder, venue.data.observations
+def facts(testbed: Testbed) -> Sheet:
+    manifest, folder, observations = testbed.manifest, testbed.stored.store.folder, testbed.data.observations
     size = sum((folder / name).stat().st_size for name in manifest.files)
-    references = venue.stored.header().reference_returns
+    references = testbed.stored.header().reference_returns
     rows = [
         ["environment", manifest.env_id or "none"],
         ["observations", f"{observations.shape[1:]} {observations.dtype}"],
         ["rewards", "yes" if manifest.has_rewards else "none"],
         ["size", f"{manifest.steps:,} steps in {manifest.episodes:,} episodes, {size / 1e6:.1f} MB"],
-        ["label budget", f"{venue.label_budget:,}"],
+        ["label budget", f"{testbed.label_budget:,}"],
         [
             "returns at scores 0 and 100",
             "{:g} and {:g}".format(*references) if references else NOT_APPLICABLE,
@@ -29,11 +29,11 @@ def facts(venue: Venue) -> Sheet:
         ["ground truth SHA-256", manifest.ground_truth_sha256],
         ["folder", str(folder)],
     ]
-    return Sheet(venue.dataset_id, ["fact", "value"], rows, "\n".join(manifest.notes))
+    return Sheet(testbed.dataset_id, ["fact", "value"], rows, "\n".join(manifest.notes))
 
 
-def demonstrators(venue: Venue) -> Sheet:
-    data = venue.data
+def demonstrators(testbed: Testbed) -> Sheet:
+    data = testbed.data
     firsts = data.episode_bounds[:-1]
     returns, authors = np.add.reduceat(data.rewards, firsts), data.demonstrator_ids[firsts]
     rows = []
@@ -41,12 +41,14 @@ def demonstrators(venue: Venue) -> Sheet:
         own = data.rows[data.demonstrator_ids == number]
         counts = [f"{(authors == number).sum():,}", f"{len(own):,}"]
         mean_return = f"{returns[authors == number].mean():.2f}" if data.has_rewards else NOT_APPLICABLE
-        coverage = f"{_coverage(venue, own):.2f}" if isinstance(venue, Arena) else NOT_APPLICABLE
-        rows.append([str(number), venue.manifest.demonstrators[number], *counts, mean_return, coverage])
+        coverage = (
+            f"{_coverage(testbed, own):.2f}" if isinstance(testbed, SimulatedTestbed) else NOT_APPLICABLE
+        )
+        rows.append([str(number), testbed.manifest.demonstrators[number], *counts, mean_return, coverage])
     note = "Coverage: the share of the dataset's states within the violation radius of this demonstrator's."
     return Sheet("Demonstrators", ["id", "name", "episodes", "steps", "mean return", "coverage"], rows, note)
 
 
-def _coverage(arena: Arena, rows: Array) -> float:
-    sample = arena.positions[np.random.default_rng(0).choice(arena.data.rows, _SAMPLED_STATES)]
-    return float((nearest_distances(arena.positions[rows], sample) <= arena.task.violation_radius).mean())
+def _coverage(testbed: SimulatedTestbed, rows: Array) -> float:
+    sample = testbed.positions[np.random.default_rng(0).choice(testbed.data.rows, _SAMPLED_STATES)]
+    return float((nearest_distances(testbed.positions[rows], sample) <= testbed.task.violation_radius).mean())

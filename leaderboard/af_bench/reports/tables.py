@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from af_bench.results import METRICS, Result
+from af_bench.records.results import METRICS, Result
 
 _COLUMNS = {
     "return": "return",

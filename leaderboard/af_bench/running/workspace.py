@@ -14,9 +14,9 @@ from pathlib import Path
 
 import af_agents
 from af_agents.training.options import TrainingOptions
-from af_bench.arena import Venue
 from af_bench.errors import BenchError
-from af_bench.machine import versions
+from af_bench.evaluation.testbed import Testbed
+from af_bench.records.provenance import versions
 from af_datasets.progress import progress
 
 CURVES = "curves.csv"
@@ -53,17 +53,19 @@ def device_for(agent: str, asked: str) -> str:
 
 
 @contextmanager
-def workspace(venue: Venue, agent: str, run: object, device: str, out: Path | None) -> Iterator[Workspace]:
+def workspace(
+    testbed: Testbed, agent: str, run: object, device: str, out: Path | None
+) -> Iterator[Workspace]:
     """`run` is all else that decides what is learned. Snapshots outlast only a run that does not finish."""
-    curves, cache = out and out / CURVES, venue.stored.store.cache
+    curves, cache = out and out / CURVES, testbed.stored.store.cache
     if curves:
         curves.unlink(missing_ok=True)
     # Nothing tells when somebody else's code has changed, so only the built-in agents keep anything.
     if agent not in af_agents.agent_names() or not _can_write(cache):
         yield Workspace(device, curves, None, None)
         return
-    shared = [venue.manifest.content_sha256, venue.data.frame_stack, device, versions(), _code_digest()]
-    snapshots = cache / "snapshots" / _digest([shared, venue.manifest.ground_truth_sha256, agent, run])
+    shared = [testbed.manifest.content_sha256, testbed.data.frame_stack, device, versions(), _code_digest()]
+    snapshots = cache / "snapshots" / _digest([shared, testbed.manifest.ground_truth_sha256, agent, run])
     yield Workspace(device, curves, snapshots, cache / "encoders" / _digest(shared))
     shutil.rmtree(snapshots, ignore_errors=True)
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from af_bench.arena import Arena
-from af_bench.audit import GraphAudit
 from af_bench.errors import RejectedError
-from af_bench.rollouts import Rollout, evaluation_seed
+from af_bench.evaluation.rollouts import Rollout, evaluation_seed
+from af_bench.evaluation.testbed import SimulatedTestbed
+from af_bench.metrics.reachability import GraphAudit
 from af_datasets.types import Action, Array
 
 FORMAT_VERSION = 1
@@ -30,8 +30,10 @@ class Trace:
     edge_actions: Array
 
     @classmethod
-    def of(cls, arena: Arena, seed: int, rollouts: list[Rollout], audit: GraphAudit | None) -> "Trace":
-        space = arena.env.action_space
+    def of(
+        cls, testbed: SimulatedTestbed, seed: int, rollouts: list[Rollout], audit: GraphAudit | None
+    ) -> "Trace":
+        space = testbed.env.action_space
 
         def stacked(actions: list[Action]) -> Array:
             return np.array(actions, dtype=space.dtype).reshape(len(actions), *(space.shape or ()))
@@ -39,13 +41,13 @@ class Trace:
         waypoints = [
             rollout.states[step]
             for rollout in rollouts
-            for step in waypoint_steps(arena, len(rollout.actions))
+            for step in waypoint_steps(testbed, len(rollout.actions))
         ]
         return cls(
             np.array([evaluation_seed(seed, episode) for episode in range(len(rollouts))]),
             np.array([len(rollout.actions) for rollout in rollouts]),
             stacked([action for rollout in rollouts for action in rollout.actions]),
-            np.array(waypoints).reshape(-1, arena.truth.states.shape[1]),
+            np.array(waypoints).reshape(-1, testbed.truth.states.shape[1]),
             (audit.edges if audit else np.zeros((0, 2))).astype(np.int32),
             stacked(audit.actions if audit else []),
         )
@@ -79,9 +81,9 @@ class Trace:
             raise RejectedError(f"{path} is not a readable trace: {error}.") from error
 
 
-def waypoint_steps(arena: Arena, length: int) -> list[int]:
+def waypoint_steps(testbed: SimulatedTestbed, length: int) -> list[int]:
     """After which steps of an episode its state is kept. A portable task cannot drift, and keeps none."""
-    return [] if arena.task.portable else [*range(WAYPOINT_STEPS, length, WAYPOINT_STEPS), length]
+    return [] if testbed.task.portable else [*range(WAYPOINT_STEPS, length, WAYPOINT_STEPS), length]
 
 
 def write_traces(traces: dict[int, Trace], folder: Path) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 FORMAT_VERSION = 1
+LARGEST_SEED = 2**32 - 1
 
 _SHARES = (
     "success_rate",

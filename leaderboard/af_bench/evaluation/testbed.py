@@ -7,7 +7,7 @@ from typing import Any, Self
 import gymnasium as gym
 import numpy as np
 
-from af_bench.actions import checked_action
+from af_bench.evaluation.actions import checked_action
 from af_datasets.ground_truth import GroundTruth
 from af_datasets.stored import Stored
 from af_datasets.task import Task
@@ -26,7 +26,7 @@ class Attempt:
     target_row: int
 
 
-class Venue:
+class Testbed:
     """Any dataset. One that a user made has no restorable simulator, and perhaps no environment."""
 
     label_budget = 1000
@@ -63,7 +63,7 @@ class Venue:
         return self.truth.known
 
 
-class Arena(Venue):
+class SimulatedTestbed(Testbed):
     """A catalog task's episodes, on which every metric can be measured."""
 
     def __init__(self, stored: Stored, task: Task) -> None:
@@ -112,6 +112,6 @@ class Arena(Venue):
         return chance >= REQUIRED_RATE
 
 
-def open_venue(dataset_id: str) -> Venue:
+def open_testbed(dataset_id: str) -> Testbed:
     stored = Stored.obtain(dataset_id)
-    return Arena(stored, stored.task) if stored.task else Venue(stored)
+    return SimulatedTestbed(stored, stored.task) if stored.task else Testbed(stored)

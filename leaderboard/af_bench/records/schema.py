@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from af_bench.errors import RejectedError
-from af_bench.harness import LARGEST_SEED
+from af_bench.records.results import LARGEST_SEED
 from af_datasets.manifest import Origin
 
 FORMAT_VERSION = 1

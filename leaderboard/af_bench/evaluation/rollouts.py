@@ -6,8 +6,8 @@ from enum import IntEnum
 import numpy as np
 
 from af_agents.interface import Agent, Auditable, Encoding, Resettable
-from af_bench.actions import checked_action
-from af_bench.arena import Arena, Venue
+from af_bench.evaluation.actions import checked_action
+from af_bench.evaluation.testbed import SimulatedTestbed, Testbed
 from af_datasets.collection import FIRST_EVALUATION_SEED
 from af_datasets.types import Action, Array
 
@@ -39,25 +39,25 @@ class Purpose(IntEnum):
     CHOSEN = 4
 
 
-def reseed(venue: Venue, seed: int, purpose: Purpose) -> np.random.Generator:
+def reseed(testbed: Testbed, seed: int, purpose: Purpose) -> np.random.Generator:
     """Seeds the simulator's noise, and gives a generator for the harness's own draws."""
-    venue.env.reset(seed=evaluation_seed(seed, venue.evaluation_episodes + purpose))
+    testbed.env.reset(seed=evaluation_seed(seed, testbed.evaluation_episodes + purpose))
     return np.random.default_rng([seed, purpose])
 
 
-def horizon_of(venue: Venue) -> int:
-    return (venue.env.spec and venue.env.spec.max_episode_steps) or _STEPS_WITHOUT_A_LIMIT
+def horizon_of(testbed: Testbed) -> int:
+    return (testbed.env.spec and testbed.env.spec.max_episode_steps) or _STEPS_WITHOUT_A_LIMIT
 
 
-def play(venue: Venue, agent: Agent, env_seed: int) -> Rollout:
-    env, simulator = venue.env, venue.simulator if isinstance(venue, Arena) else None
+def play(testbed: Testbed, agent: Agent, env_seed: int) -> Rollout:
+    env, simulator = testbed.env, testbed.simulator if isinstance(testbed, SimulatedTestbed) else None
     auditable = agent if isinstance(agent, Auditable) else None
     encoding = agent if isinstance(agent, Encoding) and simulator else None
     if isinstance(agent, Resettable):
         agent.reset()
     observation, _ = env.reset(seed=env_seed)
     rollout = Rollout([simulator.get_state()] if simulator else [])
-    for _ in range(horizon_of(venue)):
+    for _ in range(horizon_of(testbed)):
         action = checked_action(agent.act(np.asarray(observation)), env.action_space)
         rollout.actions.append(action)
         rollout.aims.append(auditable.chosen_successor() if auditable else None)

@@ -4,7 +4,7 @@
 def list_all() -> None:
     """Show the datasets, environments and agents."""
     from af_agents import agent_names
-    from af_bench import tables
+    from af_bench.reports import tables
     from af_datasets.store import LocalStore
     from af_datasets.tasks import catalog, find_task
 

@@ -13,7 +13,7 @@ from af_agents.identify.sites import FEWEST_VISITS, Site, survey
 from af_agents.latent import Transitions
 from af_agents.representations.scaling import StepScaled, as_vectors
 from af_agents.settings import DiverseSettings
-from af_bench.tables import Sheet
+from af_bench.reports.tables import Sheet
 from af_datasets.types import ActionFreeData, Array
 
 # Each verdict's colour on the map, and its meaning.

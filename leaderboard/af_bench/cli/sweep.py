@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from af_bench.errors import BenchError
-from af_bench.folders import RESULTS
+from af_bench.records.folders import RESULTS
 
 
 def sweep(
@@ -25,7 +25,7 @@ def sweep(
     ] = "0/1",
 ) -> None:
     """Run agents × datasets × seeds. Runs that are already finished are skipped."""
-    from af_bench import tables
+    from af_bench.reports import tables
     from af_bench.sweeps import backends, driver
     from af_bench.sweeps.plan import read_jobs
 

@@ -13,19 +13,17 @@ import numpy as np
 from af_agents import Agent, Reporting, make_agent
 from af_agents.baseline import Baseline
 from af_agents.training.options import TrainingOptions
-from af_bench import machine, traces
-from af_bench.arena import Arena, Venue, open_venue
-from af_bench.audit import GraphAudit
 from af_bench.errors import BenchError
-from af_bench.folders import writable
-from af_bench.measuring import measure
-from af_bench.results import FORMAT_VERSION, METRICS, Result, summarise, write_result
-from af_bench.rollouts import Purpose, Rollout, evaluation_seed, play, reseed
-from af_bench.side_information import grounding_for
-from af_bench.workspace import device_for, workspace
+from af_bench.evaluation.rollouts import Purpose, Rollout, evaluation_seed, play, reseed
+from af_bench.evaluation.testbed import SimulatedTestbed, Testbed, open_testbed
+from af_bench.metrics.measure import measure
+from af_bench.metrics.reachability import GraphAudit
+from af_bench.records import provenance, traces
+from af_bench.records.folders import writable
+from af_bench.records.results import FORMAT_VERSION, LARGEST_SEED, METRICS, Result, summarise, write_result
+from af_bench.running.grounding import grounding_for
+from af_bench.running.workspace import device_for, workspace
 from af_datasets.progress import progress, say
-
-LARGEST_SEED = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -59,21 +57,21 @@ def evaluate(
     probes = getattr(specimen, "probes_wanted", 0) if probes is None else probes
     _check_counts(seeds, labels, probes)
     device, configuration = device_for(name, device), configuration_of(specimen, settings)
-    with open_venue(dataset) as venue:
+    with open_testbed(dataset) as testbed:
         folder = None if out is None else writable(Path(out))
-        with workspace(venue, name, [configuration, labels, probes], device, folder) as work:
+        with workspace(testbed, name, [configuration, labels, probes], device, folder) as work:
             runs = {
-                seed: _run_seed(venue, name, build(), seed, labels, probes, work.options(seed))
+                seed: _run_seed(testbed, name, build(), seed, labels, probes, work.options(seed))
                 for seed in map(int, seeds)
             }
         per_seed, first = [run.metrics for run in runs.values()], runs[seeds[0]]
         # An agent that uses actions may have been shown labels that the task withholds from others.
-        allowance = 0 if _uses_actions(specimen) else venue.label_budget
+        allowance = 0 if _uses_actions(specimen) else testbed.label_budget
         within_budget = all(metrics["labels_used"] <= allowance for metrics in per_seed)
         result = {
             "format_version": FORMAT_VERSION,
             "agent": name,
-            "dataset": venue.dataset_id,
+            "dataset": testbed.dataset_id,
             "track": "action-free" if within_budget else "with-actions",
             **summarise(per_seed),
             "controller_used": any(metrics["controller_used"] for metrics in per_seed),
@@ -82,20 +80,20 @@ def evaluate(
             "labels_allowed": None if labels is None else int(labels),
             "probes_allowed": int(probes),
             "settings": configuration,
-            "dataset_sha256": venue.manifest.content_sha256,
-            "ground_truth_sha256": venue.manifest.ground_truth_sha256,
-            "dataset_origin": venue.manifest.origin,
-            "versions": machine.versions(),
-            "hardware": machine.hardware(),
+            "dataset_sha256": testbed.manifest.content_sha256,
+            "ground_truth_sha256": testbed.manifest.ground_truth_sha256,
+            "dataset_origin": testbed.manifest.origin,
+            "versions": provenance.versions(),
+            "hardware": provenance.hardware(),
             "device": device,
         }
         if folder:
-            traces.write_traces(_traces(venue, runs), folder / traces.FOLDER)
+            traces.write_traces(_traces(testbed, runs), folder / traces.FOLDER)
             write_result(result, folder / "result.json")
         if folder and pictures:
-            from af_bench.pictures import write_pictures
+            from af_bench.reports.plots import write_pictures
 
-            write_pictures(venue, name, first.rollouts, first.audit, folder)
+            write_pictures(testbed, name, first.rollouts, first.audit, folder)
     return result
 
 
@@ -105,7 +103,7 @@ def configuration_of(agent: Agent, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run_seed(
-    venue: Venue,
+    testbed: Testbed,
     name: str,
     agent: Agent,
     seed: int,
@@ -113,21 +111,21 @@ def _run_seed(
     probes: int,
     options: TrainingOptions,
 ) -> _SeedRun:
-    grounding = grounding_for(venue, labels, probes, seed, _uses_actions(agent))
-    episodes = venue.evaluation_episodes if venue.optional_env else 0
+    grounding = grounding_for(testbed, labels, probes, seed, _uses_actions(agent))
+    episodes = testbed.evaluation_episodes if testbed.optional_env else 0
     if episodes:
-        reseed(venue, seed, Purpose.PROBES)
-    say(f"Fitting {name} on {venue.dataset_id}, seed {seed}")
+        reseed(testbed, seed, Purpose.PROBES)
+    say(f"Fitting {name} on {testbed.dataset_id}, seed {seed}")
     started = time.perf_counter()
     with options.applied():
-        agent.fit(venue.data, grounding, seed)
+        agent.fit(testbed.data, grounding, seed)
     fitted = time.perf_counter()
     rollouts = []
     with progress("Evaluating", episodes) as advance:
         for episode in range(episodes):
-            rollouts.append(play(venue, agent, evaluation_seed(seed, episode)))
+            rollouts.append(play(testbed, agent, evaluation_seed(seed, episode)))
             advance(1)
-        measured, audit = measure(venue, agent, rollouts, seed)
+        measured, audit = measure(testbed, agent, rollouts, seed)
     report = agent.report() if isinstance(agent, Reporting) else {}
     metrics = {
         "seed": seed,
@@ -143,10 +141,10 @@ def _run_seed(
     return _SeedRun(metrics, rollouts, audit)
 
 
-def _traces(venue: Venue, runs: dict[int, _SeedRun]) -> dict[int, traces.Trace]:
-    if not isinstance(venue, Arena):
+def _traces(testbed: Testbed, runs: dict[int, _SeedRun]) -> dict[int, traces.Trace]:
+    if not isinstance(testbed, SimulatedTestbed):
         return {}
-    return {seed: traces.Trace.of(venue, seed, run.rollouts, run.audit) for seed, run in runs.items()}
+    return {seed: traces.Trace.of(testbed, seed, run.rollouts, run.audit) for seed, run in runs.items()}
 
 
 def _uses_actions(agent: Agent) -> bool:

@@ -7,11 +7,11 @@ import imageio.v3 as imageio
 import numpy as np
 from matplotlib.figure import Figure
 
-from af_bench.arena import Arena, Venue
-from af_bench.audit import GraphAudit
 from af_bench.errors import BenchError
-from af_bench.folders import writable
-from af_bench.rollouts import Rollout
+from af_bench.evaluation.rollouts import Rollout
+from af_bench.evaluation.testbed import SimulatedTestbed, Testbed
+from af_bench.metrics.reachability import GraphAudit
+from af_bench.records.folders import writable
 from af_datasets.frames import Frames
 from af_datasets.progress import say
 from af_datasets.types import Array
@@ -24,61 +24,61 @@ _VIEW_PIXELS = 128
 
 
 def write_pictures(
-    venue: Venue, agent: str, rollouts: list[Rollout], audit: GraphAudit | None, folder: Path
+    testbed: Testbed, agent: str, rollouts: list[Rollout], audit: GraphAudit | None, folder: Path
 ) -> None:
     video, graph = folder / "rollout.gif", folder / "graph.png"
     # An earlier run's picture must not pass for this one's.
     video.unlink(missing_ok=True)
     graph.unlink(missing_ok=True)
-    if not isinstance(venue, Arena):
+    if not isinstance(testbed, SimulatedTestbed):
         return
-    if audit is not None and isinstance(venue.simulator, Mapped):
-        _draw_graph(venue, venue.simulator, agent, rollouts[0], audit).savefig(graph, dpi=110)
+    if audit is not None and isinstance(testbed.simulator, Mapped):
+        _draw_graph(testbed, testbed.simulator, agent, rollouts[0], audit).savefig(graph, dpi=110)
     try:
-        _write_video(venue, _frames(venue, np.array(rollouts[0].states[:_LONGEST_VIDEO])), video)
+        _write_video(testbed, _frames(testbed, np.array(rollouts[0].states[:_LONGEST_VIDEO])), video)
     except RenderingError as error:
         say(f"No video was written. {error}")
 
 
-def write_demonstrations(venue: Venue, path: Path) -> None:
+def write_demonstrations(testbed: Testbed, path: Path) -> None:
     """Each demonstrator's longest episode: side by side in a video, or one row each on a sheet."""
     if path.suffix.lower() not in (".png", ".gif"):
         raise BenchError(f"Name a .png for a contact sheet or a .gif for a video, not {path}.")
-    data = venue.data
-    if not isinstance(data.observations, Frames) and not isinstance(venue, Arena):
+    data = testbed.data
+    if not isinstance(data.observations, Frames) and not isinstance(testbed, SimulatedTestbed):
         say("This dataset has neither frames nor a simulator to draw with, so no picture was written.")
         return
     writable(path.parent)
     lengths, firsts = np.diff(data.episode_bounds), data.episode_bounds[:-1]
     authors = data.demonstrator_ids[firsts]
     episodes = {
-        venue.manifest.demonstrators[author]: int((lengths * (authors == author)).argmax())
+        testbed.manifest.demonstrators[author]: int((lengths * (authors == author)).argmax())
         for author in np.unique(authors)[:_SHEET_ROWS]
     }
     shown = min(lengths[list(episodes.values())].max() + 1, _LONGEST_VIDEO)
     rows = np.array([data.rows[firsts[e]] + np.arange(shown).clip(max=lengths[e]) for e in episodes.values()])
     if path.suffix.lower() == ".gif":
-        _write_video(venue, np.concatenate([_views(venue, own) for own in rows], axis=2), path)
+        _write_video(testbed, np.concatenate([_views(testbed, own) for own in rows], axis=2), path)
     else:
         picked = np.linspace(rows[:, 0], rows[:, -1], _SHEET_COLUMNS, axis=1).astype(int)
-        _draw_sheet(venue, dict(zip(episodes, picked, strict=True))).savefig(
+        _draw_sheet(testbed, dict(zip(episodes, picked, strict=True))).savefig(
             path, dpi=100, bbox_inches="tight"
         )
     say(f"Wrote {path}")
 
 
-def _views(venue: Venue, rows: Array) -> Array:
+def _views(testbed: Testbed, rows: Array) -> Array:
     """Small pictures of dataset rows: the stored frames, or else the states drawn."""
-    observations = venue.data.observations
-    if isinstance(venue, Arena) and not isinstance(observations, Frames):
-        return _frames(venue, venue.truth.states[rows])[:, ::2, ::2]
+    observations = testbed.data.observations
+    if isinstance(testbed, SimulatedTestbed) and not isinstance(observations, Frames):
+        return _frames(testbed, testbed.truth.states[rows])[:, ::2, ::2]
     stride = -(-max(observations.shape[1:3]) // _VIEW_PIXELS)
     newest = np.array([observations[row][::stride, ::stride, -3:].copy() for row in rows])
     return newest if newest.shape[-1] == 3 else newest[..., [-1, -1, -1]]
 
 
-def _frames(arena: Arena, states: Array) -> Array:
-    with gym.make(arena.task.env_id, render_mode="rgb_array") as env:
+def _frames(testbed: SimulatedTestbed, states: Array) -> Array:
+    with gym.make(testbed.task.env_id, render_mode="rgb_array") as env:
         simulator = simulator_of(env)
         frames = []
         for state in states:
@@ -87,25 +87,27 @@ def _frames(arena: Arena, states: Array) -> Array:
     return np.array(frames)
 
 
-def _write_video(venue: Venue, frames: Array, path: Path) -> None:
-    rate = venue.simulator.metadata["render_fps"] if isinstance(venue, Arena) else 20
+def _write_video(testbed: Testbed, frames: Array, path: Path) -> None:
+    rate = testbed.simulator.metadata["render_fps"] if isinstance(testbed, SimulatedTestbed) else 20
     # Browsers slow down a GIF whose frames last under 20 ms.
     imageio.imwrite(path, frames, duration=max(1000 / rate, 20), loop=0)
 
 
-def _draw_sheet(venue: Venue, rows_of: dict[str, Array]) -> Figure:
+def _draw_sheet(testbed: Testbed, rows_of: dict[str, Array]) -> Figure:
     figure = Figure(figsize=(1.2 * _SHEET_COLUMNS + 1.2, 1.25 * len(rows_of) + 0.4), layout="constrained")
-    figure.suptitle(venue.dataset_id)
+    figure.suptitle(testbed.dataset_id)
     for axes, (name, rows) in zip(
         figure.subplots(len(rows_of), squeeze=False)[:, 0], rows_of.items(), strict=True
     ):
-        axes.imshow(np.hstack(list(_views(venue, rows))))
+        axes.imshow(np.hstack(list(_views(testbed, rows))))
         axes.set(xticks=[], yticks=[])
         axes.set_ylabel(name, rotation=0, ha="right", va="center")
     return figure
 
 
-def _draw_graph(arena: Arena, world: Mapped, agent: str, rollout: Rollout, audit: GraphAudit) -> Figure:
+def _draw_graph(
+    testbed: SimulatedTestbed, world: Mapped, agent: str, rollout: Rollout, audit: GraphAudit
+) -> Figure:
     figure = Figure(figsize=(6, 6.8), layout="constrained")
     axes = figure.subplots()
     plan = world.floor_plan()
@@ -114,12 +116,12 @@ def _draw_graph(arena: Arena, world: Mapped, agent: str, rollout: Rollout, audit
         (audit.realised, "#3182bd", "realised"),
         (~audit.realised, "#e6550d", "false"),
     ):
-        starts, ends = (arena.positions[rows, :2] for rows in audit.edges[which].T)
+        starts, ends = (testbed.positions[rows, :2] for rows in audit.edges[which].T)
         arrows = 0.9 * (ends - starts)
         axes.quiver(*starts.T, *arrows.T, color=colour, angles="xy", scale_units="xy", scale=1, width=0.003)
         axes.plot([], [], color=colour, label=f"{label} edges ({which.sum()})")
     path = world.positions(np.array(rollout.states))
     axes.plot(path[:, 0], path[:, 1], "k.-", linewidth=1.5, label="first episode")
-    axes.set(title=f"{agent} on {arena.dataset_id}", xticks=[], yticks=[])
+    axes.set(title=f"{agent} on {testbed.dataset_id}", xticks=[], yticks=[])
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure

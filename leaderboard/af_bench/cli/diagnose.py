@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from af_bench.folders import RESULTS, folder_for, writable
+from af_bench.records.folders import RESULTS, folder_for, writable
 
 
 def diagnose(
@@ -21,7 +21,7 @@ def diagnose(
     """Show where the demonstrators' differences identify control, from action-free data alone."""
     import gymnasium as gym
 
-    from af_bench import diagnosis, tables
+    from af_bench.reports import identifiability, tables
     from af_datasets.progress import say
     from af_datasets.stored import Stored
 
@@ -32,7 +32,7 @@ def diagnose(
         env.close()
     data = stored.arrays()
     say(f"Diagnosing {dataset}")
-    found = diagnosis.diagnose(dataset, data, actions)
+    found = identifiability.diagnose(dataset, data, actions)
     document = json.dumps(found.document(), indent=2)
     (folder / "diagnosis.json").write_text(document + "\n", encoding="utf-8")
     found.draw(folder / "diagnosis.png")

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from af_bench.cli.options import AgentName, Device, Labels, Probes, Settings, parse_settings
-from af_bench.folders import SUBMISSIONS
+from af_bench.records.folders import SUBMISSIONS
 
 _REJECTED, _DRIFTED = 1, 3
 

@@ -20,7 +20,7 @@ from af_bench.cli.options import (
     parse_seeds,
     parse_settings,
 )
-from af_bench.folders import RESULTS, folder_for
+from af_bench.records.folders import RESULTS, folder_for
 
 DEMO_DATASETS = ("af/grid-stitch/diverse-v0", "af/point-maze/diverse-v0")
 DEMO_AGENTS = ("afscq", "nocert", "nn", "scql")
@@ -42,7 +42,9 @@ def run(
     pictures: Annotated[bool, Option(help="Write a video and a picture of the graph beside them.")] = True,
 ) -> None:
     """Fit an agent on a dataset and measure it."""
-    from af_bench import evaluate, results, tables
+    from af_bench import evaluate
+    from af_bench.records import results
+    from af_bench.reports import tables
 
     # As with `python -m`, an agent's module may lie in the working folder.
     sys.path.append(str(Path.cwd()))
@@ -83,7 +85,7 @@ def graph(
 
     require_agents_extra("The graph report")
     from af_agents.afscq import AFSCQ, graph_report
-    from af_bench import tables
+    from af_bench.reports import tables
     from af_datasets import load_arrays
 
     chosen = AFSCQ(**parse_settings(settings)).settings
@@ -100,7 +102,8 @@ def demo(
 ) -> None:
     """Generate two datasets and compare four agents on them."""
     from af_agents.errors import require_agents_extra
-    from af_bench import evaluate, tables
+    from af_bench import evaluate
+    from af_bench.reports import tables
 
     require_agents_extra("The demo")
     for dataset in DEMO_DATASETS:

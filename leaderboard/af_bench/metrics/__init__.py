@@ -1,0 +1,1 @@
+"""What is measured of a fitted agent. `measure.py` lists every metric."""

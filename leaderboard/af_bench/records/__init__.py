@@ -1,0 +1,1 @@
+"""What a run stores: results, traces and tracks, and their schemas."""

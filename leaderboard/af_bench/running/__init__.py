@@ -1,0 +1,1 @@
+"""One run from start to end: grounding, fitting, evaluating and writing."""

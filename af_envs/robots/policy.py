@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -25,9 +26,9 @@ class Policy:
             hidden = np.tanh(hidden @ layer[:-1] + layer[-1])
         return hidden @ self.layers[-1][:-1] + self.layers[-1][-1]
 
-    def write(self, path: Path) -> None:
+    def write(self, file: Path | BinaryIO) -> None:
         layers = [layer.astype(np.float32) for layer in self.layers]
-        np.savez(path, *layers, mean=self.mean, scale=self.scale, format_version=FORMAT_VERSION)
+        np.savez(file, *layers, mean=self.mean, scale=self.scale, format_version=FORMAT_VERSION)
 
     @classmethod
     def read(cls, path: Path) -> "Policy":

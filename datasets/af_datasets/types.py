@@ -1,9 +1,12 @@
-"""Everything that an agent is handed: action-free data, and metered side information."""
+"""All that agents import of this package: action-free data, metered side information, and two helpers."""
 
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -184,3 +187,15 @@ def read_only(array: Array) -> Array:
     """Runs share their data, so an agent must not be able to change it for the next."""
     array.setflags(write=False)
     return array
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole. After an error or a kill, the old stays."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        with draft.open("xb") as file:
+            yield file
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

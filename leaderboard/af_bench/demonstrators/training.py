@@ -14,6 +14,7 @@ from torch import nn
 from af_agents.training.devices import one_thread
 from af_bench.demonstrators.recipes import Recipe, Step
 from af_datasets.progress import progress
+from af_datasets.types import atomic_write
 from af_envs.robots.policy import Policy
 
 _COPIES = 16
@@ -43,9 +44,8 @@ def train(env_id: str, recipe: Recipe, folder: Path) -> None:
         )
         due = {int(share * recipe.steps): folder / f"{name}.npz" for name, share in recipe.snapshots}
         model.learn(recipe.steps, _Snapshots(due, lambda: _export(model, envs), advance))
-    draft = folder / f".{recipe.name}.npz"
-    _export(model, envs).write(draft)
-    draft.replace(final)
+    with atomic_write(final) as file:
+        _export(model, envs).write(file)
     envs.close()
 
 

@@ -1,4 +1,4 @@
-"""Datasets by id. `steps` and `diversity` ask for a variant of a catalog entry."""
+"""Datasets by id. Further keywords, such as `steps` and `diversity`, ask for a variant of a catalog entry."""
 
 from pathlib import Path
 
@@ -15,17 +15,12 @@ from af_datasets.workers import useful_workers
 
 
 def generate(
-    dataset_id: str,
-    *,
-    steps: int | None = None,
-    diversity: float | None = None,
-    workers: int | None = None,
-    force: bool = False,
+    dataset_id: str, *, workers: int | None = None, force: bool = False, **variant: float | None
 ) -> Path:
     """Generate a catalog dataset unless it is there, or anew with `force`. Gives its folder."""
     if workers is not None and not (isinstance(workers, int) and workers >= 1):
         raise DatasetError(f"workers must be an integer, 1 or more, not {workers!r}.")
-    task = find_task(variant_id(dataset_id, steps, diversity))
+    task = find_task(variant_id(dataset_id, **variant))
     store = LocalStore(task.id)
     if force or not store.exists():
         with store.writing():
@@ -35,22 +30,18 @@ def generate(
     return store.folder
 
 
-def load(
-    dataset_id: str, *, steps: int | None = None, diversity: float | None = None, mirrors: MirrorNames = None
-) -> minari.MinariDataset:
-    """The local copy, else a mirror's, else one generated now. `mirrors` overrides AF_DATASETS_MIRRORS."""
-    return Stored.obtain(variant_id(dataset_id, steps, diversity), mirrors).minari()
+def load(dataset_id: str, *, mirrors: MirrorNames = None, **variant: float | None) -> minari.MinariDataset:
+    """The local copy, else a mirror's, else one generated now. `mirrors` overrides AF_DATASETS_MIRRORS.
+
+    Keywords such as `steps=2_000` or `diversity=0.5` ask for a variant, which has an id of its own.
+    """
+    return Stored.obtain(variant_id(dataset_id, **variant), mirrors).minari()
 
 
 def load_arrays(
-    dataset_id: str,
-    *,
-    steps: int | None = None,
-    diversity: float | None = None,
-    mirrors: MirrorNames = None,
-    frame_stack: int | None = None,
+    dataset_id: str, *, mirrors: MirrorNames = None, frame_stack: int | None = None, **variant: float | None
 ) -> ActionFreeData:
     """The dataset as agents receive it. By default, frames are stacked as its environment stacks them."""
     if frame_stack is not None and not (isinstance(frame_stack, int) and frame_stack >= 1):
         raise DatasetError(f"frame_stack must be an integer, 1 or more, not {frame_stack!r}.")
-    return Stored.obtain(variant_id(dataset_id, steps, diversity), mirrors).arrays(frame_stack)
+    return Stored.obtain(variant_id(dataset_id, **variant), mirrors).arrays(frame_stack)

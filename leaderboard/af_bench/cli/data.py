@@ -1,9 +1,12 @@
 """`afbench data`."""
 
+import inspect
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
+
+from af_datasets.variants import VARIANTS
 
 app = Typer(help="Get, make, inspect and publish datasets.", no_args_is_help=True)
 
@@ -45,11 +48,26 @@ def export(
     print(af_datasets.export(dataset_ids, out, ground_truth=ground_truth))
 
 
+def _with_variant_options(command: Any) -> Any:
+    """Typer reads options from the signature, so `**variant` is spelled out there."""
+    *named, _ = inspect.signature(command).parameters.values()
+    options = [
+        inspect.Parameter(
+            key,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[variant.number | None, Option(help=variant.help)],
+        )
+        for key, variant in VARIANTS.items()
+    ]
+    command.__signature__ = inspect.Signature([*named, *options])
+    return command
+
+
 @app.command()
+@_with_variant_options
 def generate(
     dataset_id: DatasetId,
-    steps: Annotated[int | None, Option(help="Another size, stored under an id of its own.")] = None,
-    diversity: Annotated[float | None, Option(help="From 0 (clones) to 1; likewise.")] = None,
     workers: Annotated[
         int | None,
         Option(
@@ -57,11 +75,12 @@ def generate(
         ),
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the local copy.")] = False,
+    **variant: float | None,
 ) -> None:
     """Run the demonstrators and store the dataset, and print its folder."""
     import af_datasets
 
-    print(af_datasets.generate(dataset_id, steps=steps, diversity=diversity, workers=workers, force=force))
+    print(af_datasets.generate(dataset_id, workers=workers, force=force, **variant))
 
 
 @app.command()

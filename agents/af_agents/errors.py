@@ -21,9 +21,7 @@ def require_rewards(agent: str, has_rewards: bool) -> None:
 
 
 def require_agents_extra(purpose: str) -> None:
-    missing = [
-        name for name in ("torch", "faiss", "safetensors", "stable_baselines3") if find_spec(name) is None
-    ]
+    missing = [name for name in ("torch", "faiss", "safetensors") if find_spec(name) is None]
     if missing:
         raise AgentError(
             f"{purpose} needs the `agents` extra ({', '.join(missing)} not found). "

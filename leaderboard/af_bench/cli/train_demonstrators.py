@@ -1,5 +1,6 @@
 """`afbench train-demonstrators`."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -13,13 +14,16 @@ def train_demonstrators(
     out: Annotated[Path, Option(help="Folder for the weights. Finished runs are skipped.")] = Path("weights"),
 ) -> None:
     """Train the robots' demonstrators again. The package already holds a set."""
-    from af_agents.errors import require_agents_extra
     from af_bench.demonstrators.recipes import RECIPES
     from af_datasets.tasks import find_task
 
     if unknown := set(robots or []) - set(RECIPES):
         raise BenchError(f"There is no robot {unknown.pop()!r}. Choose from: {', '.join(RECIPES)}.")
-    require_agents_extra("Training demonstrators")
+    if find_spec("stable_baselines3") is None:
+        raise BenchError(
+            "Training demonstrators needs the `demonstrators` extra. "
+            "In your af-envs checkout, run: pip install -c constraints.txt '.[demonstrators]'"
+        )
     from af_bench.demonstrators.training import train
 
     for robot in robots or RECIPES:

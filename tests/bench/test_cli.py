@@ -8,7 +8,7 @@ import imageio.v3 as imageio
 import numpy as np
 import pytest
 
-from af_bench.cli import main
+from af_bench.cli import main, run
 from helpers import WITHOUT_EXTRA, afbench, python
 
 GRID = "af/grid-stitch/diverse-v0"

@@ -3,13 +3,15 @@
 import codecs
 import re
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, create_model
 
 from af_bench.errors import RejectedError
+from af_bench.metrics.measure import METRICS
 from af_bench.records.results import LARGEST_SEED
+from af_bench.records.tracks import TRACKS
 from af_datasets.manifest import Origin
 
 FORMAT_VERSION = 1
@@ -29,6 +31,12 @@ def _web_link(text: str) -> str:
     return text
 
 
+def _known_track(name: str) -> str:
+    if name not in TRACKS:
+        raise ValueError(f"it must be one of {', '.join(TRACKS)}")
+    return name
+
+
 Text = Annotated[str, Field(max_length=300), AfterValidator(_one_line)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Share = Annotated[float, Field(ge=0, le=1 + 1e-9)] | None
@@ -43,7 +51,9 @@ class Strict(BaseModel):
     )
 
 
-class _Metrics(Strict):
+class _FirstMetrics(Strict):
+    """Those that every record has. A new metric needs no line here."""
+
     return_: Figure | None = Field(alias="return")
     score: Figure | None
     success_rate: Share
@@ -60,6 +70,18 @@ class _Metrics(Strict):
     controller_used: bool
 
 
+if TYPE_CHECKING:
+    _Metrics = _FirstMetrics
+else:
+    _FIRST = {field.alias or name for name, field in _FirstMetrics.model_fields.items()}
+    _LATER = {
+        key: (Share if metric.share else Figure | None, None)
+        for key, metric in METRICS.items()
+        if key not in _FIRST
+    }
+    _Metrics = create_model("_Metrics", __base__=_FirstMetrics, **_LATER)
+
+
 class SeedRecord(_Metrics):
     seed: Count
     return_std: Amount | None
@@ -72,7 +94,7 @@ class RunRecord(_Metrics):
     format_version: Literal[1]
     agent: Text
     dataset: Text
-    track: Literal["action-free", "with-actions"]
+    track: Annotated[str, AfterValidator(_known_track)]
     intervals: dict[Text, tuple[float, float] | None]
     seeds: Annotated[list[SeedRecord], Field(min_length=1)]
     episodes_per_seed: Count
@@ -95,21 +117,19 @@ class Submission(Strict):
     suite: Text
     results: list[RunRecord]
 
-    @property
-    def track(self) -> str:
-        return "with-actions" if any(run.track == "with-actions" for run in self.results) else "action-free"
-
 
 RecordT = TypeVar("RecordT", bound=Strict)
 
 
-def read(kind: type[RecordT], path: Path) -> RecordT:
+def read(kind: type[RecordT], path: Path) -> tuple[RecordT, bytes]:
+    """The record, and the very bytes that it was parsed from."""
     try:
         if not path.is_file():
             raise RejectedError(f"{path} is not a file.")
         if path.stat().st_size > LARGEST_BYTES:
             raise RejectedError(f"{path} is larger than {LARGEST_BYTES:,} bytes.")
-        return kind.model_validate_json(path.read_bytes().removeprefix(codecs.BOM_UTF8))
+        stored = path.read_bytes()
+        return kind.model_validate_json(stored.removeprefix(codecs.BOM_UTF8)), stored
     except OSError as error:
         raise RejectedError(f"Cannot read {path}: {error.strerror}.") from error
     except ValidationError as error:

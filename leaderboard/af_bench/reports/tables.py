@@ -6,25 +6,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from af_bench.records.results import METRICS, Result
+from af_bench.metrics.measure import METRICS
+from af_bench.records.results import Result
 
-_COLUMNS = {
-    "return": "return",
-    "score": "score",
-    "success_rate": "success",
-    "violation_proxy": "violation",
-    "reachability_precision": "precision",
-    "reachability_recall": "recall",
-    "chosen_edge_precision": "chosen",
-}
-_DECIMALS = {
-    "score": 1,
-    "kernel_error": 3,
-    "policy_error": 3,
-    "label_accuracy": 3,
-    "labels_used": 0,
-    "probes_used": 0,
-}
 NOT_APPLICABLE = "n/a"
 
 
@@ -68,20 +52,21 @@ def diagnostics(title: str, report: dict[str, float | None]) -> Sheet:
 
 def comparison(results: list[Result]) -> Sheet:
     """Several agents on one dataset."""
+    columns = {key: metric.heading for key, metric in METRICS.items() if metric.heading}
     rows = [
         [
             result["agent"],
-            *(with_margin(result, key) for key in _COLUMNS),
+            *(with_margin(result, key) for key in columns),
             _number("labels_used", result["labels_used"]),
         ]
         for result in results
     ]
     note = "± reaches the far end of the 95% interval, and is left out where it rounds to 0."
-    return Sheet(_subject(results[0]), ["agent", *_COLUMNS.values(), "labels"], rows, note)
+    return Sheet(_subject(results[0]), ["agent", *columns.values(), "labels"], rows, note)
 
 
 def with_margin(result: Result, key: str) -> str:
-    mean, interval = result[key], result["intervals"][key]
+    mean, interval = result[key], result["intervals"].get(key)
     margin = _number(key, max(mean - interval[0], interval[1] - mean)) if interval else "0"
     return _number(key, mean) + (f"±{margin}" if float(margin) else "")
 
@@ -91,7 +76,7 @@ def _subject(result: Result) -> str:
 
 
 def _number(key: str, value: float | None) -> str:
-    return NOT_APPLICABLE if value is None else f"{value:z.{_DECIMALS.get(key, 2)}f}"
+    return NOT_APPLICABLE if value is None else f"{value:z.{METRICS[key].decimals}f}"
 
 
 def _span(key: str, interval: list[float] | None) -> str:

@@ -10,17 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from af_agents import Agent, Reporting, make_agent
+from af_agents import Agent, Auditable, Reporting, make_agent
 from af_agents.baseline import Baseline
 from af_agents.training.options import TrainingOptions
 from af_bench.errors import BenchError
 from af_bench.evaluation.rollouts import Purpose, Rollout, evaluation_seed, play, reseed
 from af_bench.evaluation.testbed import SimulatedTestbed, Testbed, open_testbed
-from af_bench.metrics.measure import measure
-from af_bench.metrics.reachability import GraphAudit
+from af_bench.metrics.measure import Evaluation, measure
+from af_bench.metrics.reachability import GraphAudit, audit_graph
 from af_bench.records import provenance, traces
 from af_bench.records.folders import writable
-from af_bench.records.results import FORMAT_VERSION, LARGEST_SEED, METRICS, Result, summarise, write_result
+from af_bench.records.results import FORMAT_VERSION, LARGEST_SEED, Result, summarise, write_result
+from af_bench.records.tracks import track_of
 from af_bench.running.grounding import grounding_for
 from af_bench.running.workspace import device_for, workspace
 from af_datasets.progress import progress, say
@@ -65,14 +66,12 @@ def evaluate(
                 for seed in map(int, seeds)
             }
         per_seed, first = [run.metrics for run in runs.values()], runs[seeds[0]]
-        # An agent that uses actions may have been shown labels that the task withholds from others.
-        allowance = 0 if _uses_actions(specimen) else testbed.label_budget
-        within_budget = all(metrics["labels_used"] <= allowance for metrics in per_seed)
+        labels_used = max(metrics["labels_used"] for metrics in per_seed)
         result = {
             "format_version": FORMAT_VERSION,
             "agent": name,
             "dataset": testbed.dataset_id,
-            "track": "action-free" if within_budget else "with-actions",
+            "track": track_of(labels_used, testbed.label_budget, _uses_actions(specimen)),
             **summarise(per_seed),
             "controller_used": any(metrics["controller_used"] for metrics in per_seed),
             "seeds": per_seed,
@@ -125,14 +124,14 @@ def _run_seed(
         for episode in range(episodes):
             rollouts.append(play(testbed, agent, evaluation_seed(seed, episode)))
             advance(1)
-        measured, audit = measure(testbed, agent, rollouts, seed)
+        audit = None
+        if isinstance(testbed, SimulatedTestbed) and isinstance(agent, Auditable):
+            audit = audit_graph(testbed, agent, seed)
+        measured = measure(Evaluation(testbed, seed, rollouts, audit, agent, grounding))
     report = agent.report() if isinstance(agent, Reporting) else {}
     metrics = {
         "seed": seed,
-        **dict.fromkeys(METRICS),
         **measured,
-        "labels_used": grounding.labels_used,
-        "probes_used": grounding.probes_used,
         "controller_used": grounding.controller_used,
         "diagnostics": {key: float(value) if math.isfinite(value) else None for key, value in report.items()},
         "fit_seconds": round(fitted - started + sum(options.seconds_saved), 2),

@@ -6,17 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from af_bench.metrics.measure import METRICS
 from af_bench.records.schema import RunRecord
 from af_bench.reports.tables import NOT_APPLICABLE, with_margin
 from af_bench.site.standings import Standing, beats_limit
 from af_bench.submissions.suites import SUITES, short_name
 
-_FIGURES = {
-    "return": "return",
-    "score": "score",
-    "violation_proxy": "violation",
-    "reachability_precision": "precision",
-}
+_FIGURES = {key: metric.heading or key for key, metric in METRICS.items() if metric.on_site}
 
 
 class Cell(NamedTuple):
@@ -46,11 +42,11 @@ def rankings(standings: list[Standing]) -> list[Board]:
     return boards
 
 
-def _ranking_row(standing: Standing, rivals: list[Standing]) -> list[Cell]:
+def _ranking_row(standing: Standing, entrants: list[Standing]) -> list[Cell]:
     done, total = len(standing.runs), len(SUITES[standing.submission.suite])
     rank, figures = Cell("unranked"), [Cell(NOT_APPLICABLE)] * 4
     if standing.ranked:
-        rank = _number(1 + sum(rival.ranked and rival.iqm > standing.iqm + 1e-6 for rival in rivals), 0)
+        rank = _number(1 + sum(other.ranked and other.iqm > standing.iqm + 1e-6 for other in entrants), 0)
         figures = [_number(value, 1) for value in (standing.iqm, *standing.interval, standing.mean)]
     method = _method(standing, list(standing.runs.values()))
     return [rank, method, *figures, Cell(f"{done} of {total}", done), Cell(standing.verdict.status)]

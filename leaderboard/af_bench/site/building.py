@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from af_bench.errors import BenchError
 from af_bench.records.folders import writable
+from af_bench.records.tracks import TRACKS
 from af_bench.site import plots
 from af_bench.site.boards import Board, rankings, task_board
 from af_bench.site.exports import FORMATS
@@ -55,6 +56,7 @@ def build(submissions: Path, out: Path) -> Path:
     )
     pages.globals |= {
         "suites": suites,
+        "tracks": TRACKS,
         "task_of": find_task,
         "axes": plots.AXES,
         "pins": pins(),

@@ -9,6 +9,7 @@ import numpy as np
 from af_bench.errors import BenchError, RejectedError
 from af_bench.records import schema
 from af_bench.records.schema import RunRecord, Submission
+from af_bench.records.tracks import TRACKS, division_of
 from af_bench.site.statistics import bootstrap_interval, interquartile_mean
 from af_bench.submissions import verdicts
 from af_bench.submissions.entries import Entry
@@ -31,15 +32,9 @@ class Standing:
     def runs(self) -> dict[str, RunRecord]:
         return {run.dataset: run for run in self.submission.results}
 
-    @property
+    @cached_property
     def division(self) -> str:
-        """Entries are ranked only against those with the same kinds of side information."""
-        runs = self.runs.values()
-        extras = {
-            "controller": any(run.controller_used for run in runs),
-            "probes": any(run.probes_used for run in runs),
-        }
-        return " + ".join([self.submission.track, *(name for name, used in extras.items() if used)])
+        return division_of([run.model_dump() for run in self.runs.values()])
 
     @property
     def ranked(self) -> bool:
@@ -89,7 +84,7 @@ def standings_under(root: Path) -> list[Standing]:
 def beats_limit(run: RunRecord) -> bool:
     """By more than luck with the episodes or the seeds explains. Probes and all actions may beat `limit`."""
     task = find_task(run.dataset)
-    informed = run.track == "with-actions" or run.probes_used
+    informed = TRACKS[run.track].has_all_actions or run.probes_used
     limit = task.best_return if informed or task.limit is None else task.limit
     returns, spreads = np.array([(seed.return_, seed.return_std) for seed in run.seeds], dtype=float).T
     variance = max(returns.var(ddof=1), np.square(spreads).mean() / run.episodes_per_seed) / len(returns)

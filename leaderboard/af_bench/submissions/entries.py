@@ -1,6 +1,5 @@
 """A folder to be checked: a submission, or the output of `afbench run`."""
 
-import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,16 +23,18 @@ class Entry:
     folder: Path
     submission: Submission | None
     runs: list[RunRecord]
+    stored: bytes  # its record, as it was read
 
     @classmethod
     def read(cls, folder: Path) -> "Entry":
         """Raises RejectedError if a rule is broken."""
         if os.path.lexists(folder / schema.FILE_NAME):
-            submission = schema.read(Submission, folder / schema.FILE_NAME)
+            submission, stored = schema.read(Submission, folder / schema.FILE_NAME)
             check_submission(submission, folder)
-            entry = cls(folder, submission, submission.results)
+            entry = cls(folder, submission, submission.results, stored)
         else:
-            entry = cls(folder, None, [schema.read(RunRecord, folder / _RUN_FILE)])
+            run, stored = schema.read(RunRecord, folder / _RUN_FILE)
+            entry = cls(folder, None, [run], stored)
         for run in entry.runs:
             try:
                 check_run(run, _task_of(run.dataset), entry.traces_of(run))
@@ -43,14 +44,6 @@ class Entry:
 
     def traces_of(self, run: RunRecord) -> Path:
         return self.folder / traces.FOLDER / (short_name(run.dataset) if self.submission else "")
-
-    def digest(self) -> str:
-        """Of everything that a check looks at."""
-        digest = hashlib.sha256((self.submission or self.runs[0]).model_dump_json().encode())
-        for run in self.runs:
-            for seed in run.seeds:
-                digest.update((self.traces_of(run) / f"{seed.seed}.npz").read_bytes())
-        return digest.hexdigest()
 
 
 def folders_under(path: Path) -> list[Path]:

@@ -8,7 +8,7 @@ from af_bench.errors import BenchError, RejectedError
 from af_bench.evaluation.actions import checked_action
 from af_bench.evaluation.rollouts import Rollout, evaluation_seed, horizon_of
 from af_bench.evaluation.testbed import SimulatedTestbed
-from af_bench.metrics.measure import measure_episodes
+from af_bench.metrics.measure import Evaluation, measure
 from af_bench.metrics.reachability import EDGES, GraphAudit, real_moves, sampled_sources, try_edges
 from af_bench.records.schema import SeedRecord
 from af_bench.records.traces import Trace, waypoint_steps
@@ -72,13 +72,13 @@ def replay_seed(testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace) -> 
     _check_edges(testbed, stated.seed, trace.edges)
     actions = _in_space(testbed, trace.edge_actions)
     audit = GraphAudit(trace.edges, actions, try_edges(testbed, trace.edges, actions, stated.seed), None)
-    figures = stated.model_dump()
-    for key, true in (
-        measure_episodes(testbed, rollouts) | {"reachability_precision": audit.precision}
-    ).items():
+    figures = stated.model_dump(exclude_unset=True)
+    for key, true in measure(Evaluation(testbed, stated.seed, rollouts, audit)).items():
+        # A record that is older than a metric does not state it.
         require(
-            agree(figures[key], true, _FIGURES_AFTER_ROUNDING if replay.drift else 1e-9),
-            f"Edited figure: {key} is {figures[key]}, and its trace gives {true}.",
+            key not in figures
+            or agree(figures[key], true, _FIGURES_AFTER_ROUNDING if replay.drift else 1e-9),
+            f"Edited figure: {key} is {figures.get(key)}, and its trace gives {true}.",
         )
     return replay.drift
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from af_bench.records.results import LARGEST_SEED, Result
 from af_bench.records.schema import RunRecord
+from af_bench.records.tracks import widest
 from af_bench.running.harness import evaluate
 
 _STANDARD_ERRORS = 3
@@ -29,7 +30,10 @@ def shortfall(run: RunRecord) -> str | None:
 
 
 def _compared(stated: Result, fresh: Result) -> str | None:
-    if fresh["track"] > stated["track"] or fresh["controller_used"] > stated["controller_used"]:
+    if (
+        widest([stated["track"], fresh["track"]]) != stated["track"]
+        or fresh["controller_used"] > stated["controller_used"]
+    ):
         return "it used side information that the entry does not state"
     if any(fresh[key] and not stated[key] for key in ("labels_used", "probes_used")):
         return "it used labels or probes, and the entry states none"

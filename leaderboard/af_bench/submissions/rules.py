@@ -7,8 +7,10 @@ import numpy as np
 
 from af_agents import agent_names
 from af_bench.errors import RejectedError
-from af_bench.records.results import METRICS, summarise
+from af_bench.metrics.measure import METRICS
+from af_bench.records.results import summarise
 from af_bench.records.schema import RunRecord, Submission
+from af_bench.records.tracks import TRACKS
 from af_bench.submissions.suites import MOST_PROBES, SUITES
 from af_datasets.pins import origin_of
 from af_datasets.task import Task
@@ -86,9 +88,10 @@ def _check_dataset(run: RunRecord, task: Task) -> None:
 
 def _check_budgets(run: RunRecord, task: Task) -> None:
     labels, probes = (max(getattr(seed, key) for seed in run.seeds) for key in ("labels_used", "probes_used"))
+    allowed = TRACKS[run.track].budgets * task.label_budget
     require(
-        run.track == "with-actions" or labels <= task.label_budget,
-        f"Budget exceeded: {labels:,.0f} labels, where the action-free track allows {task.label_budget}.",
+        labels <= allowed,
+        f"Budget exceeded: {labels:,.0f} labels, where the {run.track} track allows {allowed:.0f}.",
     )
     require(
         run.labels_allowed is None or labels <= run.labels_allowed,

@@ -99,10 +99,10 @@ def _results(folder: Path, method: str, wanted: dict[str, Any]) -> dict[str, Res
     path = folder / schema.FILE_NAME
     if not path.exists():
         return {}
-    earlier = schema.read(Submission, path)
+    earlier, stored = schema.read(Submission, path)
     if earlier.method != method or any(configuration(run) != wanted for run in earlier.results):
         raise BenchError(
             f"{folder} holds a submission with another name, agent or configuration. "
             "Give another --name, or delete that folder."
         )
-    return {result["dataset"]: result for result in json.loads(path.read_bytes())["results"]}
+    return {result["dataset"]: result for result in json.loads(stored)["results"]}

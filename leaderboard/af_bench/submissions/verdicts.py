@@ -1,5 +1,6 @@
 """What a check found. A submission's verdict lies beside its folder, where a submitter has nothing to put."""
 
+import hashlib
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +13,7 @@ Status = Literal["reproduced", "replayed", "drifted", "rejected"]
 
 
 class Verdict(schema.Strict):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     status: Status
     notes: list[str]
     sha256: str | None = None  # of what was checked, if all of it was
@@ -23,13 +24,27 @@ def _path(entry: Entry) -> Path:
     return folder.with_name(f"{folder.name}.verdict.json")
 
 
+def _digest(entry: Entry, format_version: int) -> str:
+    """Of everything that a check looks at: the record and its traces."""
+    if format_version == 1:
+        # It hashed the parsed record. Fields that the schema has gained since were no part of that.
+        stated = (entry.submission or entry.runs[0]).model_dump_json(exclude_unset=True).encode()
+    else:
+        stated = entry.stored
+    digest = hashlib.sha256(stated)
+    for run in entry.runs:
+        for seed in run.seeds:
+            digest.update((entry.traces_of(run) / f"{seed.seed}.npz").read_bytes())
+    return digest.hexdigest()
+
+
 def recorded(entry: Entry) -> Verdict | None:
     """None if the entry has changed since."""
     try:
-        verdict = schema.read(Verdict, _path(entry))
+        verdict, _ = schema.read(Verdict, _path(entry))
     except RejectedError:
         return None
-    return verdict if verdict.sha256 == entry.digest() else None
+    return verdict if verdict.sha256 == _digest(entry, verdict.format_version) else None
 
 
 def record(entry: Entry, verdict: Verdict) -> None:
@@ -38,4 +53,4 @@ def record(entry: Entry, verdict: Verdict) -> None:
     if not (
         earlier and earlier.status == "reproduced" and verdict.status == "replayed" and not verdict.notes
     ):
-        write_result(verdict.model_dump() | {"sha256": entry.digest()}, _path(entry))
+        write_result(verdict.model_dump() | {"sha256": _digest(entry, verdict.format_version)}, _path(entry))

@@ -9,10 +9,10 @@ from publishing import publish
 from scipy.stats import binom
 
 from af_agents import make_agent
-from af_agents.afscq_probed import Prober
-from af_agents.pipeline import Pipeline
-from af_agents.planner import embed
-from af_agents.training.devices import seeded
+from af_agents.algorithms.afscq import Pipeline
+from af_agents.algorithms.afscq_probed import Prober
+from af_agents.planning.agent import embed
+from af_agents.training.context import seeded
 from af_bench.evaluation.testbed import Attempt, open_testbed
 from af_bench.metrics.reachability import recall_of, sampled_sources
 from af_bench.reports.tables import Sheet

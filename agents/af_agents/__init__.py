@@ -1,10 +1,16 @@
 """The agent interface and the baselines. Only the baselines need the `agents` extra."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from af_agents.common.checkpoint import storable
 from af_agents.errors import AgentError, GraphWarning, NotIdentifiableWarning
-from af_agents.identify.finite import min_volume
-from af_agents.identify.scatter import sufficiently_scattered
 from af_agents.interface import Agent, Auditable, Encoding, Labelling, Reporting, Resettable, Saveable
 from af_agents.registry import agent_names, load_agent, make_agent
+
+if TYPE_CHECKING:
+    from af_agents.identify.finite import min_volume
+    from af_agents.identify.scatter import sufficiently_scattered
 
 __all__ = [
     "Agent",
@@ -21,5 +27,15 @@ __all__ = [
     "load_agent",
     "make_agent",
     "min_volume",
+    "storable",
     "sufficiently_scattered",
 ]
+
+# Imported on first use, since most agents identify nothing.
+_HOMES = {"min_volume": "identify.finite", "sufficiently_scattered": "identify.scatter"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -6,22 +6,25 @@ import inspect
 from pathlib import Path
 from typing import Any
 
+from af_agents.common.baseline import Baseline, module_of
+from af_agents.common.checkpoint import Checkpoint
 from af_agents.errors import AgentError, require_agents_extra
 from af_agents.interface import Agent
 
+# Each class is in the file of algorithms/ that has the agent's name.
 _BUILT_IN = {
-    "afscq": "af_agents.afscq:AFSCQ",
-    "afscq-paper": "af_agents.afscq:PaperAFSCQ",
-    "afscq-diverse": "af_agents.afscq_diverse:DiverseAFSCQ",
-    "afscq-probed": "af_agents.afscq_probed:ProbedAFSCQ",
-    "nocert": "af_agents.afscq:NoCert",
-    "nn": "af_agents.afscq:NearestNeighbour",
-    "bco": "af_agents.rivals.cloning:BCO",
-    "scql": "af_agents.scql:SCQL",
-    "bc": "af_agents.rivals.cloning:BC",
-    "iql": "af_agents.rivals.iql:IQL",
-    "cql": "af_agents.rivals.cql:CQL",
-    "random": "af_agents.uniform:Uniform",
+    "afscq": "AFSCQ",
+    "afscq-paper": "PaperAFSCQ",
+    "afscq-diverse": "DiverseAFSCQ",
+    "afscq-probed": "ProbedAFSCQ",
+    "nocert": "NoCert",
+    "nn": "NearestNeighbour",
+    "bco": "BCO",
+    "scql": "SCQL",
+    "bc": "BC",
+    "iql": "IQL",
+    "cql": "CQL",
+    "random": "Uniform",
 }
 
 
@@ -32,7 +35,44 @@ def agent_names() -> list[str]:
 
 def make_agent(name: str, /, **settings: Any) -> Agent:
     """A new, unfitted agent. The settings are its constructor's keyword arguments."""
-    agent_class = _find_class(name)
+    return _built(name, _find_class(name), settings)
+
+
+def load_agent(path: str | Path, agent_class: type[Agent] | None = None) -> Agent:
+    """The agent whose `save` wrote the file.
+
+    For a subclass or a copy of a baseline, pass its class: a file never chooses what gets imported.
+    """
+    require_agents_extra("Loading an agent")
+    from af_agents.encoders.encode import import_encoders
+
+    checkpoint = Checkpoint(Path(path))
+    if agent_class is not None:
+        _check_class(path, checkpoint.agent, agent_class)
+    elif checkpoint.agent in _BUILT_IN:
+        agent_class = _find_class(checkpoint.agent)
+    else:
+        raise AgentError(
+            f"{path} holds the unknown agent {checkpoint.agent!r}. If it is a fork, pass its class: "
+            "load_agent(path, YourClass). If not, a newer af-envs may read it."
+        )
+    agent: Any = _built(checkpoint.agent, agent_class, checkpoint.settings)
+    import_encoders()
+    agent.state = checkpoint.state()
+    return agent
+
+
+def _check_class(path: str | Path, saved_by: str, given: Any) -> None:
+    if not (inspect.isclass(given) and issubclass(given, Baseline)):
+        raise AgentError(f"load_agent takes the class of a baseline or of a fork of one, not {given!r}.")
+    # A fork's module is not compared, since the script that saved it was __main__.
+    same_fork = ":" in given.checkpoint_name() and saved_by.endswith(f":{given.__name__}")
+    # A file that names no class may be a fork's too, since the first release stored only the name.
+    if not (same_fork or saved_by == given.name):
+        raise AgentError(f"{path} holds {saved_by!r}, and not {given.checkpoint_name()!r}. Pass that class.")
+
+
+def _built(name: str, agent_class: type[Agent], settings: dict[str, Any]) -> Agent:
     try:
         inspect.signature(agent_class).bind(**settings)
     except TypeError as error:
@@ -43,24 +83,11 @@ def make_agent(name: str, /, **settings: Any) -> Agent:
     return agent_class(**settings)
 
 
-def load_agent(path: str | Path) -> Agent:
-    """A built-in agent from the file that its `save` wrote."""
-    require_agents_extra("Loading an agent")
-    from af_agents.checkpoint import read_checkpoint
-
-    name, settings, state = read_checkpoint(Path(path))
-    # A file must never choose what gets imported.
-    if name not in _BUILT_IN:
-        raise AgentError(f"{path} holds the unknown agent {name!r}. A newer af-envs may read it.")
-    agent: Any = make_agent(name, **settings)
-    agent.state = state
-    return agent
-
-
 def _find_class(name: str) -> type[Agent]:
     if name in _BUILT_IN and name != "random":
         require_agents_extra(f"The agent {name}")
-    module_name, _, class_name = _BUILT_IN.get(name, name).partition(":")
+    place = f"{module_of(name)}:{_BUILT_IN[name]}" if name in _BUILT_IN else name
+    module_name, _, class_name = place.partition(":")
     module_name = module_name.removesuffix(".py")
     if not class_name or not all(part.isidentifier() for part in module_name.split(".")):
         guesses = difflib.get_close_matches(name, _BUILT_IN, n=1)

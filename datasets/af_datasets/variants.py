@@ -42,7 +42,7 @@ class Variant:
         return f"{stem}-v0", self.number(found["value"].replace("_", "."))
 
 
-def _diversity(task: "Task", diversity: Any) -> "Task":
+def _diversity(task: "Task", diversity: float) -> "Task":
     if not isinstance(diversity, Real) or not 0 <= diversity <= 1:
         raise DatasetError(f"diversity must lie between 0 and 1, not {diversity!r}.")
     if task.mix != "diverse":
@@ -50,8 +50,8 @@ def _diversity(task: "Task", diversity: Any) -> "Task":
     return replace(task, diversity=float(diversity))
 
 
-def _steps(task: "Task", steps: Any) -> "Task":
-    if not isinstance(steps, Integral) or int(steps) < 1:
+def _steps(task: "Task", steps: int) -> "Task":
+    if not isinstance(steps, Integral) or steps < 1:
         raise DatasetError(f"steps must be an integer, 1 or more, not {steps!r}.")
     return replace(task, steps=int(steps))
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 from af_agents import GraphWarning, make_agent
-from af_agents.stages.probing import calibrate, plan_success_bound
+from af_agents.algorithms.afscq_probed import calibrate, plan_success_bound
 from af_bench import evaluate
 from af_bench.evaluation.testbed import Attempt, open_testbed
 from af_bench.running.grounding import grounding_for

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from af_agents import AgentError
-from af_agents.representations.encode import encoded
-from af_agents.representations.palette import palette_of
-from af_agents.settings import EncoderSettings
+from af_agents.encoders.colour_centroids import palette_of
+from af_agents.encoders.encode import EncoderSettings, encoded
 from af_bench.evaluation.testbed import open_testbed
 from af_datasets import load_arrays
 

@@ -5,21 +5,19 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
 from af_agents import AgentError, GraphWarning, make_agent
-from af_agents.action_models import InverseModel
-from af_agents.action_spaces import BoxActions
-from af_agents.correction import Corrector, LastStep
-from af_agents.latent import Transitions
-from af_agents.networks import MLP
-from af_agents.pipeline import Pipeline
-from af_agents.policies import Deterministic
-from af_agents.proposing.critic import lambda_returns
-from af_agents.settings import PipelineSettings
-from af_agents.stages.certify import Certificate, Witness, conformal_threshold
-from af_agents.stages.graph import Graph
-from af_agents.stages.retrieve import Nodes
-from af_agents.stages.reward import NeighbourRewards
-from af_agents.stages.select import Restless
-from af_agents.stages.value import dead_end_value, exact_critic, fixed_point
+from af_agents.algorithms.afscq import AFSCQSettings, Pipeline
+from af_agents.common.action_spaces import BoxActions
+from af_agents.common.transitions import Transitions
+from af_agents.dynamics.inverse_model import Corrector, InverseModel
+from af_agents.planning.graph.reward_model import NeighbourRewards
+from af_agents.planning.graph.selection import LeastTriedSelector
+from af_agents.planning.graph.value_iteration import dead_end_value, exact_critic, fixed_point
+from af_agents.planning.network.critic import lambda_returns
+from af_agents.reachability.certificates import Certificate, Witness, conformal_threshold
+from af_agents.reachability.graph import Graph
+from af_agents.reachability.nodes import Nodes
+from af_agents.training.networks import MLP
+from af_agents.training.policies import DeterministicPolicy
 from af_datasets import Grounding, load_arrays
 from helpers import data_of, fully_labelled
 
@@ -54,9 +52,9 @@ def test_delta_bounds_false_negatives_on_fresh_episodes(delta):
     rng = np.random.default_rng(0)
     known, fresh = transitions_of(load_arrays("af/point-maze/diverse-v0")).split(0.3, rng)
     data, nodes = load_arrays("af/point-maze/diverse-v0"), Nodes.spread_over(known, 1, rng, 999)
-    pipeline = Pipeline(PipelineSettings(delta=delta), data, Grounding.absent(data), known, nodes, rng)
+    pipeline = Pipeline(AFSCQSettings(delta=delta), data, Grounding.absent(data), known, nodes, rng)
     certificate = pipeline.certificate()
-    assert delta / 3 < 1 - certificate.accepts(fresh.sources, fresh.targets).mean() <= delta + 0.02
+    assert delta / 3 < 1 - certificate.accepts(fresh.states, fresh.next_states).mean() <= delta + 0.02
 
 
 @given(seed=st.integers(0, 99), share=st.floats(0.01, 0.99))
@@ -92,7 +90,7 @@ def test_a_goals_reward_never_leaks_onto_an_edge_that_goes_on():
 
 @given(values=st.lists(st.floats(-1, 1), min_size=1, max_size=8))
 def test_a_restless_choice_starts_with_the_best_and_comes_to_every_edge(values):
-    chooser, targets = Restless(step=1.0), np.arange(1.0, len(values) + 1)[:, None]
+    chooser, targets = LeastTriedSelector(step=1.0), np.arange(1.0, len(values) + 1)[:, None]
     choices = [chooser.choose(np.zeros(1), targets, np.array(values)) for _ in range(2 * len(values))]
     assert choices[0] == np.argmax(values)
     assert set(choices) == set(range(len(values)))
@@ -162,9 +160,9 @@ def test_the_correction_cancels_a_steady_bias_of_the_inverse_model():
     inverse = InverseModel(
         MLP([np.array([[0.0], [1.0]])], [np.array([-0.1])]), BoxActions(-np.ones(1), np.ones(1))
     )
-    policy = Deterministic(MLP([np.zeros((1, 1))], [np.array([0.4])]), inverse.actions)
-    last, place, moves = LastStep(), np.zeros(1), []
+    policy = DeterministicPolicy(MLP([np.zeros((1, 1))], [np.array([0.4])]), inverse.actions)
+    corrected, place, moves = Corrector(inverse, 1.0).around(policy), np.zeros(1), []
     for _ in range(3):
-        moves.append(last.act(policy, Corrector(inverse, 1.0), place).item())
+        moves.append(corrected(place).item())
         place = place + moves[-1]
     assert moves == pytest.approx([0.4, 0.5, 0.5], abs=0.005)

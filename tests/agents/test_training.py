@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from af_agents import AgentError
-from af_agents.networks import regress
+from af_agents.training.networks import regress
 from af_bench import BenchError, evaluate
 from helpers import python
 

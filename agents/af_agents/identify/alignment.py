@@ -9,8 +9,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
+from af_agents.common.transitions import Transitions
 from af_agents.identify.sites import Survey
-from af_agents.latent import Transitions
 from af_datasets.types import Array
 
 _POLISHING_ROUNDS = 3

@@ -4,17 +4,24 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import Field
 from scipy.cluster.vq import kmeans2
 
+from af_agents.common.baseline import Settings
+from af_agents.common.transitions import Transitions
 from af_agents.identify.embedding import move_features
 from af_agents.identify.finite import factorise
 from af_agents.identify.rank import rank_of_counts, rank_of_embeddings
 from af_agents.identify.simplex import smallest_simplex
-from af_agents.latent import Transitions
 from af_datasets.types import Array
 
 FEWEST_VISITS = 10
 _VISITS_THAT_MAKE_STATES_FINITE = 4
+
+
+class SurveySettings(Settings):
+    significance: float = Field(default=0.01, ge=0.002, lt=1)
+    region_size: int = Field(default=400, ge=20)
 
 
 @dataclass(frozen=True)
@@ -41,30 +48,32 @@ class Survey:
 
 def survey(
     transitions: Transitions,
-    authors: Array,
+    demonstrator_ids: Array,
     most: int,
     significance: float,
     region_size: int,
     rng: np.random.Generator,
 ) -> Survey:
     """Identify up to `most` latent actions at every site. Their order differs from site to site."""
-    distinct, site_of = np.unique(transitions.sources, axis=0, return_inverse=True)
+    distinct, site_of = np.unique(transitions.states, axis=0, return_inverse=True)
     finite = len(distinct) * _VISITS_THAT_MAKE_STATES_FINITE <= len(site_of)
     if not finite:
         with warnings.catch_warnings(action="ignore"):  # of empty regions, which are dropped next
             regions = kmeans2(
-                transitions.sources, max(len(site_of) // region_size, 1), minit="points", seed=rng
+                transitions.states, max(len(site_of) // region_size, 1), minit="points", seed=rng
             )[1]
         site_of = np.unique(regions, return_inverse=True)[1]
     features = move_features(_innovations(transitions), transitions.step, rng)
     moved = np.asarray(transitions.moves.any(axis=1))
     sites = []
     for members in np.split(site_of.argsort(kind="stable"), np.bincount(site_of).cumsum()[:-1]):
-        outcomes = np.unique(transitions.targets[members], axis=0, return_inverse=True)[1] if finite else None
+        outcomes = (
+            np.unique(transitions.next_states[members], axis=0, return_inverse=True)[1] if finite else None
+        )
         sites.append(
             _identify(
                 members,
-                authors[members],
+                demonstrator_ids[members],
                 features[members],
                 moved[members],
                 outcomes,
@@ -78,13 +87,13 @@ def survey(
 
 def _innovations(transitions: Transitions) -> Array:
     """What sites share: the change of a coordinate that actions push, and the value of one they set."""
-    is_set = transitions.targets.var(axis=0) < transitions.moves.var(axis=0)
-    return np.where(is_set, transitions.targets, transitions.moves)
+    is_set = transitions.next_states.var(axis=0) < transitions.moves.var(axis=0)
+    return np.where(is_set, transitions.next_states, transitions.moves)
 
 
 def _identify(
     members: Array,
-    authors: Array,
+    demonstrator_ids: Array,
     features: Array,
     moved: Array,
     outcomes: Array | None,
@@ -95,12 +104,12 @@ def _identify(
     # Any action can be stopped by a wall, so standing still says nothing of which one it was.
     motion = features * moved[:, None]
     # A distribution estimated from a few visits would stretch the simplex with its noise.
-    _, authors, visits = np.unique(authors, return_inverse=True, return_counts=True)
+    _, demonstrator_ids, visits = np.unique(demonstrator_ids, return_inverse=True, return_counts=True)
     regulars = np.flatnonzero(visits >= FEWEST_VISITS)
     if len(regulars) < 2:
         alone = np.ones((len(members), 1))
         return Site(members, visits[regulars], np.ones((1, len(regulars))), alone, motion.mean(axis=0)[None])
-    belongs = authors[:, None] == regulars
+    belongs = demonstrator_ids[:, None] == regulars
     if outcomes is not None:
         counts = np.eye(outcomes.max() + 1)[outcomes].T @ belongs
         kernels, policies = factorise(counts, rank_of_counts(counts, most, significance, rng))

@@ -1,1 +1,1 @@
-"""What all training shares: the loop, its device, its curves, and resuming after a kill."""
+"""Networks, policies and the one loop that trains them."""

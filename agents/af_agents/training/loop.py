@@ -1,19 +1,24 @@
-"""The one training loop."""
+"""The one training loop. From its snapshots, a killed stage goes on as if it had never stopped."""
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from af_agents.errors import AgentError
-from af_agents.training.options import current_options
-from af_agents.training.snapshots import restore_snapshot, save_snapshot
+from af_agents.training.context import current_options
+from af_datasets.types import atomic_write
 
 _STEPS_PER_POINT = 50
 _SECONDS_PER_SNAPSHOT = 5
+
+Curve = list[tuple[int, float]]
 
 
 def minimise(
@@ -65,3 +70,49 @@ def minimise(
                 with suppress(OSError):  # a full disk should cost the snapshot and not the run
                     save_snapshot(path, tensors, optimiser, curve)
                 saved_at = time.monotonic()
+
+
+def save_snapshot(
+    path: Path, tensors: Mapping[str, Tensor], optimiser: torch.optim.Optimizer, curve: Curve
+) -> None:
+    moments = {
+        f"optimiser/{index}/{name}": value
+        for index, state in optimiser.state_dict()["state"].items()
+        for name, value in state.items()
+    }
+    progress = {"random": _generator().get_state(), "curve": torch.tensor(curve, dtype=torch.float64)}
+    everything = {**tensors, **moments, **progress}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(path) as file:
+        file.write(
+            save({key: value.detach().cpu().contiguous().clone() for key, value in everything.items()})
+        )
+
+
+def restore_snapshot(path: Path, tensors: Mapping[str, Tensor], optimiser: torch.optim.Optimizer) -> Curve:
+    """The curve so far, which ends at the step reached. It is empty if there is nothing to resume."""
+    try:
+        stored = load(path.read_bytes())
+    except (OSError, SafetensorError):
+        return []
+    if any(key not in stored or stored[key].shape != value.shape for key, value in tensors.items()):
+        return []
+    for key, value in tensors.items():
+        value.copy_(stored[key])
+    state = optimiser.state_dict()
+    for key, value in stored.items():
+        if key.startswith("optimiser/"):
+            _, index, name = key.split("/")
+            # The fused optimiser walks a weight and its moments through memory side by side.
+            weight = optimiser.param_groups[0]["params"][int(index)]
+            moment = torch.empty_like(weight).copy_(value) if value.shape == weight.shape else value
+            state["state"].setdefault(int(index), {})[name] = moment
+    optimiser.load_state_dict(state)
+    _generator().set_state(stored["random"])
+    return [(int(step), loss) for step, loss in stored["curve"].tolist()]
+
+
+def _generator() -> torch.Generator:
+    """The source of random numbers for new tensors."""
+    device = torch.empty(0).device
+    return torch.cuda.default_generators[device.index] if device.type == "cuda" else torch.default_generator

@@ -84,7 +84,7 @@ def graph(
     from af_agents.errors import require_agents_extra
 
     require_agents_extra("The graph report")
-    from af_agents.afscq import AFSCQ, graph_report
+    from af_agents.algorithms.afscq import AFSCQ, graph_report
     from af_bench.reports import tables
     from af_datasets import load_arrays
 

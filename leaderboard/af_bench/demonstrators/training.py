@@ -11,7 +11,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from torch import nn
 
-from af_agents.training.devices import one_thread
+from af_agents.training.context import one_thread
 from af_bench.demonstrators.recipes import Recipe, Step
 from af_datasets.progress import progress
 from af_datasets.types import atomic_write

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from af_agents.common.transitions import Transitions
+from af_agents.encoders.encode import EncoderSettings, as_vectors, encoded
 from af_agents.errors import require_agents_extra
 from af_agents.identify.scatter import MOST_ACTIONS, looks_scattered
-from af_agents.identify.sites import FEWEST_VISITS, Site, survey
-from af_agents.latent import Transitions
-from af_agents.representations.scaling import StepScaled, as_vectors
-from af_agents.settings import DiverseSettings
+from af_agents.identify.sites import FEWEST_VISITS, Site, SurveySettings, survey
 from af_bench.reports.tables import Sheet
 from af_datasets.types import ActionFreeData, Array
 
@@ -105,8 +104,8 @@ class Diagnosis:
 
 def diagnose(dataset: str, data: ActionFreeData, actions: int | None) -> Diagnosis:
     """With `actions` unknown or continuous, no site can be called fully identifiable."""
-    settings = DiverseSettings()
-    transitions = Transitions.of(data, _latents(data, settings))
+    settings = SurveySettings()
+    transitions = Transitions.of(data, _latents(data))
     surveyed = survey(
         transitions,
         data.demonstrator_ids,
@@ -129,17 +128,14 @@ def _verdict(site: Site, actions: int | None, needed: int) -> str:
     return "identifiable" if complete and looks_scattered(site.policies, site.visits) else "partly"
 
 
-def _latents(data: ActionFreeData, settings: DiverseSettings) -> Array:
-    if data.observations.ndim < 4:
-        return StepScaled.fit(data)(data.observations)
-    require_agents_extra("Diagnosing pixels")
-    from af_agents.representations.encode import encoded
-
-    return encoded(data, settings, seed=0)[1]
+def _latents(data: ActionFreeData) -> Array:
+    if data.observations.ndim == 4:
+        require_agents_extra("Diagnosing pixels")
+    return encoded(data, EncoderSettings(), seed=0)[1]
 
 
 def _places(data: ActionFreeData, transitions: Transitions) -> tuple[Array, str]:
     if (size := int(np.prod(data.observations.shape[1:]))) <= 2:
         return np.pad(as_vectors(data.observations[data.rows]), ((0, 0), (0, 2 - size))), "the observation"
-    centred = transitions.sources - transitions.sources.mean(axis=0)
+    centred = transitions.states - transitions.states.mean(axis=0)
     return centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1], "the first two principal components"

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from af_agents import Agent, Auditable, Reporting, make_agent
-from af_agents.baseline import Baseline
-from af_agents.training.options import TrainingOptions
+from af_agents.common.baseline import Baseline
+from af_agents.training.context import TrainingOptions
 from af_bench.errors import BenchError
 from af_bench.evaluation.rollouts import Purpose, Rollout, evaluation_seed, play, reseed
 from af_bench.evaluation.testbed import SimulatedTestbed, Testbed, open_testbed

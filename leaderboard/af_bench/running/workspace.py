@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import af_agents
-from af_agents.training.options import TrainingOptions
+from af_agents.training.context import TrainingOptions, resolve_device
 from af_bench.errors import BenchError
 from af_bench.evaluation.testbed import Testbed
 from af_bench.records.provenance import versions
@@ -47,8 +47,6 @@ def device_for(agent: str, asked: str) -> str:
         return asked
     if agent == "random":
         return "cpu"
-    from af_agents.training.devices import resolve_device
-
     return resolve_device(asked)
 
 

@@ -1,0 +1,1 @@
+"""The baselines, one algorithm a file: its settings, its losses and its policy."""

@@ -1,0 +1,90 @@
+"""`iql`: implicit Q-learning (Kostrikov, Nair and Levine 2022)."""
+
+from collections import Counter
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from af_agents.common.action_spaces import DiscreteActions
+from af_agents.model_free.agent import Learned, ModelFreeAgent, ModelFreeSettings, TrainingData
+from af_agents.model_free.q_functions import Batch, TwinQ
+from af_agents.training.loop import minimise
+from af_agents.training.networks import BATCH, Net, expectile_loss, steps_for
+from af_agents.training.policies import (
+    CategoricalPolicy,
+    DeterministicPolicy,
+    Policy,
+    advantage_weights,
+    clone,
+)
+from af_datasets.types import Action, Array
+
+_GREEDY_VISITS = 2
+
+
+class IQLSettings(ModelFreeSettings):
+    discount: float = Field(default=0.99, gt=0, lt=1)
+    critic_steps: int = Field(default=12_000, ge=1)
+    target_rate: float = Field(default=0.05, gt=0, le=1)
+    expectile: float = Field(default=0.7, gt=0, lt=1)
+    temperature: float = Field(default=2.0, gt=0)
+    discrete_temperature: float = Field(default=0.5, gt=0)
+
+
+class IQL(ModelFreeAgent[IQLSettings]):
+    name = "iql"
+    defaults = IQLSettings()
+    uses_actions = True
+
+    def value_loss(self, q: TwinQ, value: Net, batch: Batch) -> Tensor:
+        """V(s) is an upper expectile of Q(s, a) over the logged actions, so no other is ever asked about."""
+        return expectile_loss(advantages(q, value, batch), self.settings.expectile)
+
+    def q_loss(self, q: TwinQ, value: Net, batch: Batch) -> Tensor:
+        """Q(s, a) regresses on r + discount V(s')."""
+        with torch.no_grad():
+            td_targets = batch.rewards + batch.discounts * value(batch.next_states)[:, 0]
+        return (q(batch.states, batch.actions) - td_targets).square().mean()
+
+    def learn(self, data: TrainingData) -> Learned:
+        settings, space = self.settings, data.action_space
+        labelled, actions, sample_weights = data.labelled()
+        states, dataset = labelled.states, Batch.of(labelled, actions, settings.discount)
+        q, value = TwinQ(states, actions), Net(states, 1)
+
+        def loss_at(step: int) -> Tensor:
+            q.soft_update(step, settings.target_rate)
+            batch = dataset.take(torch.randint(len(states), (BATCH,)))
+            return self.value_loss(q, value, batch) + self.q_loss(q, value, batch)
+
+        minimise("critic", loss_at, [q, value], steps_for(len(states), settings.critic_steps), 1e-3)
+
+        # The policy is extracted by advantage-weighted regression.
+        discrete = isinstance(space, DiscreteActions)
+        temperature = settings.discrete_temperature if discrete else settings.temperature
+        with torch.no_grad():
+            weights = advantage_weights(advantages(q, value, dataset).numpy(force=True), temperature)
+        return Learned(clone(states, actions, weights * sample_weights, space, settings, data.seed))
+
+    def episode_policy(self) -> Policy:
+        policy = super().episode_policy()
+        return GreedyUntilStuck(policy) if isinstance(policy, CategoricalPolicy) else policy
+
+
+def advantages(q: TwinQ, value: Net, batch: Batch) -> Tensor:
+    """Q(s, a) - V(s), with Q from the target networks."""
+    return q.min_target(batch.states, batch.actions) - value(batch.states)[:, 0]
+
+
+class GreedyUntilStuck:
+    """The likeliest discrete action, until a state keeps coming back: it may lead in a circle."""
+
+    def __init__(self, policy: CategoricalPolicy) -> None:
+        self._sampling, self._greedy = policy, DeterministicPolicy(policy.network, policy.actions)
+        self._visits: Counter[bytes] = Counter()
+
+    def __call__(self, latent: Array) -> Action:
+        state = latent.tobytes()
+        self._visits[state] += 1
+        return self._greedy(latent) if self._visits[state] <= _GREEDY_VISITS else self._sampling(latent)

@@ -1,0 +1,1 @@
+"""What every baseline stands on. It imports without torch."""

@@ -1,0 +1,74 @@
+"""What all built-in agents share: checked settings and labels, one fitted state, and saving."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from af_agents.common.checkpoint import write_checkpoint
+from af_agents.errors import AgentError, require_agents_extra
+from af_datasets.types import Grounding, Labels
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+StateT = TypeVar("StateT")
+
+
+class Baseline(Generic[SettingsT, StateT]):
+    name: ClassVar[str]
+    defaults: SettingsT
+
+    def __init__(self, **settings: Any) -> None:
+        known = self.defaults.model_dump()
+        if unknown := sorted(set(settings) - set(known)):
+            raise AgentError(
+                f"{self.name} has no setting {unknown[0]!r}. It has: {', '.join(known) or 'none at all'}."
+            )
+        try:
+            self.settings = self.defaults.model_validate(known | settings)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise AgentError(
+                f"{self.name} cannot take {first['loc'][0]}={first['input']!r}. {first['msg']}."
+            ) from error
+        self.state: StateT | None = None
+
+    @property
+    def fitted(self) -> StateT:
+        if self.state is None:
+            raise AgentError(f"{self.name} has not been fitted: call fit first, or use load_agent.")
+        return self.state
+
+    @classmethod
+    def checkpoint_name(cls) -> str:
+        """A built-in agent's name. A subclass or a copy gets its class's, so that it never loads as ours."""
+        built_in = "name" in vars(cls) and cls.__module__ == module_of(cls.name)
+        return cls.name if built_in else f"{cls.__module__}:{cls.__name__}"
+
+    def save(self, path: str | Path) -> None:
+        """Write one safetensors file, which `load_agent` reads."""
+        require_agents_extra("Saving an agent")
+        write_checkpoint(
+            Path(path), self.checkpoint_name(), self.settings.model_dump(mode="json"), self.fitted
+        )
+
+
+def module_of(agent: str) -> str:
+    """Where the built-in agent of this name is defined."""
+    return f"af_agents.algorithms.{agent.replace('-', '_')}"
+
+
+def required_labels(grounding: Grounding) -> Labels:
+    if not grounding.has_action_space:
+        raise AgentError("This agent needs an action space and some actions: import the dataset with --env.")
+    if len(grounding.labels) == 0:
+        raise AgentError(
+            "Without labels this agent cannot know which action does what. Allow some with --labels; "
+            "imported logs must hold some actions. Where the task has a controller, afscq can take "
+            "--set actuator=controller instead."
+        )
+    return grounding.labels

@@ -1,0 +1,58 @@
+"""A dataset in an encoder's coordinates: its states are latents."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from af_agents.errors import AgentError
+from af_datasets.types import ActionFreeData, Array
+
+
+@dataclass(frozen=True)
+class Transitions:
+    latents: Array  # one for each row of the observations
+    rows: Array  # where each transition starts
+    rewards: Array
+    terminations: Array
+    episode_ids: Array
+
+    @classmethod
+    def of(cls, data: ActionFreeData, latents: Array) -> "Transitions":
+        return cls(latents, data.rows, data.rewards, data.terminations, data.episode_ids)
+
+    @cached_property
+    def states(self) -> Array:
+        return self.latents[self.rows]
+
+    @cached_property
+    def next_states(self) -> Array:
+        return self.latents[self.rows + 1]
+
+    @cached_property
+    def moves(self) -> Array:
+        return self.next_states - self.states
+
+    @cached_property
+    def step(self) -> float:
+        """The median length of a move: the unit in which settings give distances."""
+        lengths = np.linalg.norm(self.moves, axis=1)
+        return float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
+
+    def take(self, which: Array) -> "Transitions":
+        return replace(
+            self,
+            rows=self.rows[which],
+            rewards=self.rewards[which],
+            terminations=self.terminations[which],
+            episode_ids=self.episode_ids[which],
+        )
+
+    def split(self, held_out: float, rng: np.random.Generator) -> tuple["Transitions", "Transitions"]:
+        """Training and calibration parts. Whole episodes, since steps of one episode resemble each other."""
+        episodes = rng.permutation(np.unique(self.episode_ids))
+        if len(episodes) < 2:
+            raise AgentError("Calibration holds episodes out, so the data needs at least two.")
+        count = min(max(round(held_out * len(episodes)), 1), len(episodes) - 1)
+        calibrating = np.isin(self.episode_ids, episodes[:count])
+        return self.take(~calibrating), self.take(calibrating)

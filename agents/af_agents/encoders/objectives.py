@@ -1,0 +1,76 @@
+"""What an encoder is trained for. Each objective gives a loss for a batch of consecutive latents."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from af_agents.encoders.encode import EncoderSettings
+from af_agents.training.loop import minimise
+from af_datasets.types import ActionFreeData, Array
+
+_EPISODES, _PAIRS_EACH = 8, 8
+_DISCOUNT = 0.9
+
+
+def train(
+    encoder: nn.Module,
+    latents_at: Callable[[Array], Tensor],
+    likeness_at: Callable[[Array], Tensor],
+    data: ActionFreeData,
+    settings: EncoderSettings,
+    learning_rate: float,
+) -> None:
+    """Both functions take rows. `likeness_at` gives the vectors that an autoencoder has to restore."""
+    size, likeness_size = (at(data.rows[:1]).shape[1] for at in (latents_at, likeness_at))
+    head = nn.Sequential(
+        nn.Linear(size, 128),
+        nn.ReLU(),
+        nn.Linear(128, likeness_size if settings.encoder == "autoencoder" else size),
+    )
+    reward_unit = float(data.rewards.std()) or 1.0
+
+    def loss_at(_: int) -> Tensor:
+        batch = _draw(data)
+        rows = data.rows[batch]
+        if settings.encoder == "autoencoder":
+            return nn.functional.mse_loss(head(latents_at(rows)), likeness_at(rows))
+        states, next_states = latents_at(np.concatenate([rows, rows + 1])).chunk(2)
+        if settings.encoder == "forward":
+            return _prediction_error(states, next_states, head)
+        if settings.encoder == "bisimulation":
+            rewards = torch.tensor(data.rewards[batch] / reward_unit, dtype=torch.float32)
+            return _contrast(states, next_states) + _bisimulation_penalty(states, next_states, rewards)
+        return _contrast(states, next_states)
+
+    minimise("encoder", loss_at, [encoder, head], settings.encoder_steps, learning_rate)
+
+
+def _draw(data: ActionFreeData) -> Array:
+    """Transitions, several from each episode: its look alone must not be enough to tell them apart."""
+    episodes = data.episode_ids[torch.randint(len(data), (_EPISODES,)).numpy(force=True)].repeat(_PAIRS_EACH)
+    first, end = data.episode_bounds[episodes], data.episode_bounds[episodes + 1]
+    return first + torch.randint(2**31, (len(episodes),)).numpy(force=True) % (end - first)
+
+
+def _contrast(states: Tensor, next_states: Tensor) -> Tensor:
+    """Temporal InfoNCE: each observation must pick its own successor out of the batch, by distance."""
+    logits, own = -(states[:, None] - next_states[None]).square().sum(dim=-1), torch.arange(len(states))
+    return nn.functional.cross_entropy(logits, own) + nn.functional.cross_entropy(logits.T, own)
+
+
+def _prediction_error(states: Tensor, next_states: Tensor, head: nn.Module) -> Tensor:
+    """In units of the batch's spread and with unlike coordinates, or a constant would predict best."""
+    mean, spread = states.mean(dim=0), states.std(dim=0) + 1e-4
+    states, next_states = (states - mean) / spread, (next_states - mean) / spread
+    overlap = (states.T @ states / len(states) - torch.eye(states.shape[1])).square().mean()
+    return nn.functional.mse_loss(states + head(states), next_states) + overlap
+
+
+def _bisimulation_penalty(states: Tensor, next_states: Tensor, rewards: Tensor) -> Tensor:
+    """Two states lie as far apart as their rewards and successors do (Zhang et al. 2021)."""
+    wanted = (rewards - rewards.roll(1)).abs() + _DISCOUNT * (next_states - next_states.roll(1, 0)).norm(
+        dim=1
+    )
+    return nn.functional.smooth_l1_loss((states - states.roll(1, 0)).norm(dim=1), wanted.detach())

@@ -1,0 +1,1 @@
+"""What the agents without a graph share."""

@@ -1,0 +1,98 @@
+"""The agent around a policy: encode the observation, and ask the policy."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, TypeVar
+
+import numpy as np
+
+from af_agents.common.action_spaces import Actions, DiscreteActions, actions_of
+from af_agents.common.baseline import Baseline, required_labels
+from af_agents.common.checkpoint import storable, stored_as
+from af_agents.common.transitions import Transitions
+from af_agents.encoders.encode import Encoder, EncoderSettings, encoded
+from af_agents.errors import require_rewards
+from af_agents.training.context import seeded
+from af_agents.training.policies import Policy, PolicySettings, focus_weights
+from af_datasets.types import Action, ActionFreeData, Array, Grounding, Labels
+
+
+class ModelFreeSettings(PolicySettings, EncoderSettings):
+    pass
+
+
+SettingsT = TypeVar("SettingsT", bound=ModelFreeSettings)
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    transitions: Transitions
+    demonstrator_ids: Array
+    labels: Labels
+    action_space: Actions
+    sample_weights: Array  # of each transition, for a policy
+    seed: int
+
+    def labelled(self) -> tuple[Transitions, Array, Array]:
+        """The labelled transitions, their actions as vectors, and their sample weights."""
+        which, actions = self.labels.transitions, self.action_space.to_vectors(self.labels.actions)
+        return self.transitions.take(which), actions, self.sample_weights[which]
+
+
+class Correction(Protocol):
+    def around(self, policy: Policy) -> Policy:
+        """The corrected policy, for one episode."""
+
+
+@storable
+@dataclass(frozen=True)
+class Learned:
+    policy: Policy
+    corrector: Correction | None = None
+    shares: Array | None = None  # of discrete actions, where they were inferred for each transition
+
+
+@stored_as("LearnerState")
+@dataclass(frozen=True)
+class ModelFreeState:
+    encoder: Encoder
+    learned: Learned
+
+
+class ModelFreeAgent(Baseline[SettingsT, ModelFreeState], ABC):
+    needs_rewards: ClassVar[bool] = True
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.reset()
+
+    @abstractmethod
+    def learn(self, data: TrainingData) -> Learned:
+        """The algorithm. It runs with torch seeded, and on the device."""
+
+    def episode_policy(self) -> Policy:
+        """What acts in one episode. It may remember that episode's steps."""
+        learned = self.fitted.learned
+        return learned.corrector.around(learned.policy) if learned.corrector else learned.policy
+
+    def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
+        if self.needs_rewards or self.settings.focus:
+            require_rewards(self.name, data.has_rewards)
+        labels, space = required_labels(grounding), actions_of(grounding.action_space)
+        encoder, latents = encoded(data, self.settings, seed)
+        # Discrete actions are not averaged, so a policy can take each from whoever does best there.
+        weights = focus_weights(data, 0 if isinstance(space, DiscreteActions) else self.settings.focus)
+        training = TrainingData(
+            Transitions.of(data, latents), data.demonstrator_ids, labels, space, weights, int(seed)
+        )
+        with seeded(seed):
+            self.state = ModelFreeState(encoder, self.learn(training))
+        self.reset()
+
+    def reset(self) -> None:
+        self._policy: Policy | None = None
+
+    def act(self, observation: Array) -> Action:
+        if self._policy is None:
+            self._policy = self.episode_policy()
+        return self._policy(self.fitted.encoder(np.asarray(observation)[None])[0])

@@ -1,0 +1,150 @@
+"""The agent around a plan: encode the observation, select a successor, and actuate."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from af_agents.common.baseline import Baseline
+from af_agents.common.checkpoint import storable
+from af_agents.common.transitions import Transitions
+from af_agents.encoders.encode import Encoder, encoded
+from af_agents.errors import require_rewards
+from af_agents.planning.graph.selection import LeastTriedSelector
+from af_agents.planning.network.plan import NetworkPlan
+from af_agents.planning.settings import GraphSettings, PlannerSettings
+from af_agents.reachability.neighbours import Neighbours
+from af_agents.reachability.nodes import Nodes
+from af_agents.reachability.summary import warn_if_broken
+from af_agents.training.context import seeded
+from af_agents.training.policies import Policy
+from af_datasets.types import Action, ActionFreeData, Array, Grounding, Observations
+
+SettingsT = TypeVar("SettingsT", bound=PlannerSettings)
+
+_IMITATED = 32
+
+
+class Plan(Protocol):
+    @property
+    def restless(self) -> bool:
+        """Whether to pass over an edge that keeps being tried in one episode."""
+
+    def options(self, latent: Array) -> tuple[Array, Array]:
+        """The dataset rows that are accepted as successors, and the value of aiming at each."""
+
+    def action(self, state: Array, next_state: Array) -> Action: ...
+
+    def summary(self) -> dict[str, float]: ...
+
+
+AnyPlan = Plan | NetworkPlan
+
+
+@storable
+@dataclass(frozen=True)
+class PlannerState:
+    encoder: Encoder
+    latents: Array
+    source_rows: Array
+    step: float
+    plan: AnyPlan
+
+    @cached_property
+    def _sources(self) -> Neighbours:
+        return Neighbours(self.latents[self.source_rows])
+
+    def logged_successor(self, latent: Array, turn: int) -> int:
+        """Where one of the nearest logged states went next. Which one varies, so none can stall the agent."""
+        nearest = self._sources.nearest(latent[None], _IMITATED)[0]
+        return int(self.source_rows[np.random.default_rng(turn).choice(nearest)]) + 1
+
+
+def embed(
+    data: ActionFreeData, settings: PlannerSettings, seed: int, rng: np.random.Generator
+) -> tuple[Encoder, Transitions, Nodes]:
+    encoder, latents = encoded(data, settings, seed)
+    transitions = Transitions.of(data, latents)
+    return encoder, transitions, Nodes.spread_over(transitions, settings.spacing, rng, settings.max_nodes)
+
+
+def uses_network_planner(settings: GraphSettings, nodes: Nodes) -> bool:
+    """Where the nodes ran out before they covered the data, a step will rarely land on one."""
+    return settings.planner == "network" or (settings.planner == "auto" and len(nodes) >= settings.max_nodes)
+
+
+class Planner(Baseline[SettingsT, PlannerState], ABC):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._steps = self._fallbacks = 0
+        self._encoded: Observations | None = None  # those whose latents the state holds
+        self.reset()
+
+    @abstractmethod
+    def plan(
+        self,
+        data: ActionFreeData,
+        grounding: Grounding,
+        transitions: Transitions,
+        nodes: Nodes,
+        rng: np.random.Generator,
+    ) -> AnyPlan:
+        """The algorithm. It runs with torch seeded, and on the device."""
+
+    def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
+        require_rewards(self.name, data.has_rewards)
+        with seeded(seed) as rng:
+            encoder, transitions, nodes = embed(data, self.settings, seed, rng)
+            plan = self.plan(data, grounding, transitions, nodes, rng)
+        warn_if_broken(self.name, plan.summary())
+        self.state = PlannerState(encoder, transitions.latents, data.rows, transitions.step, plan)
+        self._encoded = data.observations
+        self._steps = self._fallbacks = 0
+        self.reset()
+
+    def reset(self) -> None:
+        self._selector: LeastTriedSelector | None = None
+        self._policy: Policy | None = None
+        self._chosen: int | None = None
+
+    def act(self, observation: Array) -> Action:
+        latent, plan = self._latent(observation), self.fitted.plan
+        self._steps += 1
+        if isinstance(plan, NetworkPlan):
+            self._policy = self._policy or plan.episode_policy()
+            return self._policy(latent)
+        self._chosen = self._select(plan, latent)
+        return plan.action(latent, self.fitted.latents[self._chosen])
+
+    def _select(self, plan: Plan, latent: Array) -> int:
+        state = self.fitted
+        rows, values = plan.options(latent)
+        if len(rows) == 0:
+            self._fallbacks += 1
+            return state.logged_successor(latent, turn=self._fallbacks - 1)
+        if not plan.restless:
+            return int(rows[values.argmax()])
+        self._selector = self._selector or LeastTriedSelector(state.step)
+        return int(rows[self._selector.choose(latent, state.latents[rows], values)])
+
+    def chosen_successor(self) -> int | None:
+        return self._chosen
+
+    def successors(self, observation: Array) -> Array:
+        latent, plan = self._latent(observation), self.fitted.plan
+        return plan.successors(latent) if isinstance(plan, NetworkPlan) else plan.options(latent)[0]
+
+    def action_toward(self, observation: Array, row: int) -> Action:
+        return self.fitted.plan.action(self._latent(observation), self.fitted.latents[row])
+
+    def encode(self, observations: Observations) -> Array:
+        state = self.fitted
+        return state.latents.copy() if observations is self._encoded else state.encoder(observations)
+
+    def report(self) -> dict[str, float]:
+        return self.fitted.plan.summary() | {"steps": self._steps, "fallback_steps": self._fallbacks}
+
+    def _latent(self, observation: Array) -> Array:
+        return self.encode(np.asarray(observation)[None])[0]

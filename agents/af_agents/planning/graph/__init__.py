@@ -1,0 +1,1 @@
+"""Planning where nodes cover the data, so that a step lands on one."""

@@ -1,0 +1,64 @@
+"""The paper's step 5: a reward model, and fitted Q-iteration on accepted edges with a target network."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from af_agents.common.checkpoint import storable
+from af_agents.common.transitions import Transitions
+from af_agents.errors import AgentError
+from af_agents.planning.graph.value_iteration import dead_end_value
+from af_agents.planning.settings import GraphSettings
+from af_agents.reachability.graph import Graph
+from af_agents.reachability.nodes import Nodes
+from af_agents.training.loop import minimise
+from af_agents.training.networks import BATCH, MLP, Net, regress, tensor
+from af_datasets.types import Array
+
+_TARGET_UPDATES = 60
+
+
+@storable
+@dataclass(frozen=True)
+class NeuralCritic:
+    network: MLP
+
+    def __call__(self, states: Array, targets: Array, nodes: Nodes) -> Array:
+        return self.network(states, nodes.latents[targets], nodes.terminal[targets, None])[:, 0]
+
+    @classmethod
+    def fit(cls, graph: Graph, transitions: Transitions, settings: GraphSettings) -> "NeuralCritic":
+        nodes, (sources, targets) = graph.nodes, graph.edges
+        if len(sources) == 0:
+            raise AgentError("The certificate accepted no edge to train the critic on: lower delta.")
+        logged = np.column_stack([transitions.states, transitions.next_states, transitions.terminations])
+        edges = np.column_stack([nodes.latents[sources], nodes.latents[targets], nodes.terminal[targets]])
+        reward_model = regress(
+            "reward model", logged, transitions.rewards[:, None], settings.model_steps, hidden=(64, 64)
+        )
+        rewards = reward_model(edges)[:, 0].clip(transitions.rewards.min(), transitions.rewards.max())
+        dead_end = dead_end_value(transitions, settings.discount)
+
+        net, inputs = Net(edges, outputs=1), tensor(edges)
+        td_targets = tensor(rewards + settings.discount * np.where(nodes.terminal, 0.0, dead_end)[targets])
+        period = max(settings.critic_steps // _TARGET_UPDATES, 1)
+
+        # The max in the backup turns the noise of single updates into optimism. Averaging removes most.
+        target = AveragedModel(net, multi_avg_fn=get_ema_multi_avg_fn(1 - 4 / max(period, 4)))  # type: ignore[no-untyped-call]
+        target_net = cast(Net, target.module).requires_grad_(False)
+
+        def loss_at(step: int) -> Tensor:
+            target.update_parameters(net)
+            if step and step % period == 0:
+                # The target network is constant between its updates, so one pass gives all its targets.
+                values = graph.best_values(target_net.frozen()(edges)[:, 0], dead_end)
+                td_targets[:] = tensor(rewards + settings.discount * values[targets])
+            batch = torch.randint(len(inputs), (BATCH,))
+            return nn.functional.mse_loss(net(inputs[batch])[:, 0], td_targets[batch])
+
+        minimise("critic", loss_at, [net, target], settings.critic_steps, 2e-3, kept=[td_targets])
+        return cls(target_net.frozen())

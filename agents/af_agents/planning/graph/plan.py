@@ -1,0 +1,33 @@
+"""A plan made of a certified graph, a critic and an actuator."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from af_agents.common.checkpoint import storable
+from af_agents.dynamics.decoders import Actuator
+from af_agents.planning.graph.value_iteration import Critic
+from af_agents.reachability.graph import Graph
+from af_datasets.types import Action, Array
+
+
+@storable
+@dataclass(frozen=True)
+class GraphPlan:
+    graph: Graph
+    critic: Critic
+    actuator: Actuator
+    snap: bool
+    restless: bool
+
+    def options(self, latent: Array) -> tuple[Array, Array]:
+        nodes = self.graph.nodes
+        source = nodes.latents[nodes.snap(latent[None])] if self.snap else latent[None]
+        _, targets = self.graph.edges_from(source)
+        return nodes.rows[targets], self.critic(np.repeat(source, len(targets), axis=0), targets, nodes)
+
+    def action(self, state: Array, next_state: Array) -> Action:
+        return self.actuator(state, next_state)
+
+    def summary(self) -> dict[str, float]:
+        return self.graph.summary()

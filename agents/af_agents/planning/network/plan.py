@@ -1,0 +1,31 @@
+"""A plan that aims between dataset states, where its best accepted edges lead."""
+
+from dataclasses import dataclass
+
+from af_agents.common.checkpoint import stored_as
+from af_agents.dynamics.decoders import Actuator
+from af_agents.dynamics.inverse_model import Corrector
+from af_agents.reachability.successor_graph import SuccessorGraph
+from af_agents.training.policies import Policy
+from af_datasets.types import Action, Array
+
+
+@stored_as("ProposingPlan")
+@dataclass(frozen=True)
+class NetworkPlan:
+    graph: SuccessorGraph
+    actuator: Actuator
+    policy: Policy
+    corrector: Corrector | None
+
+    def episode_policy(self) -> Policy:
+        return self.corrector.around(self.policy) if self.corrector else self.policy
+
+    def successors(self, latent: Array) -> Array:
+        return self.graph.rows[self.graph.edges_from(latent[None])[1]] + 1
+
+    def action(self, state: Array, next_state: Array) -> Action:
+        return self.actuator(state, next_state)
+
+    def summary(self) -> dict[str, float]:
+        return self.graph.summary()

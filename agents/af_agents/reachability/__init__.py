@@ -1,0 +1,1 @@
+"""Which states are one step apart: candidate edges, and the certificates that accept them."""

@@ -1,0 +1,92 @@
+"""Certify: which candidate edges to believe.
+
+A certificate scores an edge, lower for more plausible, and accepts it up to a threshold. Calibrating
+that threshold on logged transitions bounds the share of *true* edges that are rejected by delta. It
+bounds nothing about the false edges that are accepted.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from af_agents.common.checkpoint import storable
+from af_agents.common.transitions import Transitions
+from af_agents.errors import AgentError
+from af_agents.reachability.neighbours import Neighbours, distinct_rows
+from af_datasets.types import Array
+
+# On a grid most scores tie with the threshold, and rounding must not decide those.
+_TIE = 1e-4
+
+
+class Score(Protocol):
+    def __call__(self, states: Array, next_states: Array) -> Array: ...
+
+
+@storable
+@dataclass(frozen=True)
+class Certificate:
+    score: Score
+    threshold: float
+
+    def accepts(self, states: Array, next_states: Array) -> Array:
+        return within(self.score(states, next_states), self.threshold)
+
+
+def within(scores: Array, threshold: float) -> Array:
+    return scores <= threshold * (1 + _TIE)
+
+
+def conformal_threshold(scores: Array, delta: float) -> float:
+    """The bound that a fresh score, exchangeable with these, exceeds with probability at most delta."""
+    rank = math.ceil((len(scores) + 1) * (1 - delta))
+    if rank > len(scores):
+        raise AgentError(
+            f"{len(scores)} held-out transitions are too few for delta={delta}: raise delta or held_out."
+        )
+    return float(np.partition(scores, rank - 1)[rank - 1])
+
+
+@storable
+@dataclass(frozen=True)
+class Length:
+    """How long the move is, and nothing else."""
+
+    def __call__(self, states: Array, next_states: Array) -> Array:
+        return np.linalg.norm(next_states - states, axis=1)
+
+
+@storable
+@dataclass(frozen=True)
+class Witness:
+    """The distance to the most similar logged transition, in where it happens and how it moves."""
+
+    logged: Array
+
+    @classmethod
+    def of(cls, transitions: Transitions) -> "Witness":
+        logged = _place_and_move(transitions.states, transitions.next_states)
+        return cls(logged[distinct_rows(logged)[0]])
+
+    @cached_property
+    def _index(self) -> Neighbours:
+        return Neighbours(self.logged)
+
+    def __call__(self, states: Array, next_states: Array) -> Array:
+        return self._index.distances(_place_and_move(states, next_states), k=1)[:, 0]
+
+    def as_if_new(self, transitions: Transitions) -> Array:
+        """Scores that ignore exact repeats.
+
+        Where transitions repeat, as on a grid, nearly every held-out score would be 0, and the
+        certificate would accept no step that nobody took.
+        """
+        distances = self._index.distances(_place_and_move(transitions.states, transitions.next_states), k=2)
+        return np.where(distances[:, 0] > 0, distances[:, 0], distances[:, 1])
+
+
+def _place_and_move(states: Array, next_states: Array) -> Array:
+    return np.hstack([(states + next_states) / 2, next_states - states])

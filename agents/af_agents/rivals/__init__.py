@@ -1,1 +1,0 @@
-"""Baselines that learn a policy, and have no graph."""

@@ -1,1 +1,0 @@
-"""The replaceable stages of AF-SCQ: encode, retrieve, certify, value, select, actuate."""

@@ -1,0 +1,88 @@
+"""What training runs under: its device, its seed, and where it leaves curves and snapshots.
+
+The harness sets these for agents that need no torch too, so torch is imported late.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from af_agents.errors import AgentError
+
+Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """None of these changes what is learned on a device."""
+
+    device: str = "cpu"
+    progress: Progress = lambda description, total: nullcontext(lambda amount: None)
+    record: Callable[[str, int, float], None] = lambda stage, step, loss: None
+    snapshots: Path | None = None  # must belong to one agent, settings, dataset, grounding and seed
+    encoders: Path | None = None  # must belong to one dataset
+    seconds_saved: list[float] = field(default_factory=list)  # what encoders from the cache took to train
+    _begun: Counter[str] = field(default_factory=Counter)
+
+    def stage_name(self, name: str) -> str:
+        """Numbers the members of an ensemble."""
+        self._begun[name] += 1
+        return name if self._begun[name] == 1 else f"{name} {self._begun[name]}"
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        token = _APPLIED.set(self)
+        try:
+            yield
+        finally:
+            _APPLIED.reset(token)
+
+
+_APPLIED: ContextVar[TrainingOptions | None] = ContextVar("training options", default=None)
+
+
+def current_options() -> TrainingOptions:
+    return _APPLIED.get() or TrainingOptions()
+
+
+def resolve_device(name: str) -> str:
+    import torch
+
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    if name != "cpu" and int(name.partition(":")[2] or 0) >= torch.cuda.device_count():
+        raise AgentError(
+            f"torch sees {torch.cuda.device_count()} CUDA devices, and no {name}. Use --device cpu."
+        )
+    return name
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums depend on how threads split them, so a seed's result would depend on the machine's cores."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[np.random.Generator]:
+    """Seeds torch and makes new tensors on the device. The caller's random state stays as it was."""
+    import torch
+
+    device = torch.device(resolve_device(current_options().device))
+    on_gpu = device.type == "cuda"
+    gpus = list(range(torch.cuda.device_count())) if on_gpu else []
+    with one_thread(), torch.random.fork_rng(gpus), device if on_gpu else nullcontext():
+        (torch.manual_seed if on_gpu else torch.default_generator.manual_seed)(int(seed))
+        yield np.random.default_rng(seed)

@@ -1,0 +1,128 @@
+"""Small networks: trained in torch, then kept and run as NumPy arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from af_agents.common.checkpoint import storable
+from af_agents.training.loop import minimise
+from af_datasets.types import Array
+
+BATCH = 256
+_ROWS_AT_ONCE = 1024
+_FEWEST_STEPS = 1000
+_MOST_PASSES = 20
+
+
+@storable
+@dataclass(frozen=True)
+class MLP:
+    weights: list[Array]
+    biases: list[Array]
+
+    def __call__(self, *parts: Array) -> Array:
+        inputs = np.hstack(parts, dtype=np.float32)
+        chunks = np.split(inputs, range(_ROWS_AT_ONCE, len(inputs), _ROWS_AT_ONCE))
+        return np.concatenate([self._forward(chunk) for chunk in chunks])
+
+    def _forward(self, hidden: Array) -> Array:
+        for weight, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            hidden = np.maximum(hidden @ weight + bias, 0)
+        return hidden @ self.weights[-1] + self.biases[-1]
+
+    def differentiable(self) -> Callable[..., Tensor]:
+        """The same function on tensors, for training another network through it."""
+        layers = [
+            (tensor(bias), tensor(weight)) for weight, bias in zip(self.weights, self.biases, strict=True)
+        ]
+
+        def forward(*parts: Tensor) -> Tensor:
+            hidden = torch.cat(parts, dim=-1)
+            for bias, weight in layers[:-1]:
+                hidden = torch.addmm(bias, hidden, weight).relu_()
+            return torch.addmm(layers[-1][0], hidden, layers[-1][1])
+
+        return forward
+
+
+class Net(nn.Module):
+    """A ReLU network that standardises its inputs as `examples` suggest."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, examples: Array, outputs: int, hidden: tuple[int, ...] = (128, 128)) -> None:
+        super().__init__()
+        self.register_buffer("mean", tensor(examples.mean(axis=0)))
+        self.register_buffer("scale", tensor(spread_of(examples)))
+        self.layers = [nn.Linear(*pair) for pair in pairwise((examples.shape[1], *hidden, outputs))]
+        self._registered = nn.ModuleList(self.layers)
+
+    def forward(self, *parts: Tensor) -> Tensor:
+        hidden = (torch.cat(parts, dim=-1) - self.mean) / self.scale
+        for layer in self.layers[:-1]:
+            hidden = layer(hidden).relu_()
+        return self.layers[-1](hidden)
+
+    def frozen(self, output_scale: Array | float = 1.0) -> MLP:
+        weights = [layer.weight.numpy(force=True).T.copy() for layer in self.layers]
+        biases = [layer.bias.numpy(force=True).copy() for layer in self.layers]
+        weights[0] /= self.scale.numpy(force=True)[:, None]
+        biases[0] -= self.mean.numpy(force=True) @ weights[0]
+        weights[-1] *= output_scale
+        biases[-1] *= output_scale
+        return MLP(weights, biases)
+
+
+def tensor(array: Array) -> Tensor:
+    return torch.tensor(array, dtype=torch.float32)
+
+
+def spread_of(examples: Array) -> Array:
+    spread = examples.std(axis=0)
+    return np.where(spread > 1e-6, spread, 1.0)
+
+
+def steps_for(examples: int, most: int) -> int:
+    """Small data is learned sooner."""
+    return min(most, _FEWEST_STEPS + _MOST_PASSES * examples // BATCH)
+
+
+def regress(
+    name: str,
+    inputs: Array,
+    targets: Array,
+    steps: int,
+    hidden: tuple[int, ...] = (128, 128),
+    weights: Array | None = None,
+    decay: float = 0.0,
+) -> MLP:
+    """Least squares. Examples are drawn in proportion to their weights."""
+    net = Net(inputs, targets.shape[1], hidden)
+    x, y, draw = (
+        tensor(inputs),
+        tensor(targets),
+        sampler(np.ones(len(inputs)) if weights is None else weights),
+    )
+
+    def loss_at(_: int) -> Tensor:
+        batch = draw()
+        return nn.functional.mse_loss(net(x[batch]), y[batch])
+
+    minimise(name, loss_at, [net], steps, decay=decay)
+    return net.frozen()
+
+
+def sampler(weights: Array) -> Callable[[], Tensor]:
+    """Gives batches of indices."""
+    bounds = torch.tensor(np.cumsum(weights, dtype=np.float64)[:-1] / weights.sum(dtype=np.float64))
+    return lambda: torch.searchsorted(bounds, torch.rand(BATCH, dtype=torch.float64), right=True)
+
+
+def expectile_loss(shortfalls: Tensor, expectile: float) -> Tensor:
+    """Least where the estimate is that expectile of its targets: 0.5 is the mean, and 1 the maximum."""
+    return (torch.where(shortfalls > 0, expectile, 1 - expectile) * shortfalls.square()).mean()

@@ -62,9 +62,9 @@ def demonstrator_table():
         task = TASKS[f"af/{robot}/diverse-v0"]
         data = load_arrays(task.id)
         firsts = data.episode_bounds[:-1]
-        returns, authors = np.add.reduceat(data.rewards, firsts), data.demonstrator_ids[firsts]
+        returns, played_by = np.add.reduceat(data.rewards, firsts), data.demonstrator_ids[firsts]
         demonstrators = [
-            f"{name} {returns[authors == number].mean():.4g}"
+            f"{name} {returns[played_by == number].mean():.4g}"
             for number, name in enumerate(task.demonstrators)
         ]
         rows.append([robot, ", ".join(demonstrators)])

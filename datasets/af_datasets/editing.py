@@ -27,7 +27,7 @@ def subset(
     """Keep the episodes that are by one of the demonstrators (names or ids) and among the numbers given."""
     source = Stored.obtain(source_id)
     names, count = source.manifest.demonstrators, source.manifest.episodes
-    authors = range(len(names)) if demonstrators is None else {_id_of(who, names) for who in demonstrators}
+    chosen_ids = range(len(names)) if demonstrators is None else {_id_of(who, names) for who in demonstrators}
     numbers = set()
     for number in range(count) if episodes is None else episodes:
         if number not in range(count):
@@ -36,7 +36,7 @@ def subset(
     kept = [
         (names[pair[0].demonstrator_id], pair)
         for number, pair in enumerate(source.pairs())
-        if number in numbers and pair[0].demonstrator_id in authors
+        if number in numbers and pair[0].demonstrator_id in chosen_ids
     ]
     if not kept:
         raise DatasetError(

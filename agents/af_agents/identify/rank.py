@@ -51,20 +51,22 @@ def rank_of_counts(counts: Array, most: int, significance: float, rng: np.random
 
 
 def rank_of_embeddings(
-    features: Array, authors: Array, most: int, significance: float, rng: np.random.Generator
+    features: Array, demonstrator_ids: Array, most: int, significance: float, rng: np.random.Generator
 ) -> int:
     """For one row of features a transition, and its demonstrator, numbered from 0."""
-    visits = np.bincount(authors)
+    visits = np.bincount(demonstrator_ids)
     # Scaled so that each demonstrator's mean carries about the same noise.
-    averaging = (np.eye(len(visits))[authors] / np.sqrt(visits)).T
+    averaging = (np.eye(len(visits))[demonstrator_ids] / np.sqrt(visits)).T
     centred = features - features.mean(axis=0)
     means = averaging @ centred
     left, _, right = np.linalg.svd(means, full_matrices=False)
-    residuals = [own - own.mean(axis=0) for own in (features[authors == e] for e in range(len(visits)))]
+    residuals = [
+        own - own.mean(axis=0) for own in (features[demonstrator_ids == e] for e in range(len(visits)))
+    ]
 
     def statistics(rank: int) -> tuple[float, Array]:
         if rank == 1:
-            orders = rng.permuted(np.tile(np.arange(len(authors)), (_DRAWS, 1)), axis=1)
+            orders = rng.permuted(np.tile(np.arange(len(demonstrator_ids)), (_DRAWS, 1)), axis=1)
             chance = np.stack([weights[orders] @ centred for weights in averaging], axis=1)
         else:
             noises = [

@@ -15,7 +15,7 @@ class PlannerSettings(EncoderSettings):
     discount: float = Field(default=0.99, gt=0, lt=1)
 
 
-class GraphSettings(PlannerSettings, InverseSettings, PolicySettings):
+class GraphSettings(PlannerSettings, InverseSettings, PolicySettings, EncoderSettings):
     planner: Literal["auto", "graph", "network"] = "auto"
     ensemble: int = Field(default=3, ge=1)
     model_steps: int = Field(default=1500, ge=1)

@@ -35,12 +35,12 @@ def facts(testbed: Testbed) -> Sheet:
 def demonstrators(testbed: Testbed) -> Sheet:
     data = testbed.data
     firsts = data.episode_bounds[:-1]
-    returns, authors = np.add.reduceat(data.rewards, firsts), data.demonstrator_ids[firsts]
+    returns, played_by = np.add.reduceat(data.rewards, firsts), data.demonstrator_ids[firsts]
     rows = []
-    for number in np.unique(authors):
+    for number in np.unique(played_by):
         own = data.rows[data.demonstrator_ids == number]
-        counts = [f"{(authors == number).sum():,}", f"{len(own):,}"]
-        mean_return = f"{returns[authors == number].mean():.2f}" if data.has_rewards else NOT_APPLICABLE
+        counts = [f"{(played_by == number).sum():,}", f"{len(own):,}"]
+        mean_return = f"{returns[played_by == number].mean():.2f}" if data.has_rewards else NOT_APPLICABLE
         coverage = (
             f"{_coverage(testbed, own):.2f}" if isinstance(testbed, SimulatedTestbed) else NOT_APPLICABLE
         )

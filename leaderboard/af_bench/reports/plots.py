@@ -50,10 +50,10 @@ def write_demonstrations(testbed: Testbed, path: Path) -> None:
         return
     writable(path.parent)
     lengths, firsts = np.diff(data.episode_bounds), data.episode_bounds[:-1]
-    authors = data.demonstrator_ids[firsts]
+    played_by = data.demonstrator_ids[firsts]
     episodes = {
-        testbed.manifest.demonstrators[author]: int((lengths * (authors == author)).argmax())
-        for author in np.unique(authors)[:_SHEET_ROWS]
+        testbed.manifest.demonstrators[who]: int((lengths * (played_by == who)).argmax())
+        for who in np.unique(played_by)[:_SHEET_ROWS]
     }
     shown = min(lengths[list(episodes.values())].max() + 1, _LONGEST_VIDEO)
     rows = np.array([data.rows[firsts[e]] + np.arange(shown).clip(max=lengths[e]) for e in episodes.values()])

@@ -13,14 +13,18 @@ from af_datasets import ActionFreeData, Grounding, Labels
 
 REPOSITORY = Path(__file__).parent.parent
 
-# Makes the packages of the `agents` extra look uninstalled.
-WITHOUT_EXTRA = """
-import sys
-from importlib.machinery import PathFinder
-find_spec = PathFinder.find_spec
-extra = ("torch", "faiss", "safetensors", "stable_baselines3")
-PathFinder.find_spec = lambda name, *rest: None if name in extra else find_spec(name, *rest)
-"""
+
+def without(*packages):
+    """Code that makes these packages look uninstalled."""
+    return f"""
+        import sys
+        from importlib.machinery import PathFinder
+        find_spec = PathFinder.find_spec
+        PathFinder.find_spec = lambda name, *rest: None if name in {packages} else find_spec(name, *rest)
+    """
+
+
+WITHOUT_EXTRA = without("torch", "faiss", "safetensors", "stable_baselines3")
 
 
 def python(*parts, check=True, **environment):

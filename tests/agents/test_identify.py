@@ -95,10 +95,10 @@ def test_false_alarms_are_as_rare_as_promised(rank, visits):
 def test_embeddings_recover_continuous_kernels(rank):
     rng, centres = np.random.default_rng(0), np.array([(1.0, 0.0), (-0.5, 0.9), (-0.5, -0.9)])[:rank]
     policies = np.hstack([np.eye(rank), rng.dirichlet(np.ones(rank), 6 - rank).T])
-    authors = np.arange(6).repeat(300)
-    actions = rng.multinomial(1, policies.T[authors]).argmax(axis=1)
+    demonstrator_ids = np.arange(6).repeat(300)
+    actions = rng.multinomial(1, policies.T[demonstrator_ids]).argmax(axis=1)
     features = move_features(centres[actions] + 0.35 * rng.standard_normal((1800, 2)), 1.0, rng)
-    assert rank_of_embeddings(features, authors, 4, 0.01, rng) == rank
+    assert rank_of_embeddings(features, demonstrator_ids, 4, 0.01, rng) == rank
     means = features.reshape(6, 300, -1).mean(axis=1).T
     assert error(smallest_simplex(means, np.ones(6), rank, non_negative=False)[1].T, policies.T) < 0.15
 

@@ -78,6 +78,11 @@ def test_a_submission_is_held_to_its_suite(tamper, reason):
         Entry.read(path.parent)
 
 
+def test_the_committed_verdicts_hold():
+    for path in COMMITTED.glob("*/*.verdict.json"):
+        assert verdicts.recorded(Entry.read(path.with_name(path.name.removesuffix(".verdict.json"))))
+
+
 def test_the_committed_submissions_keep_the_rules_and_a_sample_replays():
     """Replaying all of them would first generate every dataset, which takes too long here."""
     findings = list(check(folders_under(COMMITTED), sample=6, seed=0, rerun=False, record=False))

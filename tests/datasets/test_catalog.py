@@ -7,6 +7,8 @@ import h5py
 import minari
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import af_datasets
 import af_envs
@@ -111,6 +113,17 @@ def test_the_environment_is_recovered_in_a_process_that_never_imported_ours():
     assert python(code).stdout == "(2,)\n"
 
 
+@given(steps=st.integers(1, 10**12), diversity=st.floats(-0.0, 1))
+def test_a_variants_id_gives_back_its_values(steps, diversity):
+    task = find_task(variant_id("af/grid-slip/diverse-v0", steps=steps, diversity=diversity))
+    assert (task.steps, task.diversity) == (steps, diversity)
+
+
+def test_a_misspelt_variant_is_not_ignored():
+    with pytest.raises(TypeError, match=r"'step'.*steps"):
+        af_datasets.load("af/grid-slip/diverse-v0", step=10)
+
+
 def test_the_diversity_dial_brings_demonstrators_together():
     def spread(diversity):
         data = af_datasets.load_arrays("af/theorem-choice/diverse-v0", diversity=diversity)
@@ -131,6 +144,8 @@ def test_the_diversity_dial_brings_demonstrators_together():
         ("af/grid-slip/diverse-v0", {"steps": 0}, "steps must be"),
         ("af/grid-slip/diverse-v0", {"diversity": float("nan")}, "between 0 and 1"),
         ("af/grid-slip/single-v0", {"diversity": 0.5}, "use af/grid-slip/diverse-v0"),
+        ("af/grid-slip/diverse-10steps-v0", {"steps": 5}, "already names a variant"),
+        ("af/grid-slip/diverse-10steps-20steps-v0", {}, "There is no dataset"),
     ],
 )
 def test_a_bad_request_is_explained_and_leaves_nothing(root, dataset_id, options, message):

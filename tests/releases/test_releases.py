@@ -10,13 +10,17 @@ import pytest
 
 import af_datasets
 from af_agents import load_agent
+from af_bench.submissions import verdicts
 from af_bench.submissions.checking import check
-from af_bench.submissions.entries import folders_under
+from af_bench.submissions.entries import Entry, folders_under
 from af_datasets.manifest import ContentHash
 from af_datasets.stored import Stored
+from forks import TorchBC
+
+HERE = Path(__file__).parent
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name)
+@pytest.fixture(params=sorted(HERE.glob("format-*")), ids=lambda folder: folder.name)
 def release(request, root):
     shutil.copytree(request.param / "datasets", root)
     return request.param
@@ -46,3 +50,19 @@ def test_its_checkpoints_act_as_they_did(release):
 def test_its_submission_replays(release):
     (finding,) = check(folders_under(release), None, 0, rerun=False, record=False)
     assert finding.verdict.status == "replayed"
+
+
+@pytest.mark.parametrize("sample", sorted(HERE.glob("verdicts/*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("changed", ["submission.json", "traces/grid-stitch/4.npz"])
+def test_a_verdict_holds_until_its_entry_changes(sample, changed):
+    folder = shutil.copytree(HERE / "format-1" / "grid" / "sample", Path("sample"))
+    shutil.copy(sample, "sample.verdict.json")
+    assert verdicts.recorded(Entry.read(folder)).status == "replayed"
+    content = (folder / changed).read_bytes()
+    (folder / changed).write_bytes(content.replace(b'"sample"', b'"simple"') + b" ")
+    assert verdicts.recorded(Entry.read(folder)) is None
+
+
+def test_a_forks_torch_weights_act_as_they_did():
+    agent = load_agent(HERE / "forks" / "format-1.safetensors", TorchBC)
+    assert agent.act(np.array([2.0, 1.0])) == pytest.approx([-0.10434, 0.6336], abs=1e-4)

@@ -1,0 +1,30 @@
+"""A program written against a release keeps working: these are the names that it may use."""
+
+import pkgutil
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+RELEASED = {
+    "af_envs": "RenderingError env_ids",
+    "af_datasets": "ActionFreeData DatasetError Grounding Labels catalog export export_with_actions generate "
+    "import_logs load load_arrays merge record subset verify",
+    "af_datasets.types": "Action ActionFreeData Array Batch Grounding GroundingError Labels Observations",
+    "af_agents": "Agent AgentError Auditable Encoding GraphWarning Labelling NotIdentifiableWarning "
+    "Reporting Resettable Saveable agent_names load_agent make_agent min_volume sufficiently_scattered",
+    "af_agents.torch_data": "TransitionDataset",
+    "af_bench": "BenchError evaluate",
+    "af_bench.cli": "main",
+}
+
+
+@pytest.mark.parametrize("module", RELEASED)
+def test_released_names_import(module):
+    assert all(pkgutil.resolve_name(f"{module}:{name}") for name in RELEASED[module].split())
+
+
+@pytest.mark.parametrize("name", ["ForkChance", "Swirl"])
+def test_outcome_law_still_gives_the_kernels(name):
+    world = gym.make(f"af_envs:AF/{name}-v0").unwrapped
+    assert np.array_equal(world.outcome_law(), world.outcome_distribution())

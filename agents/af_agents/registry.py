@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import inspect
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +66,10 @@ def load_agent(path: str | Path, agent_class: type[Agent] | None = None) -> Agen
 def _check_class(path: str | Path, saved_by: str, given: Any) -> None:
     if not (inspect.isclass(given) and issubclass(given, Baseline)):
         raise AgentError(f"load_agent takes the class of a baseline or of a fork of one, not {given!r}.")
-    # A fork's module is not compared, since the script that saved it was __main__.
-    same_fork = ":" in given.checkpoint_name() and saved_by.endswith(f":{given.__name__}")
+    module, _, name = saved_by.rpartition(":")
+    # A fork may have moved, as from a script's __main__. If it is still in its place, no namesake will do.
+    in_place = given if module == "__main__" else getattr(sys.modules.get(module), given.__qualname__, given)
+    same_fork = ":" in given.checkpoint_name() and name == given.__qualname__ and in_place is given
     # A file that names no class may be a fork's too, since the first release stored only the name.
     if not (same_fork or saved_by == given.name):
         raise AgentError(f"{path} holds {saved_by!r}, and not {given.checkpoint_name()!r}. Pass that class.")

@@ -2,9 +2,10 @@
 
 import inspect
 import json
+import shutil
 import sys
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from af_agents import AgentError, load_agent, storable
+from af_agents import AgentError, load_agent, make_agent, storable
 from af_agents.algorithms.bc import BC
 from af_agents.algorithms.iql import IQL
 from af_agents.common import checkpoint
@@ -76,12 +77,15 @@ def test_a_fork_that_was_saved_under_its_name_alone_loads(fork):
 
 
 def test_a_copy_of_a_baselines_file_is_a_fork(monkeypatch):
-    Path("my_iql.py").write_text(Path(inspect.getfile(IQL)).read_text(encoding="utf-8"), encoding="utf-8")
+    for copy in ("my_iql.py", "other_iql.py"):
+        shutil.copy(inspect.getfile(IQL), copy)
     monkeypatch.syspath_prepend(Path.cwd())
     agent = saved("my_iql:IQL", **QUICK)
     assert np.array_equal(behaviour(load_agent(PATH, type(agent))), behaviour(agent))
     with pytest.raises(AgentError, match="holds 'my_iql:IQL', and not 'iql'"):
         load_agent(PATH, IQL)
+    with pytest.raises(AgentError, match="holds 'my_iql:IQL', and not 'other_iql:IQL'"):
+        load_agent(PATH, type(make_agent("other_iql:IQL")))
 
 
 def test_a_fork_that_a_script_saved_loads_from_its_module():
@@ -114,15 +118,11 @@ def test_loading_imports_nothing_that_the_file_names(monkeypatch):
 
 
 def test_a_users_class_never_replaces_one_of_ours():
-    @storable
-    @dataclass
-    class MLP:
-        width: int
-
+    own = storable(make_dataclass("MLP", ["width"]))
     agent = saved("iql", **QUICK)
     assert np.array_equal(behaviour(load_agent(PATH)), behaviour(agent))
-    write_checkpoint(PATH, "", {}, MLP(3))
-    assert Checkpoint(PATH).state() == MLP(3)
+    write_checkpoint(PATH, "", {}, own(3))
+    assert Checkpoint(PATH).state() == own(3)
 
 
 ARRAYS = arrays.arrays(
@@ -151,6 +151,13 @@ def spelled(value):
 def test_a_state_comes_back_as_it_was(state):
     write_checkpoint(PATH, "", {}, state)
     assert spelled(Checkpoint(PATH).state()) == spelled(state)
+
+
+def test_a_class_that_could_not_be_loaded_cannot_be_marked():
+    with pytest.raises(AgentError, match="no dataclass"):
+        storable(Counter)
+    with pytest.raises(AgentError, match="init=False"):
+        storable(make_dataclass("Late", [("net", object, field(init=False))]))
 
 
 @dataclass

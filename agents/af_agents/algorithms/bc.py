@@ -1,12 +1,18 @@
 """`bc`: behavioural cloning of every true action. The policy minimises the mean of |π(s) - a|²."""
 
+from pydantic import Field
+
 from af_agents.model_free.agent import Learned, ModelFreeAgent, ModelFreeSettings, TrainingData
 from af_agents.training.policies import clone
 
 
-class BC(ModelFreeAgent[ModelFreeSettings]):
+class BCSettings(ModelFreeSettings):
+    focus: float = Field(default=0.0, ge=0, le=100)
+
+
+class BC(ModelFreeAgent[BCSettings]):
     name = "bc"
-    defaults = ModelFreeSettings(focus=0)
+    defaults = BCSettings()
     uses_actions = True
     needs_rewards = False
 

@@ -1,5 +1,7 @@
 """`bco`: behavioural cloning from observation (Torabi, Warnell and Stone 2018)."""
 
+from pydantic import Field
+
 from af_agents.common.action_spaces import DiscreteActions
 from af_agents.dynamics.inverse_model import PseudoLabels, PseudoLabelSettings
 from af_agents.model_free.agent import Learned, ModelFreeAgent, ModelFreeSettings, TrainingData
@@ -8,12 +10,12 @@ from af_datasets.types import Array
 
 
 class BCOSettings(PseudoLabelSettings, ModelFreeSettings):
-    pass
+    focus: float = Field(default=0.0, ge=0, le=100)
 
 
 class BCO(ModelFreeAgent[BCOSettings]):
     name = "bco"
-    defaults = BCOSettings(focus=0)
+    defaults = BCOSettings()
     needs_rewards = False
 
     def learn(self, data: TrainingData) -> Learned:

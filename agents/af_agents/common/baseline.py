@@ -47,7 +47,7 @@ class Baseline(Generic[SettingsT, StateT]):
     def checkpoint_name(cls) -> str:
         """A built-in agent's name. A subclass or a copy gets its class's, so that it never loads as ours."""
         built_in = "name" in vars(cls) and cls.__module__ == module_of(cls.name)
-        return cls.name if built_in else f"{cls.__module__}:{cls.__name__}"
+        return cls.name if built_in else f"{cls.__module__}:{cls.__qualname__}"
 
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, which `load_agent` reads."""

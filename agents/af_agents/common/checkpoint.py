@@ -32,7 +32,7 @@ def storable(dataclass: type[T]) -> type[T]:
     Its fields may be numbers, text, None, arrays, tensors (so also a module's `state_dict()`), other
     storable dataclasses, and lists, tuples and dicts of those.
     """
-    return stored_as(dataclass.__name__)(dataclass)
+    return stored_as(dataclass.__qualname__)(dataclass)
 
 
 def stored_as(name: str) -> Callable[[type[T]], type[T]]:
@@ -42,6 +42,8 @@ def stored_as(name: str) -> Callable[[type[T]], type[T]]:
         module = dataclass.__module__
         if not dataclasses.is_dataclass(dataclass):
             raise AgentError(f"{name} is no dataclass: put @dataclass below @storable.")
+        if not all(field.init for field in dataclasses.fields(dataclass)):
+            raise AgentError(f"{name} could not be loaded with a field of init=False: use a cached_property.")
         # With its module in the key, somebody's class cannot take the place of one of ours.
         key = name if module.startswith("af_agents.") else f"{module}:{name}"
         if key in _CLASSES and _CLASSES[key].__module__ != module:

@@ -18,7 +18,7 @@ from af_datasets.types import Action, ActionFreeData, Array, Grounding, Labels
 
 
 class ModelFreeSettings(PolicySettings, EncoderSettings):
-    pass
+    """What every agent without a graph takes."""
 
 
 SettingsT = TypeVar("SettingsT", bound=ModelFreeSettings)

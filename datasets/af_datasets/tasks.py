@@ -14,21 +14,20 @@ def catalog() -> list[str]:
 
 
 def find_task(dataset_id: str) -> Task:
-    return _found(dataset_id, list(VARIANTS.values()))
-
-
-def _found(dataset_id: str, variants: list[Variant]) -> Task:
-    """Takes the variants off the id from the last to the first, each at most once."""
-    if dataset_id in TASKS:
-        return TASKS[dataset_id]
-    if not variants:
-        guesses = difflib.get_close_matches(dataset_id, TASKS, n=1, cutoff=0.4)
+    # The variants come off the id from the last to the first, each at most once.
+    stem, named = dataset_id, list[tuple[Variant, float]]()
+    for variant in reversed(VARIANTS.values()):
+        if stem not in TASKS and (parsed := variant.parse(stem)):
+            stem, value = parsed
+            named.append((variant, value))
+    if stem not in TASKS:
+        guesses = difflib.get_close_matches(stem, TASKS, n=1, cutoff=0.4)
         hint = f"Did you mean {guesses[0]}? " if guesses else ""
         raise DatasetError(f"There is no dataset {dataset_id!r}. {hint}`afbench list` shows them all.")
-    *earlier, last = variants
-    if parsed := last.parse(dataset_id):
-        return last.varied(_found(parsed[0], earlier), parsed[1])
-    return _found(dataset_id, earlier)
+    task = TASKS[stem]
+    for variant, value in reversed(named):
+        task = variant.varied(task, value)
+    return task
 
 
 def task_if_any(dataset_id: str) -> Task | None:

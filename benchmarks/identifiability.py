@@ -99,7 +99,8 @@ def dial():
     figure, diversities = Figure(figsize=(9, 3.8), layout="constrained"), (0, 0.25, 0.5, 0.75, 1)
     panels = dict(zip(("kernel_error", "return"), figure.subplots(1, 2), strict=True))
     for steps in (3_000, 10_000, 30_000):
-        results = [run("afscq-diverse", variant_id("af/grid-slip/diverse-v0", steps, d)) for d in diversities]
+        datasets = [variant_id("af/grid-slip/diverse-v0", steps=steps, diversity=d) for d in diversities]
+        results = [run("afscq-diverse", dataset) for dataset in datasets]
         for key, axes in panels.items():
             axes.plot(diversities, [result[key] for result in results], "o-", label=f"{steps:,} steps")
             axes.fill_between(

@@ -52,7 +52,7 @@ def acting_seconds():
     """Both sizes take turns in one process, so that they meet the same noise."""
     agents, times = [], [[], []]
     for steps in SIZES:
-        with open_testbed(variant_id(DATASET, steps)) as testbed:
+        with open_testbed(variant_id(DATASET, steps=steps)) as testbed:
             agents.append(make_agent("afscq"))
             agents[-1].fit(testbed.data, grounding_for(testbed, None, 0, 0), seed=0)
     for observation in testbed.data.observations[np.random.default_rng(0).choice(testbed.data.rows, 2000)]:

@@ -79,7 +79,9 @@ def test_a_submission_is_held_to_its_suite(tamper, reason):
 
 
 def test_the_committed_verdicts_hold():
-    for path in COMMITTED.glob("*/*.verdict.json"):
+    paths = list(COMMITTED.glob("*/*.verdict.json"))
+    assert paths
+    for path in paths:
         assert verdicts.recorded(Entry.read(path.with_name(path.name.removesuffix(".verdict.json"))))
 
 

@@ -30,9 +30,7 @@ class Site:
     visits: Array  # of each demonstrator who came often enough to count
     policies: Array  # (latent action, such a demonstrator)
     posterior: Array  # (member, latent action)
-    effects: (
-        Array  # (latent action, feature): the embedded distribution of its moves, without the standstills
-    )
+    effects: Array  # (latent action, feature): the embedded distribution of its moves, less standstills
 
     @property
     def rank(self) -> int:

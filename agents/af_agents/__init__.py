@@ -5,8 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 from af_agents.common.checkpoint import storable
 from af_agents.errors import AgentError, GraphWarning, NotIdentifiableWarning
-from af_agents.interface import Agent, Auditable, Encoding, Labelling, Reporting, Resettable, Saveable
+from af_agents.interface import (
+    Agent,
+    Auditable,
+    Encoding,
+    FallingBack,
+    Labelling,
+    Reporting,
+    Resettable,
+    Saveable,
+)
 from af_agents.registry import agent_names, load_agent, make_agent
+from af_agents.training.context import device, log
 
 if TYPE_CHECKING:
     from af_agents.identify.finite import min_volume
@@ -17,6 +27,7 @@ __all__ = [
     "AgentError",
     "Auditable",
     "Encoding",
+    "FallingBack",
     "GraphWarning",
     "Labelling",
     "NotIdentifiableWarning",
@@ -24,7 +35,9 @@ __all__ = [
     "Resettable",
     "Saveable",
     "agent_names",
+    "device",
     "load_agent",
+    "log",
     "make_agent",
     "min_volume",
     "storable",

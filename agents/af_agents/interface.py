@@ -36,6 +36,12 @@ class Auditable(Protocol):
 
 
 @runtime_checkable
+class FallingBack(Protocol):
+    def fell_back(self) -> bool:
+        """Whether something other than its plan chose the latest action."""
+
+
+@runtime_checkable
 class Encoding(Protocol):
     def encode(self, observations: Observations) -> Array:
         """A latent vector for each of a batch of observations."""
@@ -44,15 +50,16 @@ class Encoding(Protocol):
 @runtime_checkable
 class Labelling(Protocol):
     def latent_actions(self) -> Array | None:
-        """For each logged transition, the probability of each latent action. Their order is free."""
+        """For each logged transition: a vector of any width, a code, or the probability of each code."""
 
 
 @runtime_checkable
 class Reporting(Protocol):
     def report(self) -> dict[str, float]:
-        """The agent's own diagnostics after evaluation. They are stored, but never ranked."""
+        """The agent's own diagnostics, after the last episode. They are stored, but never ranked."""
 
 
 @runtime_checkable
 class Saveable(Protocol):
-    def save(self, path: str | Path) -> None: ...
+    def save(self, path: str | Path) -> None:
+        """Called after `fit`, where a run has a folder. `path` is free for a file or a folder."""

@@ -27,6 +27,8 @@ _BUILT_IN = {
     "cql": "CQL",
     "random": "Uniform",
 }
+# Their classes say so too, but importing those takes torch, which a verifier may lack.
+SEE_ACTIONS = ("scql", "bc", "iql", "cql")
 
 
 def agent_names() -> list[str]:
@@ -34,9 +36,16 @@ def agent_names() -> list[str]:
     return list(_BUILT_IN)
 
 
+def built_in_name(name: str) -> str | None:
+    """Which built-in agent this is, by its name or by the path of its class. It imports nothing."""
+    module, _, class_name = name.partition(":")
+    by_class = {known: agent for agent, known in _BUILT_IN.items()} if module.startswith("af_agents.") else {}
+    return name if name in _BUILT_IN else by_class.get(class_name)
+
+
 def make_agent(name: str, /, **settings: Any) -> Agent:
     """A new, unfitted agent. The settings are its constructor's keyword arguments."""
-    return _built(name, _find_class(name), settings)
+    return _built(name, class_of(name), settings)
 
 
 def load_agent(path: str | Path, agent_class: type[Agent] | None = None) -> Agent:
@@ -51,7 +60,7 @@ def load_agent(path: str | Path, agent_class: type[Agent] | None = None) -> Agen
     if agent_class is not None:
         _check_class(path, checkpoint.agent, agent_class)
     elif checkpoint.agent in _BUILT_IN:
-        agent_class = _find_class(checkpoint.agent)
+        agent_class = class_of(checkpoint.agent)
     else:
         raise AgentError(
             f"{path} holds the unknown agent {checkpoint.agent!r}. If it is a fork, pass its class: "
@@ -86,7 +95,7 @@ def _built(name: str, agent_class: type[Agent], settings: dict[str, Any]) -> Age
     return agent_class(**settings)
 
 
-def _find_class(name: str) -> type[Agent]:
+def class_of(name: str) -> type[Agent]:
     if name in _BUILT_IN and name != "random":
         require_agents_extra(f"The agent {name}")
     place = f"{module_of(name)}:{_BUILT_IN[name]}" if name in _BUILT_IN else name

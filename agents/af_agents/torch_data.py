@@ -8,19 +8,29 @@ from af_datasets.types import ActionFreeData
 
 
 class TransitionDataset(Dataset[dict[str, Tensor]]):
-    """One item a transition. Frames stay bytes with channels last, and are unpacked on demand."""
+    """One item a transition. Frames stay bytes with channels last, and are unpacked on demand.
 
-    def __init__(self, data: ActionFreeData) -> None:
-        self.data = data
+    With a `length`, an item is a run of that many steps of one episode, along a new first axis.
+    """
+
+    def __init__(self, data: ActionFreeData, length: int | None = None) -> None:
+        self.data, self.length = data, length
+        self._starts = data.window_starts(1 if length is None else length)
 
     def __len__(self) -> int:
-        return len(self.data)
+        return len(self._starts)
 
-    def __getitem__(self, index: int) -> dict[str, Tensor]:
-        data, row = self.data, self.data.rows[index]
+    def __getitem__(self, item: int) -> dict[str, Tensor]:
+        data, start = self.data, self._starts[item]
+        row = data.rows[start]
+        if self.length is None:
+            index, now, then = start, data.observations[row], data.observations[row + 1]
+        else:
+            seen = data.observations[row : row + self.length + 1]
+            index, now, then = slice(start, start + self.length), seen[:-1], seen[1:]
         return {
-            "observation": torch.tensor(data.observations[row]),
-            "next_observation": torch.tensor(data.observations[row + 1]),
+            "observation": torch.tensor(now),
+            "next_observation": torch.tensor(then),
             "reward": torch.tensor(data.rewards[index], dtype=torch.float32),
             "terminated": torch.tensor(data.terminations[index]),
             "truncated": torch.tensor(data.truncations[index]),

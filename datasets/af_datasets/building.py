@@ -1,6 +1,6 @@
 """Turns a stream of episodes into a dataset's files and manifest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -9,16 +9,31 @@ from af_datasets.episodes import Episode, Pair, Withheld
 from af_datasets.errors import DatasetError
 from af_datasets.ground_truth import GroundTruth
 from af_datasets.manifest import ContentHash, Manifest, file_sha256
-from af_datasets.minari_files import EPISODES_FILE, METADATA_FILE, Header, write_episodes
+from af_datasets.minari_files import (
+    EPISODES_FILE,
+    METADATA_FILE,
+    Header,
+    read_episodes,
+    write_criteria,
+    write_episodes,
+)
 from af_datasets.pins import origin_of
 from af_datasets.progress import progress
 from af_datasets.store import LocalStore
 
 
 def build(
-    store: LocalStore, header: Header, pairs: Iterable[Pair], steps: int, doing: str
+    store: LocalStore,
+    header: Header,
+    pairs: Iterable[Pair],
+    steps: int,
+    doing: str,
+    calibrated: Callable[[list[Episode], GroundTruth], Header] | None = None,
 ) -> tuple[Manifest, Path]:
-    """Write the store's draft as the episodes come. Gives what `LocalStore.publish` takes."""
+    """Write the store's draft as the episodes come. Gives what `LocalStore.publish` takes.
+
+    `calibrated` gives the header with what can be measured only once all episodes are there.
+    """
     content = ContentHash()
     withheld: list[Withheld] = []
     with progress(f"{doing} {header.dataset_id}", steps) as advance:
@@ -31,9 +46,12 @@ def build(
                 yield episode, None
 
         lengths = write_episodes(store.draft, header, public_parts())
-    truth = store.scratch / "ground_truth.npz"
-    GroundTruth.of(withheld).write(truth)
-    return describe(store.draft, header, lengths, content.hexdigest(), file_sha256(truth)), truth
+    truth, path = GroundTruth.of(withheld), store.scratch / "ground_truth.npz"
+    truth.write(path)
+    if calibrated:
+        header = calibrated(list(read_episodes(store.draft)), truth)
+        write_criteria(store.draft, header)
+    return describe(store.draft, header, lengths, content.hexdigest(), file_sha256(path)), path
 
 
 def describe(

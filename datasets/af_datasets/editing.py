@@ -9,6 +9,7 @@ import minari
 import numpy as np
 
 from af_datasets.building import build, own_store
+from af_datasets.calibration import observed_scales
 from af_datasets.episodes import Pair
 from af_datasets.errors import DatasetError
 from af_datasets.minari_files import Header, write_episodes
@@ -42,7 +43,7 @@ def subset(
         raise DatasetError(
             f"No episode of {source_id} is both by those demonstrators and among those numbers."
         )
-    return _store(replace(source.header(), dataset_id=dataset_id), names, kept, force)
+    return _store(replace(source.header(), dataset_id=dataset_id), kept, names, force)
 
 
 def merge(source_ids: Sequence[str], dataset_id: str, *, force: bool = False) -> minari.MinariDataset:
@@ -64,7 +65,8 @@ def merge(source_ids: Sequence[str], dataset_id: str, *, force: bool = False) ->
                 )
     names = list(dict.fromkeys(name for header in headers for name in header.demonstrators))
     header = replace(headers[0], dataset_id=dataset_id, notes=[note for own in headers for note in own.notes])
-    return _store(header, names, [named for own in episodes for named in own], force)
+    joined = [named for own in episodes for named in own]
+    return _store(*_judged_as_one(header, headers, joined), names, force)
 
 
 def export_with_actions(source_id: str, dataset_id: str, *, force: bool = False) -> minari.MinariDataset:
@@ -104,12 +106,27 @@ def _traits(header: Header, pair: Pair) -> dict[str, object]:
         "observations": header.observation_space,
         "having rewards": header.has_rewards,
         "actions": (withheld.actions.shape[1:], withheld.actions.dtype.name),
-        "having simulator states": withheld.states.size > 0,
+        "being a catalog task's": header.based_on is not None,
     }
 
 
+def _judged_as_one(
+    header: Header, sources: list[Header], episodes: list[tuple[str, Pair]]
+) -> tuple[Header, list[tuple[str, Pair]]]:
+    """A score of 100 is the best demonstrator's of any source. Simulator states stay if all have them."""
+    references = [source.reference_returns for source in sources if source.reference_returns]
+    header = replace(header, reference_returns=max(references, key=lambda pair: pair[1], default=None))
+    if len({withheld.states.shape[1] for _, (_, withheld) in episodes}) == 1:
+        return header, episodes
+    scales = observed_scales([episode for _, (episode, _) in episodes], header.observation_space)
+    return replace(header, scales=scales), [
+        (name, (episode, replace(withheld, states=withheld.states[:, :0])))
+        for name, (episode, withheld) in episodes
+    ]
+
+
 def _store(
-    header: Header, names: list[str], episodes: list[tuple[str, Pair]], force: bool
+    header: Header, episodes: list[tuple[str, Pair]], names: list[str], force: bool
 ) -> minari.MinariDataset:
     present = {name for name, _ in episodes}
     ids = {name: number for number, name in enumerate(name for name in names if name in present)}

@@ -5,7 +5,7 @@ through h5py. Minari still writes the metadata, and reads everything.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,9 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from minari.dataset.minari_storage import MinariStorage
 from minari.serialization import deserialize_space
+from pydantic import NonNegativeInt, TypeAdapter
 
+from af_datasets.criteria import Scales
 from af_datasets.episodes import Episode
 from af_datasets.errors import DatasetError
 from af_datasets.frames import FrameFile, Frames, deflated
@@ -43,6 +45,9 @@ class Header:
     frame_stack: int = 1
     based_on: str | None = None
     notes: list[str] = field(default_factory=list)
+    # Of a user's dataset. A catalog task has them in its entry.
+    label_budget: int | None = None
+    scales: Scales | None = None
 
     @classmethod
     def read(cls, folder: Path, manifest: Manifest) -> "Header":
@@ -61,7 +66,29 @@ class Header:
             manifest.frame_stack,
             manifest.based_on,
             manifest.notes,
+            TypeAdapter(NonNegativeInt | None).validate_python(stored.get("label_budget")),
+            TypeAdapter(Scales | None).validate_python(stored.get("scales")),
         )
+
+    def with_references(self, random_return: float, best_return: float, scales: Scales) -> "Header":
+        notes = ["No demonstrator does better than a random policy, so there is no score."]
+        return replace(
+            self,
+            reference_returns=(random_return, best_return),
+            scales=scales,
+            notes=self.notes + notes * (best_return <= random_return),
+        )
+
+    def criteria_metadata(self) -> dict[str, Any]:
+        low, high = self.reference_returns or (None, None)
+        scales = self.scales and self.scales.model_dump()
+        entries = {
+            "ref_min_score": low,
+            "ref_max_score": high,
+            "label_budget": self.label_budget,
+            "scales": scales,
+        }
+        return {key: value for key, value in entries.items() if value is not None}
 
 
 def write_episodes(
@@ -93,10 +120,16 @@ def write_episodes(
     }
     if header.evaluation_spec:
         metadata["eval_env_spec"] = header.evaluation_spec.to_json()
-    if header.reference_returns:
-        metadata["ref_min_score"], metadata["ref_max_score"] = header.reference_returns
-    storage.update_metadata(metadata)
+    storage.update_metadata(metadata | header.criteria_metadata())
     return lengths
+
+
+def write_criteria(folder: Path, header: Header) -> None:
+    """Adds what the header has gained since its episodes were written."""
+    storage, gained = MinariStorage.read(folder / "data"), header.criteria_metadata()
+    if header.env_spec and "env_spec" not in storage.metadata:
+        gained["env_spec"] = header.env_spec.to_json()
+    storage.update_metadata(gained)
 
 
 def are_frames(observations: Any) -> bool:

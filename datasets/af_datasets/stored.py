@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 import minari
 
+from af_datasets.criteria import Criteria
 from af_datasets.environments import make_env
 from af_datasets.episodes import Pair
 from af_datasets.errors import DatasetError, damaged
@@ -53,6 +54,24 @@ class Stored:
     def task(self) -> Task | None:
         """The catalog task whose episodes these are, all or some."""
         return find_task(self.manifest.based_on) if self.manifest.based_on else None
+
+    def criteria(self) -> Criteria:
+        if self.task:
+            return self.task
+        header = self.header()
+        low, high = header.reference_returns or (0.0, 0.0)
+        stated = header.scales.model_dump(include={"tolerance", "violation_radius"}) if header.scales else {}
+        if header.label_budget is not None:
+            stated["label_budget"] = header.label_budget
+        return Criteria(random_return=low, best_return=high, **stated)
+
+    @property
+    def can_be_restored(self) -> bool:
+        """Whether the harness can put its environment into the states of its episodes."""
+        if self.task:
+            return True
+        header = self.header()
+        return bool(header.env_spec and header.scales and header.scales.restorable)
 
     def header(self) -> Header:
         return Header.read(self.store.folder, self.manifest)

@@ -7,11 +7,14 @@ from typing import Any
 import gymnasium as gym
 
 import af_envs  # noqa: F401  (registers the environments)
+from af_datasets.criteria import Criteria
 from af_datasets.types import Array
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task:
+class Task(Criteria):
+    """Its reference returns are printed by benchmarks/reference_returns.py, and held to it by the tests."""
+
     name: str
     mix: str = "diverse"
     env_id: str
@@ -20,16 +23,7 @@ class Task:
     demonstrators: tuple[str, ...]
     diversity: float = 1.0
     steps: int
-    seed: int
-    label_budget: int
-    tolerance: float  # an edge is realised by a step that lands this near its target
-    violation_radius: float
-    # Printed by benchmarks/reference_returns.py, and held to it by the tests.
-    random_return: float
-    best_return: float
-    evaluation_episodes: int
     limit: float | None = None  # the most that an action-free agent can count on, if below `best_return`
-    portable: bool = False  # whether its bits are the same on every platform
 
     @property
     def id(self) -> str:
@@ -49,8 +43,3 @@ class Task:
 
     def make_collection_env(self) -> gym.Env[Array, Any]:
         return self.make_unstacked_env(**self.collection_options)
-
-    def score(self, episode_return: float) -> float | None:
-        """None where no policy is better than any other."""
-        span = self.best_return - self.random_return
-        return 100 * (episode_return - self.random_return) / span if span else None

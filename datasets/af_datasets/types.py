@@ -86,6 +86,29 @@ class ActionFreeData:
         now, then = self.observations[self.rows[drawn]], self.observations[self.rows[drawn] + 1]
         return Batch(now, then, self.rewards[drawn], self.terminations[drawn], self.demonstrator_ids[drawn])
 
+    def window_starts(self, length: int) -> Array:
+        """The transitions that begin a run of `length` steps within one episode."""
+        longest = np.diff(self.episode_bounds).max()
+        if not (isinstance(length, int | np.integer) and 1 <= length <= longest):
+            raise ValueError(
+                f"A window takes 1 to {longest} steps, as the longest episode has, not {length!r}."
+            )
+        if length not in self._window_starts:
+            steps_left = self.episode_bounds[1:][self.episode_ids] - np.arange(len(self))
+            self._window_starts[length] = read_only(np.flatnonzero(steps_left >= length))
+        return self._window_starts[length]
+
+    @cached_property
+    def _window_starts(self) -> dict[int, Array]:
+        return {}
+
+    def windows(self, size: int, length: int, rng: np.random.Generator) -> Batch:
+        """Runs of `length` consecutive steps, drawn uniformly. Each field has the axes (run, step, ...)."""
+        starts = rng.choice(self.window_starts(length), size)[:, None]
+        drawn, seen = starts + np.arange(length), self.observations[self.rows[starts] + np.arange(length + 1)]
+        now, then = seen[:, :-1].copy(), seen[:, 1:]
+        return Batch(now, then, self.rewards[drawn], self.terminations[drawn], self.demonstrator_ids[drawn])
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -173,6 +196,11 @@ class Grounding:
     @property
     def labels_used(self) -> int:
         return self._labels_used
+
+    @property
+    def labels_offered(self) -> int:
+        """Asking this spends none."""
+        return len(self._labels)
 
     @property
     def probes_used(self) -> int:

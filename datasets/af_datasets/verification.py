@@ -34,7 +34,7 @@ def verify(dataset_id: str) -> int:
             advance(len(episode))
             if env is None or withheld.seed == NO_SEED:
                 continue
-            if (step := _first_difference(env, episode, withheld)) is not None:
+            if (step := _first_difference(env, episode, withheld, bool(stored.task))) is not None:
                 made_with = ", ".join(f"{name} {version}" for name, version in manifest.versions.items())
                 raise damaged(
                     dataset_id,
@@ -47,10 +47,13 @@ def verify(dataset_id: str) -> int:
     return replayed
 
 
-def _first_difference(env: gym.Env[Array, Any], episode: Episode, withheld: Withheld) -> int | None:
+def _first_difference(
+    env: gym.Env[Array, Any], episode: Episode, withheld: Withheld, of_catalog: bool
+) -> int | None:
     simulator = env.unwrapped if isinstance(env.unwrapped, Simulator) and withheld.states.size else None
     observation, _ = env.reset(seed=withheld.seed)
-    if simulator:
+    # A recording sets the first state only where its demonstrator wanted another than the reset's.
+    if simulator and (of_catalog or not np.array_equal(simulator.get_state(), withheld.states[0])):
         simulator.set_state(withheld.states[0])
         observation = simulator.observe()
     if not np.array_equal(observation, episode.observations[0]):

@@ -17,6 +17,9 @@ class UniformPolicy:
     actions: Actions
     seed: int
 
+    def __post_init__(self) -> None:
+        _ = self.rng  # before the agent is copied for each episode
+
     @cached_property
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

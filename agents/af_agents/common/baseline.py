@@ -1,5 +1,6 @@
 """What all built-in agents share: checked settings and labels, one fitted state, and saving."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -44,10 +45,14 @@ class Baseline(Generic[SettingsT, StateT]):
         return self.state
 
     @classmethod
+    def is_built_in(cls) -> bool:
+        """And no fork. A built-in agent learns nothing after `fit`, so its copies can share its state."""
+        return "name" in vars(cls) and cls.__module__ == module_of(cls.name)
+
+    @classmethod
     def checkpoint_name(cls) -> str:
         """A built-in agent's name. A subclass or a copy gets its class's, so that it never loads as ours."""
-        built_in = "name" in vars(cls) and cls.__module__ == module_of(cls.name)
-        return cls.name if built_in else f"{cls.__module__}:{cls.__qualname__}"
+        return cls.name if cls.is_built_in() else f"{cls.__module__}:{cls.__qualname__}"
 
     def save(self, path: str | Path) -> None:
         """Write one safetensors file, which `load_agent` reads."""
@@ -55,6 +60,14 @@ class Baseline(Generic[SettingsT, StateT]):
         write_checkpoint(
             Path(path), self.checkpoint_name(), self.settings.model_dump(mode="json"), self.fitted
         )
+
+
+@dataclass
+class Tally:
+    """A planner's steps so far. Like a random generator, it runs on from one episode to the next."""
+
+    steps: int = 0
+    fallbacks: int = 0  # also seeds the next fallback's draw
 
 
 def module_of(agent: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from af_agents.common.baseline import Baseline
+from af_agents.common.baseline import Baseline, Tally
 from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions
 from af_agents.encoders.encode import Encoder, encoded
@@ -78,7 +78,7 @@ def uses_network_planner(settings: GraphSettings, nodes: Nodes) -> bool:
 class Planner(Baseline[SettingsT, PlannerState], ABC):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self._steps = self._fallbacks = 0
+        self._tally = Tally()
         self._encoded: Observations | None = None  # those whose latents the state holds
         self.reset()
 
@@ -101,17 +101,18 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         warn_if_broken(self.name, plan.summary())
         self.state = PlannerState(encoder, transitions.latents, data.rows, transitions.step, plan)
         self._encoded = data.observations
-        self._steps = self._fallbacks = 0
+        self._tally = Tally()
         self.reset()
 
     def reset(self) -> None:
         self._selector: LeastTriedSelector | None = None
         self._policy: Policy | None = None
         self._chosen: int | None = None
+        self._fell_back = False
 
     def act(self, observation: Array) -> Action:
         latent, plan = self._latent(observation), self.fitted.plan
-        self._steps += 1
+        self._tally.steps += 1
         if isinstance(plan, NetworkPlan):
             self._policy = self._policy or plan.episode_policy()
             return self._policy(latent)
@@ -121,9 +122,10 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
     def _select(self, plan: Plan, latent: Array) -> int:
         state = self.fitted
         rows, values = plan.options(latent)
-        if len(rows) == 0:
-            self._fallbacks += 1
-            return state.logged_successor(latent, turn=self._fallbacks - 1)
+        self._fell_back = len(rows) == 0
+        if self._fell_back:
+            self._tally.fallbacks += 1
+            return state.logged_successor(latent, turn=self._tally.fallbacks - 1)
         if not plan.restless:
             return int(rows[values.argmax()])
         self._selector = self._selector or LeastTriedSelector(state.step)
@@ -131,6 +133,9 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
 
     def chosen_successor(self) -> int | None:
         return self._chosen
+
+    def fell_back(self) -> bool:
+        return self._fell_back
 
     def successors(self, observation: Array) -> Array:
         latent, plan = self._latent(observation), self.fitted.plan
@@ -144,7 +149,10 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         return state.latents.copy() if observations is self._encoded else state.encoder(observations)
 
     def report(self) -> dict[str, float]:
-        return self.fitted.plan.summary() | {"steps": self._steps, "fallback_steps": self._fallbacks}
+        return self.fitted.plan.summary() | {
+            "steps": self._tally.steps,
+            "fallback_steps": self._tally.fallbacks,
+        }
 
     def _latent(self, observation: Array) -> Array:
         return self.encode(np.asarray(observation)[None])[0]

@@ -3,12 +3,15 @@
 The harness sets these for agents that need no torch too, so torch is imported late.
 """
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -50,6 +53,27 @@ def current_options() -> TrainingOptions:
     return _APPLIED.get() or TrainingOptions()
 
 
+def log(step: int, **numbers: Any) -> None:
+    """Add a point to each of these curves, as in `log(step, loss=loss)`. Outside a run it does nothing."""
+    for name, number in numbers.items():
+        try:
+            point = int(step), float(number.item() if hasattr(number, "item") else number)
+        except (TypeError, ValueError, RuntimeError, OverflowError):
+            warnings.warn(
+                f"log takes one number for the step and for {name}, so it left that out.", stacklevel=2
+            )
+        else:
+            current_options().record(name, *point)
+
+
+def device() -> str:
+    """Where the run asks an agent to train: cpu, cuda or cuda:N. Outside a run, cpu."""
+    asked = current_options().device
+    if asked != "auto":
+        return asked
+    return resolve_device(asked) if find_spec("torch") else "cpu"
+
+
 def resolve_device(name: str) -> str:
     import torch
 
@@ -80,9 +104,9 @@ def seeded(seed: int) -> Iterator[np.random.Generator]:
     """Seeds torch and makes new tensors on the device. The caller's random state stays as it was."""
     import torch
 
-    device = torch.device(resolve_device(current_options().device))
-    on_gpu = device.type == "cuda"
+    place = torch.device(resolve_device(current_options().device))
+    on_gpu = place.type == "cuda"
     gpus = list(range(torch.cuda.device_count())) if on_gpu else []
-    with one_thread(), torch.random.fork_rng(gpus), device if on_gpu else nullcontext():
+    with one_thread(), torch.random.fork_rng(gpus), place if on_gpu else nullcontext():
         (torch.manual_seed if on_gpu else torch.default_generator.manual_seed)(int(seed))
         yield np.random.default_rng(seed)

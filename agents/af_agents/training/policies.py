@@ -49,6 +49,10 @@ class CategoricalPolicy:
     actions: Actions
     seed: int
 
+    def __post_init__(self) -> None:
+        # Made now: one that each episode's copy of the agent made for itself would repeat its noise.
+        _ = self._rng
+
     @cached_property
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

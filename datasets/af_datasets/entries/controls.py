@@ -20,7 +20,13 @@ _FORK_CHOICE = Task(
     portable=True,
 )
 _SWIRL = replace(
-    _FORK_CHOICE, steps=30_000, label_budget=200, tolerance=0.4, evaluation_episodes=200, portable=False
+    _FORK_CHOICE,
+    steps=30_000,
+    label_budget=200,
+    tolerance=0.4,
+    highest_return=1.0,
+    evaluation_episodes=200,
+    portable=False,
 )
 _CORRIDOR = replace(_FORK_CHOICE, steps=6_000)
 _THEOREM = replace(_FORK_CHOICE, steps=600, label_budget=16)

@@ -16,6 +16,7 @@ _POINT_MAZE = Task(
     violation_radius=0.25,
     random_return=-1.0,
     best_return=0.76538,
+    highest_return=1.0,
     evaluation_episodes=50,
 )
 _POINT_MAZE_THIN = replace(

@@ -18,6 +18,7 @@ _HOPPER = Task(
     violation_radius=0.025,
     random_return=16.690956,
     best_return=3326.282431,
+    highest_return=31_000.0,  # 30 m/s and the bonus for standing, at each of the 1,000 steps
     evaluation_episodes=10,
 )
 _HALF_CHEETAH = replace(
@@ -51,6 +52,7 @@ _REACHER = replace(
     violation_radius=0.14,
     random_return=-9.871842,
     best_return=-1.492163,
+    highest_return=0.0,
     evaluation_episodes=100,
 )
 _PUSHER = replace(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +10,12 @@ import minari
 from gymnasium.envs.registration import EnvSpec
 from minari.storage import get_dataset_path
 
+from af_datasets import calibration
 from af_datasets.building import build, own_store
-from af_datasets.environments import check_spaces, make_env, storable_spec
+from af_datasets.environments import check_spaces, horizon_of, make_env, storable_spec
+from af_datasets.episodes import Episode
 from af_datasets.errors import DatasetError
+from af_datasets.ground_truth import GroundTruth
 from af_datasets.importing.arrays import read_hdf5, read_npz
 from af_datasets.importing.columns import ColumnNames
 from af_datasets.importing.logs import LARGEST_SIDE, Log, Spool
@@ -43,11 +47,13 @@ def import_logs(
     reward_on_arrival: bool = False,
     decimal: str | None = None,
     image_size: int | None = None,
+    label_budget: int | None = None,
     force: bool = False,
 ) -> minari.MinariDataset:
     """Each file is one demonstrator unless a column says otherwise. Actions go to the ground-truth file.
 
     `obs` to `truncated` name the columns of CSV and TSV files, by header or by position from 0.
+    `label_budget` is 1,000 by default.
     """
     roles = {
         "obs": obs,
@@ -61,6 +67,7 @@ def import_logs(
     columns = {role: names for role, names in roles.items() if names is not None}
     paths = [_located(file) for file in ([files] if isinstance(files, str | Path) else files)]
     _check_options(paths, bool(columns), decimal, image_size)
+    label_budget = calibration.check_label_budget(label_budget)
     spec = _spec_of(env) if env else None
     horizon = spec.max_episode_steps if spec else None
     with own_store(dataset_id, force) as store:
@@ -88,10 +95,13 @@ def import_logs(
             spec = logs[0].env_spec
         names, ids = _demonstrators(logs)
         header, form = _header(dataset_id, logs, names, spec)
+        header = replace(header, label_budget=label_budget)
+        calibrated = partial(_calibrated, header, spec) if spec else None
         pairs = (pair for log, own in zip(logs, ids, strict=True) for pair in form.pairs(log, own))
         steps = sum(len(run.observations) - 1 for log in logs for run in log.runs)
-        store.publish(*build(store, header, pairs, steps, "Writing"))
-    for note in header.notes:
+        manifest, truth = build(store, header, pairs, steps, "Writing", calibrated)
+        store.publish(manifest, truth)
+    for note in manifest.notes:
         say(note)
     return minari.MinariDataset(store.folder / "data")
 
@@ -137,7 +147,7 @@ def _check_options(
 def _spec_of(env_id: str) -> EnvSpec | None:
     with make_env(env_id) as env:
         check_spaces(env)
-        spec = storable_spec(env)
+        spec = storable_spec(env.spec)
     if spec is None:
         raise DatasetError(
             f"{env_id} cannot be stored with a dataset: register it with a string as its entry point."
@@ -182,6 +192,17 @@ def _header(dataset_id: str, logs: list[Log], names: list[str], spec: EnvSpec | 
         notes,
     )
     return header, form
+
+
+def _calibrated(header: Header, spec: EnvSpec, episodes: list[Episode], _: GroundTruth) -> Header:
+    scales = calibration.observed_scales(episodes, header.observation_space)
+    if not header.has_rewards:
+        return replace(header, scales=scales)
+    with make_env(spec) as env:
+        best, whole = calibration.best_logged_return(episodes, horizon_of(env))
+        header = header.with_references(calibration.random_return(env), best, scales)
+    note = "A score of 100 is the best demonstrator's logged return, and its episodes are mostly cut short."
+    return header if whole else replace(header, notes=[*header.notes, note])
 
 
 def _missing_stack(spec: EnvSpec, observations: Any) -> int:

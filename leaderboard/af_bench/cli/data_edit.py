@@ -38,6 +38,9 @@ def import_files(
     ] = False,
     decimal: Annotated[str | None, Option(help="The decimal mark, where a file leaves doubt.")] = None,
     image_size: Annotated[int | None, Option(help="Resize frames to a square of this side.")] = None,
+    label_budget: Annotated[
+        int | None, Option(min=0, help="The most labels on the action-free track.", show_default="1000")
+    ] = None,
     force: Force = False,
 ) -> None:
     """Turn your own logs into an action-free dataset."""
@@ -60,6 +63,7 @@ def import_files(
             reward_on_arrival=reward_on_arrival,
             decimal=decimal,
             image_size=image_size,
+            label_budget=label_budget,
             force=force,
         )
     )

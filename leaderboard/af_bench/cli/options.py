@@ -17,15 +17,19 @@ Probes = Annotated[
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of the agent. May be repeated.")
 ]
-Device = Annotated[str, Option(help="Where the baselines train: cpu, cuda, cuda:N, or auto for CUDA if any.")]
+Adapt = Annotated[
+    bool, Option("--adapt", help="Keep one agent from episode to episode. Such a result is ranked apart.")
+]
+Jobs = Annotated[int, Option(min=1, help="Seeds to run side by side.")]
+Device = Annotated[str, Option(help="Where agents train: cpu, cuda, cuda:N, or auto for CUDA if any.")]
 
 
-def parse_seeds(text: str) -> list[int]:
+def parse_integers(text: str, option: str = "--seeds", example: str = "0,1,2") -> list[int]:
     try:
         return [int(part) for part in text.split(",")]
     except ValueError:
         raise BenchError(
-            f"--seeds takes integers with commas between them, like 0,1,2, not {text!r}."
+            f"{option} takes integers with commas between them, like {example}, not {text!r}."
         ) from None
 
 

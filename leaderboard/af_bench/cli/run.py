@@ -1,25 +1,25 @@
 """`afbench run` and `afbench demo`."""
 
 import json
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from af_bench.cli.options import (
+    Adapt,
     AgentName,
     Device,
-    Labels,
+    Jobs,
     Probes,
     Seeds,
     Settings,
-    parse_seeds,
+    parse_integers,
     parse_settings,
 )
+from af_bench.cli.streams import output_to_stderr
 from af_bench.records.folders import RESULTS, folder_for
 
 DEMO_DATASETS = ("af/grid-stitch/diverse-v0", "af/point-maze/diverse-v0")
@@ -30,48 +30,67 @@ def run(
     agent: AgentName,
     dataset: Annotated[str, Argument(help="A dataset id, such as af/point-maze/diverse-v0.")],
     seeds: Seeds = "0,1,2",
-    labels: Labels = None,
+    labels: Annotated[
+        str | None,
+        Option(
+            help="Actions to reveal. Several, like 16,64,256, give a curve.", show_default="the task's budget"
+        ),
+    ] = None,
     probes: Probes = None,
     settings: Settings = None,
     device: Device = "auto",
+    adapt: Adapt = False,
+    jobs: Jobs = 1,
     out: Annotated[
         Path | None, Option(help="Folder for the result.", show_default="results/DATASET/AGENT")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print result.json instead of a table.")] = False,
-    files: Annotated[bool, Option(help="Write the result, its traces and the training curves.")] = True,
+    files: Annotated[bool, Option(help="Write the result, its traces, the curves and checkpoints.")] = True,
     pictures: Annotated[bool, Option(help="Write a video and a picture of the graph beside them.")] = True,
+    parent: Annotated[int | None, Option(hidden=True, help="End when this parent process does.")] = None,
 ) -> None:
     """Fit an agent on a dataset and measure it."""
     from af_bench import evaluate
     from af_bench.records import results
     from af_bench.reports import tables
+    from af_bench.running.label_curves import label_curve
+    from af_bench.running.processes import end_with
 
+    if parent:
+        end_with(parent)
     # As with `python -m`, an agent's module may lie in the working folder.
     sys.path.append(str(Path.cwd()))
-    folder = out or folder_for(RESULTS, dataset, agent)
-    with _output_to_stderr():
-        result = evaluate(
-            agent,
-            dataset,
-            seeds=parse_seeds(seeds),
-            labels=labels,
-            probes=probes,
-            settings=parse_settings(settings),
-            device=device,
-            out=folder if files else None,
-            pictures=pictures,
-        )
-    if as_json:
-        print(results.as_json(result))
-    else:
-        if result["episodes_per_seed"]:
-            tables.show(tables.details(result))
+    folder = (out or folder_for(RESULTS, dataset, agent)) if files else None
+    budgets = [] if labels is None else parse_integers(labels, "--labels", "16,64,256")
+    run_with = partial(
+        evaluate,
+        agent,
+        dataset,
+        seeds=parse_integers(seeds),
+        probes=probes,
+        settings=parse_settings(settings),
+        device=device,
+        pictures=pictures,
+        adapt=adapt,
+        jobs=jobs,
+    )
+    with output_to_stderr(for_good=as_json) as output:
+        if len(budgets) > 1:
+            outcome: Any = label_curve(run_with, budgets, folder)
         else:
-            print(f"{dataset} has no environment, so {agent} was fitted but not evaluated.\n")
-        if report := result["seeds"][0]["diagnostics"]:
-            tables.show(tables.diagnostics("The agent's own report, first seed", report))
-    if files:
-        print(f"Wrote {folder / 'result.json'}", file=sys.stderr)
+            outcome = run_with(labels=budgets[0] if budgets else None, out=folder)
+        if as_json:
+            print(results.as_json(outcome), file=output)
+            return
+    if len(budgets) > 1:
+        tables.show(tables.label_curve(outcome))
+        return
+    if outcome["episodes_per_seed"]:
+        tables.show(tables.details(outcome))
+    else:
+        print(f"{dataset} has no environment, so {agent} was fitted but not evaluated.\n")
+    if report := outcome["seeds"][0]["diagnostics"]:
+        tables.show(tables.diagnostics("The agent's own report, first seed", report))
 
 
 def graph(
@@ -108,22 +127,8 @@ def demo(
     require_agents_extra("The demo")
     for dataset in DEMO_DATASETS:
         compared = [
-            evaluate(agent, dataset, seeds=parse_seeds(seeds), out=folder_for(out, dataset, agent))
+            evaluate(agent, dataset, seeds=parse_integers(seeds), out=folder_for(out, dataset, agent))
             for agent in DEMO_AGENTS
         ]
         tables.show(tables.comparison(compared))
     print(f"Results, videos and pictures of the graphs are under {out}", file=sys.stderr)
-
-
-@contextmanager
-def _output_to_stderr() -> Iterator[None]:
-    """Whatever an agent or its libraries print must not end up inside the JSON."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        os.dup2(saved, 1)
-        os.close(saved)

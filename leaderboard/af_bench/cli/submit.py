@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from af_bench.cli.options import AgentName, Device, Labels, Probes, Settings, parse_settings
+from af_bench.cli.options import Adapt, AgentName, Device, Jobs, Labels, Probes, Settings, parse_settings
 from af_bench.records.folders import SUBMISSIONS
 
 _REJECTED, _DRIFTED = 1, 3
@@ -23,6 +23,8 @@ def submit(
     probes: Probes = None,
     settings: Settings = None,
     device: Device = "auto",
+    adapt: Adapt = False,
+    jobs: Jobs = 1,
     out: Annotated[Path, Option(help="The submission goes into SUITE/NAME under this.")] = SUBMISSIONS,
 ) -> None:
     """Run an agent on a suite, and make a folder for the leaderboard. Finished tasks are skipped."""
@@ -31,9 +33,9 @@ def submit(
     sys.path.append(str(Path.cwd()))
     method = agent.rpartition(":")[2] if name is None else name
     request = submitting.Request(
-        agent, suite, method, description, code, labels, probes, parse_settings(settings)
+        agent, suite, method, description, code, labels, probes, parse_settings(settings), adapt
     )
-    folder = submitting.submit(request, task, device, out)
+    folder = submitting.submit(request, task, device, out, jobs)
     print(folder)
     print(f"Check it with: afbench verify {folder}", file=sys.stderr)
 
@@ -62,16 +64,22 @@ def verify(
         unreproduced = rerun and replayed and verdict.status in ("replayed", "drifted")
         status = "not reproduced" if unreproduced else verdict.status
         statuses.add(status)
-        if left_out and not replayed:
-            print(f"{place}: keeps the rules; not in the sample to replay")
+        name = _printable(str(place))
+        if left_out and not replayed and verdict.stands:
+            print(f"{name}: keeps the rules; not in the sample to replay")
         else:
-            print(f"{place}: {status}" + f" ({replayed} of {replayed + left_out} tasks)" * bool(left_out))
+            print(f"{name}: {status}" + f" ({replayed} of {replayed + left_out} tasks)" * bool(left_out))
         for note in verdict.notes:
-            print(f"  {note}")
-    if statuses & {"rejected", "not reproduced"}:
+            print(f"  {_printable(note)}")
+    if statuses & {"rejected", "unchecked", "not reproduced"}:
         raise Exit(_REJECTED)
     if "drifted" in statuses:
         raise Exit(_DRIFTED)
+
+
+def _printable(text: str) -> str:
+    """A folder's name may hold bytes that are no text, or a line that looks like a verdict."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def site(

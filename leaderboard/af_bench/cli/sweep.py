@@ -1,6 +1,7 @@
 """`afbench sweep`."""
 
 import re
+import signal
 import sys
 from functools import partial
 from itertools import groupby
@@ -24,7 +25,7 @@ def sweep(
         str, Option(metavar="I/N", help="Run only every Nth job, from job I (counted from 0).")
     ] = "0/1",
 ) -> None:
-    """Run agents × datasets × seeds. Runs that are already finished are skipped."""
+    """Run agents × settings × labels × datasets × seeds. Runs that are already finished are skipped."""
     from af_bench.reports import tables
     from af_bench.sweeps import backends, driver
     from af_bench.sweeps.plan import read_jobs
@@ -37,9 +38,12 @@ def sweep(
     backend = (
         partial(backends.locally, at_once=jobs) if ray is None else partial(backends.on_ray, address=ray)
     )
+    # Unwinding ends the workers and removes their scratch folders.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     report = driver.sweep(every, every[int(part[1]) :: int(part[2])], backend, out or RESULTS / config.stem)
-    for _, compared in groupby(report.results, lambda result: result["dataset"]):
-        tables.show(tables.comparison(list(compared)))
+    for _, group in groupby(report.results, lambda named: named[1]["dataset"]):
+        compared = dict(group)
+        tables.show(tables.comparison(list(compared.values()), list(compared)))
     if report.failures:
         listed = "".join(f"\n  {failure}" for failure in report.failures)
         raise BenchError(

@@ -6,13 +6,18 @@ import gymnasium as gym
 import numpy as np
 
 from af_bench.errors import BenchError
-from af_datasets.types import Action
+from af_datasets.types import Action, Array
+
+
+def as_array(answer: Any) -> Array:
+    """A copy of what an agent gave, be that NumPy's, JAX's, or torch's on any device."""
+    return np.array(answer.numpy(force=True) if hasattr(answer, "requires_grad") else answer)
 
 
 def checked_action(action: Any, space: gym.Space[Any]) -> Action:
     """The action in the space's own type. Nothing is clipped or rounded into the space."""
     try:
-        array = np.asarray(action)
+        array = as_array(action)
     except (TypeError, ValueError, RuntimeError):
         array = np.asarray(None)
     if isinstance(space, gym.spaces.Discrete):

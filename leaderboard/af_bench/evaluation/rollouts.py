@@ -1,32 +1,60 @@
 """Plays evaluation episodes, and keeps what the metrics need of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from af_agents.interface import Agent, Auditable, Encoding, Resettable
-from af_bench.evaluation.actions import checked_action
-from af_bench.evaluation.testbed import SimulatedTestbed, Testbed
+from af_agents.interface import Auditable, Encoding, FallingBack, Resettable
+from af_bench.evaluation.actions import as_array, checked_action
+from af_bench.evaluation.guards import optional
+from af_bench.evaluation.testbed import Testbed
 from af_datasets.collection import FIRST_EVALUATION_SEED
+from af_datasets.environments import horizon_of
 from af_datasets.types import Action, Array
 
-_EPISODES_PER_SEED = 100_000
-_STEPS_WITHOUT_A_LIMIT = 1000
+EPISODES_PER_SEED = 100_000
+# The optional methods that are called at every step, and the metric that each serves.
+_SERVED = {
+    "chosen_successor": "chosen_edge_precision",
+    "fell_back": "fallback_share",
+    "encode": "violation_proxy_latent",
+}
 
 
 @dataclass
 class Rollout:
-    states: list[Array]  # one more than there are steps, if the simulator can save them
+    states: list[Array]  # one more than there are steps, if the testbed can measure distances
     actions: list[Action] = field(default_factory=list)
-    aims: list[int | None] = field(default_factory=list)
-    latents: list[Array] = field(default_factory=list)  # of each step's result, if the agent encodes
     total_reward: float = 0.0
     success: bool | None = None
+    answers: dict[str, list[Any]] = field(default_factory=dict)  # of the optional methods, one a step
+
+
+def answers_to(method: str, rollouts: list[Rollout]) -> list[Any] | None:
+    """For all steps, end to end. None if the agent lacks the method, or if it failed."""
+    if rollouts and all(method in rollout.answers for rollout in rollouts):
+        return [answer for rollout in rollouts for answer in rollout.answers[method]]
+    return None
+
+
+class FunctionPolicy:
+    def __init__(self, function: Callable[[Array], Any]) -> None:
+        self.act = function
+
+    @property
+    def code(self) -> Any:
+        """The function or class in which it is written."""
+        function = self.act.func if isinstance(self.act, partial) else self.act
+        function = getattr(function, "__self__", function)
+        return function if hasattr(function, "__qualname__") else type(function)
 
 
 def evaluation_seed(seed: int, episode: int) -> int:
-    return FIRST_EVALUATION_SEED + seed * _EPISODES_PER_SEED + episode
+    return FIRST_EVALUATION_SEED + seed * EPISODES_PER_SEED + episode
 
 
 class Purpose(IntEnum):
@@ -41,33 +69,44 @@ class Purpose(IntEnum):
 
 def reseed(testbed: Testbed, seed: int, purpose: Purpose) -> np.random.Generator:
     """Seeds the simulator's noise, and gives a generator for the harness's own draws."""
-    testbed.env.reset(seed=evaluation_seed(seed, testbed.evaluation_episodes + purpose))
+    testbed.env.reset(seed=evaluation_seed(seed, testbed.criteria.evaluation_episodes + purpose))
     return np.random.default_rng([seed, purpose])
 
 
-def horizon_of(testbed: Testbed) -> int:
-    return (testbed.env.spec and testbed.env.spec.max_episode_steps) or _STEPS_WITHOUT_A_LIMIT
-
-
-def play(testbed: Testbed, agent: Agent, env_seed: int) -> Rollout:
-    env, simulator = testbed.env, testbed.simulator if isinstance(testbed, SimulatedTestbed) else None
-    auditable = agent if isinstance(agent, Auditable) else None
-    encoding = agent if isinstance(agent, Encoding) and simulator else None
+def play(testbed: Testbed, agent: Any, env_seed: int, faulty: set[str]) -> Rollout:
+    """An optional method that fails is added to `faulty`, and is not called again."""
+    env, asked = testbed.env, _questions(testbed, agent)
     if isinstance(agent, Resettable):
         agent.reset()
     observation, _ = env.reset(seed=env_seed)
-    rollout = Rollout([simulator.get_state()] if simulator else [])
-    for _ in range(horizon_of(testbed)):
-        action = checked_action(agent.act(np.asarray(observation)), env.action_space)
+    rollout = Rollout([testbed.state(observation)] if testbed.has_positions else [])
+    rollout.answers = {method: [] for method in asked if method not in faulty}
+    for _ in range(horizon_of(env)):
+        action = checked_action(agent.act(np.array(observation)), env.action_space)
         rollout.actions.append(action)
-        rollout.aims.append(auditable.chosen_successor() if auditable else None)
         observation, reward, terminated, truncated, info = env.step(action)
-        if simulator:
-            rollout.states.append(simulator.get_state())
-        if encoding:
-            rollout.latents.append(encoding.encode(observation[None])[0])
+        if testbed.has_positions:
+            rollout.states.append(testbed.state(observation))
+        for method in list(rollout.answers):
+            if answer := optional(method, _SERVED[method], partial(asked[method], observation)):
+                rollout.answers[method] += answer
+            else:
+                faulty.add(method)
+                del rollout.answers[method]
         rollout.total_reward += float(reward)
         rollout.success = info.get("is_success")
         if terminated or truncated:
             break
     return rollout
+
+
+def _questions(testbed: Testbed, agent: Any) -> dict[str, Callable[[Array], list[Any]]]:
+    """Each takes the observation after a step, and gives a list of the one answer, which may be None."""
+    asked: dict[str, Callable[[Array], list[Any]]] = {}
+    if isinstance(agent, Auditable):
+        asked["chosen_successor"] = lambda _: [agent.chosen_successor()]
+    if isinstance(agent, FallingBack):
+        asked["fell_back"] = lambda _: [bool(agent.fell_back())]
+    if isinstance(agent, Encoding) and testbed.has_positions:
+        asked["encode"] = lambda observation: [as_array(agent.encode(np.array(observation)[None])).ravel()]
+    return asked

@@ -1,23 +1,40 @@
 """How well an agent's latent actions match the true ones, up to one permutation for the whole dataset."""
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from af_bench.errors import BenchError
+from af_bench.evaluation.actions import as_array
 from af_bench.evaluation.testbed import SimulatedTestbed
 from af_datasets.types import Array
 from af_envs.simulator import KnownKernels
 
 
-def recovery(
-    testbed: SimulatedTestbed, world: KnownKernels, latent_actions: Array | None
-) -> dict[str, float]:
-    """Kernels and policies are read off the logs as the agent divides them among its latent actions."""
-    if latent_actions is None:
-        return {}
+def checked_latents(answer: Any, transitions: int) -> Array:
+    """One row a transition. Integers stay so, since they are codes and not amounts."""
+    latents = as_array(answer)
+    if latents.dtype.kind not in "biuf" or latents.shape[:1] != (transitions,) or not latents.size:
+        raise BenchError(
+            f"It must give numbers with one row for each of the {transitions} transitions, and gave "
+            f"{latents.dtype} of shape {latents.shape}."
+        )
+    if not np.isfinite(latents).all():
+        raise BenchError("It gave NaN or infinity.")
+    return latents.reshape(transitions, -1)
+
+
+def recovery(testbed: SimulatedTestbed, world: KnownKernels, latents: Array) -> dict[str, float]:
+    """Kernels and policies are read off the logs as the agent divides them among its latent actions.
+
+    Nothing applies to latents that are not shares of at most as many codes as there are actions.
+    """
     data, distribution, own = testbed.data, world.outcome_distribution(), testbed.could_be_own_action
     actions = distribution.shape[1]
-    shares = _checked(latent_actions, len(data), actions)[own]
+    if (shares := _as_shares(latents, actions)) is None:
+        return {}
+    shares = shares[own]
     true = np.eye(actions)[testbed.truth.actions[own]]
     shares = shares[:, linear_sum_assignment(true.T @ shares, maximize=True)[1]]
     states, next_states = (testbed.truth.states[data.rows[own] + offset] for offset in (0, 1))
@@ -40,12 +57,14 @@ def recovery(
     }
 
 
-def _checked(latent_actions: Array, transitions: int, actions: int) -> Array:
-    shares = np.asarray(latent_actions, dtype=np.float64)
-    fits = shares.ndim == 2 and len(shares) == transitions and shares.shape[1] <= actions
-    if not (fits and (shares >= 0).all() and np.allclose(shares.sum(axis=1), 1, atol=1e-4)):
-        raise BenchError(
-            f"latent_actions() must give probabilities of shape ({transitions}, {actions}), one row a "
-            f"transition and each summing to 1. It gave an array of shape {shares.shape}."
-        )
-    return np.pad(shares, ((0, 0), (0, actions - shares.shape[1])))
+def _as_shares(latents: Array, actions: int) -> Array | None:
+    if latents.dtype.kind in "iu" and latents.shape[1] == 1:
+        codes = np.unique(latents[:, 0], return_inverse=True)[1]
+        return np.eye(actions)[codes] if codes.max() < actions else None
+    if (
+        latents.shape[1] <= actions
+        and (latents >= 0).all()
+        and np.allclose(latents.sum(axis=1), 1, atol=1e-4)
+    ):
+        return np.pad(latents.astype(np.float64), ((0, 0), (0, actions - latents.shape[1])))
+    return None

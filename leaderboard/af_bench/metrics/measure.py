@@ -1,18 +1,19 @@
 """Every metric. One function here adds it to results, their schema, the tables and the verifier."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from af_agents import Agent, Encoding, Labelling
-from af_bench.evaluation.rollouts import Rollout
+from af_agents import Labelling
+from af_bench.evaluation.guards import optional
+from af_bench.evaluation.rollouts import Rollout, answers_to
 from af_bench.evaluation.testbed import SimulatedTestbed, Testbed
-from af_bench.metrics import latent_actions, reachability, violation
+from af_bench.metrics import latent_actions, linear_probe, reachability, violation
 from af_bench.metrics.reachability import GraphAudit
-from af_datasets.types import Grounding
+from af_datasets.types import Array, Grounding
 from af_envs.simulator import KnownKernels
 
 
@@ -24,7 +25,8 @@ class Evaluation:
     seed: int
     rollouts: list[Rollout]
     audit: GraphAudit | None
-    agent: Agent | None = None
+    diagnostics: Mapping[str, float | None]
+    agent: Any = None
     grounding: Grounding | None = None
 
     @property
@@ -32,11 +34,33 @@ class Evaluation:
         return self.testbed if isinstance(self.testbed, SimulatedTestbed) else None
 
     @cached_property
+    def latent_actions(self) -> Array | None:
+        def ask() -> Array | None:
+            answer = self.agent.latent_actions()
+            return None if answer is None else latent_actions.checked_latents(answer, len(self.testbed.data))
+
+        return optional("latent_actions", "its metrics", ask) if isinstance(self.agent, Labelling) else None
+
+    @cached_property
     def recovery(self) -> dict[str, float]:
-        testbed, agent = self.simulated, self.agent
-        if testbed and isinstance(agent, Labelling) and isinstance(testbed.simulator, KnownKernels):
-            return latent_actions.recovery(testbed, testbed.simulator, agent.latent_actions())
+        testbed, latents = self.simulated, self.latent_actions
+        if testbed and latents is not None and isinstance(testbed.simulator, KnownKernels):
+            return latent_actions.recovery(testbed, testbed.simulator, latents)
         return {}
+
+    @cached_property
+    def is_novel(self) -> Array:
+        """For each audited edge, whether it is no logged step."""
+        if self.simulated and self.audit:
+            return ~self.simulated.is_logged(self.audit.edges)
+        return np.zeros(0, dtype=bool)
+
+    def precision_among(self, which: Array) -> float | None:
+        if self.simulated and self.audit:
+            return reachability.precision_among(
+                self.simulated, self.audit, which, self.diagnostics.get("edges")
+            )
+        return None
 
 
 # It gives None where the metric does not apply.
@@ -81,7 +105,7 @@ def _return(run: Evaluation) -> float | None:
 @metric("score", decimals=1, replayed=True, heading="score", on_site=True)
 def _score(run: Evaluation) -> float | None:
     earned = _return(run)
-    return run.simulated.task.score(earned) if run.simulated and earned is not None else None
+    return None if earned is None else run.testbed.criteria.score(earned)
 
 
 @metric("success_rate", share=True, replayed=True, heading="success")
@@ -92,19 +116,39 @@ def _success_rate(run: Evaluation) -> float | None:
 
 @metric("violation_proxy", share=True, replayed=True, heading="violation", on_site=True)
 def _violation_proxy(run: Evaluation) -> float | None:
-    return violation.violation_proxy(run.simulated, run.rollouts) if run.simulated else None
+    measurable = run.rollouts and run.testbed.has_positions
+    return violation.violation_proxy(run.testbed, run.rollouts) if measurable else None
 
 
 @metric("violation_proxy_latent", share=True)
 def _violation_proxy_latent(run: Evaluation) -> float | None:
-    if run.simulated and isinstance(run.agent, Encoding):
-        return violation.latent_violation_proxy(run.simulated, run.agent, run.rollouts)
-    return None
+    if (landings := answers_to("encode", run.rollouts)) is None:
+        return None
+    return optional(
+        "encode",
+        "violation_proxy_latent",
+        lambda: violation.latent_violation_proxy(run.testbed, run.agent, np.array(landings)),
+    )
 
 
 @metric("reachability_precision", share=True, replayed=True, heading="precision", on_site=True)
 def _reachability_precision(run: Evaluation) -> float | None:
-    return run.audit.precision if run.audit else None
+    return run.precision_among(np.ones_like(run.is_novel))
+
+
+@metric("edges_audited", decimals=0, replayed=True)
+def _edges_audited(run: Evaluation) -> float | None:
+    return len(run.audit.edges) if run.audit else None
+
+
+@metric("novel_edge_precision", share=True, replayed=True, heading="novel", on_site=True)
+def _novel_edge_precision(run: Evaluation) -> float | None:
+    return None if _reachability_precision(run) is None else run.precision_among(run.is_novel)
+
+
+@metric("novel_edge_share", share=True, replayed=True)
+def _novel_edge_share(run: Evaluation) -> float | None:
+    return None if _reachability_precision(run) is None else float(run.is_novel.mean())
 
 
 @metric("reachability_recall", share=True, heading="recall")
@@ -114,9 +158,25 @@ def _reachability_recall(run: Evaluation) -> float | None:
 
 @metric("chosen_edge_precision", share=True, heading="chosen")
 def _chosen_edge_precision(run: Evaluation) -> float | None:
-    if run.simulated and run.audit:
-        return reachability.chosen_edge_precision(run.simulated, run.rollouts, run.seed)
-    return None
+    if run.simulated is None or (aims := answers_to("chosen_successor", run.rollouts)) is None:
+        return None
+    judge = partial(reachability.chosen_edge_precision, run.simulated, run.rollouts, aims, run.seed)
+    return optional("chosen_successor", "chosen_edge_precision", judge)
+
+
+@metric("fallback_share", share=True)
+def _fallback_share(run: Evaluation) -> float | None:
+    if hasattr(run.agent, "fell_back"):
+        fell_back = answers_to("fell_back", run.rollouts)
+    else:
+        fell_back = [aim is None for aim in answers_to("chosen_successor", run.rollouts) or ()]
+    return float(np.mean(fell_back)) if fell_back else None
+
+
+@metric("latent_action_fit", decimals=3)
+def _latent_action_fit(run: Evaluation) -> float | None:
+    latents = run.latent_actions
+    return None if latents is None else linear_probe.held_out_fit(run.testbed, latents)
 
 
 @metric("kernel_error", share=True, decimals=3)
@@ -137,6 +197,11 @@ def _label_accuracy(run: Evaluation) -> float | None:
 @metric("labels_used", decimals=0)
 def _labels_used(run: Evaluation) -> float | None:
     return run.grounding.labels_used if run.grounding else None
+
+
+@metric("labels_offered", decimals=0)
+def _labels_offered(run: Evaluation) -> float | None:
+    return run.grounding.labels_offered if run.grounding else None
 
 
 @metric("probes_used", decimals=0)

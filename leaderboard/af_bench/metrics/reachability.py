@@ -1,5 +1,6 @@
 """Tries an agent's edges in the simulator."""
 
+import reprlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ from scipy.spatial import KDTree
 
 from af_agents.interface import Auditable
 from af_bench.errors import BenchError
-from af_bench.evaluation.actions import checked_action
+from af_bench.evaluation.actions import as_array, checked_action
 from af_bench.evaluation.rollouts import Purpose, Rollout, reseed
 from af_bench.evaluation.testbed import Attempt, SimulatedTestbed
 from af_datasets.types import Action, Array
@@ -16,6 +17,12 @@ from af_envs.simulator import KnownReachability
 
 SOURCES = 300
 EDGES = 1000
+FEWEST_EDGES = 20  # fewer give a precision only if they are most of the graph
+
+
+def is_handful(audited: int, claimed: float) -> bool:
+    """A graph's own count may be a little higher, since the audit leaves out repeats and standing still."""
+    return audited < FEWEST_EDGES and claimed > 2 * audited + 2
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,18 @@ class GraphAudit:
     @property
     def precision(self) -> float | None:
         return _share(list(self.realised))
+
+
+def precision_among(
+    testbed: SimulatedTestbed, audit: GraphAudit, which: Array, stated: float | None
+) -> float | None:
+    """None if those edges are a handful of many. `stated` is the graph's size, if the agent reports it."""
+    if not which.any():
+        return None
+    # An agent that says nothing is taken to have an edge from every state, or as many as the audit found.
+    states = len(np.unique(testbed.representative[testbed.data.rows]))
+    edges = states * max(len(which) / min(states, SOURCES), 1) if stated is None else stated
+    return None if is_handful(int(which.sum()), edges * which.mean()) else float(audit.realised[which].mean())
 
 
 def audit_graph(testbed: SimulatedTestbed, agent: Auditable, seed: int) -> GraphAudit:
@@ -70,7 +89,7 @@ def recall_of(
     testbed: SimulatedTestbed, accepted: dict[int, Array], rng: np.random.Generator
 ) -> float | None:
     """A true edge counts as accepted if an accepted successor lies within tolerance of its end."""
-    tree, reach = KDTree(testbed.positions), testbed.longest_step + 2 * testbed.task.tolerance
+    tree, reach = KDTree(testbed.positions), testbed.longest_step + 2 * testbed.criteria.tolerance
     candidates = {
         source: real_moves(testbed, source, np.array(tree.query_ball_point(testbed.positions[source], reach)))
         for source in accepted
@@ -84,14 +103,16 @@ def recall_of(
     return _share(found)
 
 
-def chosen_edge_precision(testbed: SimulatedTestbed, rollouts: list[Rollout], seed: int) -> float | None:
+def chosen_edge_precision(
+    testbed: SimulatedTestbed, rollouts: list[Rollout], aims: list[Any], seed: int
+) -> float | None:
+    steps = [step for rollout in rollouts for step in zip(rollout.states, rollout.actions, strict=False)]
     attempts = [
         Attempt(state, action, int(_checked_rows(testbed, [aim])[0]))
-        for rollout in rollouts
-        for state, action, aim in zip(rollout.states, rollout.actions, rollout.aims, strict=False)
+        for (state, action), aim in zip(steps, aims, strict=True)
         if aim is not None
     ]
-    moves = [a for a in attempts if not testbed.is_near(testbed.simulator.positions(a.state), a.target_row)]
+    moves = [a for a in attempts if not testbed.is_near(testbed.positions_of(a.state), a.target_row)]
     rng = reseed(testbed, seed, Purpose.CHOSEN)
     return _share([testbed.realises(moves[index]) for index in rng.permutation(len(moves))[:EDGES]])
 
@@ -110,11 +131,11 @@ def _shuffled_edges(targets_of: dict[int, Array], rng: np.random.Generator) -> A
 
 
 def _checked_rows(testbed: SimulatedTestbed, answer: Any) -> Array:
-    rows, count = np.asarray(answer), len(testbed.positions)
+    rows, count = as_array(answer), len(testbed.positions)
     if rows.size and (rows.ndim != 1 or rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= count):
         raise BenchError(
-            f"The agent named the successors {answer!r}. Name them by their rows in data.observations, "
-            f"integers from 0 to {count - 1}."
+            f"The agent named the successors {reprlib.repr(answer)}. Name them by their rows in "
+            f"data.observations, integers from 0 to {count - 1}."
         )
     return rows.astype(np.int64).ravel()
 

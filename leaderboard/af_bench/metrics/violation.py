@@ -3,23 +3,30 @@
 import numpy as np
 
 from af_agents.interface import Encoding
+from af_bench.errors import BenchError
+from af_bench.evaluation.actions import as_array
 from af_bench.evaluation.rollouts import Rollout
-from af_bench.evaluation.testbed import SimulatedTestbed
+from af_bench.evaluation.testbed import Testbed
 from af_bench.metrics.distances import share_farther
 from af_datasets.types import Array
 
 
-def violation_proxy(testbed: SimulatedTestbed, rollouts: list[Rollout]) -> float:
-    landings = testbed.simulator.positions(np.concatenate([rollout.states[1:] for rollout in rollouts]))
-    return share_farther(testbed.positions, landings, testbed.task.violation_radius)
+def violation_proxy(testbed: Testbed, rollouts: list[Rollout]) -> float:
+    landings = testbed.positions_of(np.concatenate([rollout.states[1:] for rollout in rollouts]))
+    return share_farther(testbed.positions, landings, testbed.criteria.violation_radius)
 
 
-def latent_violation_proxy(testbed: SimulatedTestbed, agent: Encoding, rollouts: list[Rollout]) -> float:
+def latent_violation_proxy(testbed: Testbed, agent: Encoding, landings: Array) -> float:
     """The radius is as many mean steps as the task's own, so rescaling an encoder changes nothing."""
-    rows = testbed.data.rows
-    latents = np.asarray(agent.encode(testbed.data.observations)).reshape(len(testbed.positions), -1)
-    radius = testbed.task.violation_radius * _mean_step(latents, rows) / _mean_step(testbed.positions, rows)
-    landings = np.concatenate([rollout.latents for rollout in rollouts]).reshape(-1, latents.shape[1])
+    rows, latents = testbed.data.rows, as_array(agent.encode(testbed.data_copy().observations))
+    if len(latents) != len(testbed.positions) or not (
+        np.isfinite(latents).all() and np.isfinite(landings).all()
+    ):
+        raise BenchError("It must give one vector for each observation, without NaN or infinity.")
+    latents = latents.reshape(len(latents), -1)
+    radius = (
+        testbed.criteria.violation_radius * _mean_step(latents, rows) / _mean_step(testbed.positions, rows)
+    )
     return share_farther(latents, landings, radius)
 
 

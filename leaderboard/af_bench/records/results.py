@@ -1,6 +1,7 @@
 """The result document: metrics seed by seed, their means and their confidence intervals."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from af_bench.metrics.measure import METRICS
 from af_bench.records.tracks import widest
 from af_datasets.types import atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LARGEST_SEED = 2**32 - 1
+_LARGEST_ARRAY = 1000  # that is recorded number by number
 
 Result = dict[str, Any]
 
@@ -30,7 +32,8 @@ def joined(parts: list[Result]) -> Result:
     seeds = [seed for part in parts for seed in part["seeds"]]
     used = {
         "track": widest(part["track"] for part in parts),
-        "controller_used": any(part["controller_used"] for part in parts),
+        **{key: any(seed[key] for seed in seeds) for key in ("controller_used", "adapts")},
+        "validation_episodes": sum(seed["validation_episodes"] for seed in seeds),
     }
     return parts[0] | summarise(seeds) | used | {"seeds": seeds}
 
@@ -44,8 +47,21 @@ def interval(values: list[float], is_share: bool) -> list[float] | None:
     return (ends.clip(0, 1) if is_share else ends).tolist()
 
 
-def as_json(result: Result) -> str:
-    return json.dumps(result, indent=2, allow_nan=False, default=repr)
+def as_plain(setting: Any) -> Any:
+    """As JSON holds it. NumPy's numbers stay numbers, and what JSON has no form for becomes text."""
+
+    def spelled(value: Any) -> Any:
+        is_numbers = hasattr(value, "tolist") and math.prod(getattr(value, "shape", ())) <= _LARGEST_ARRAY
+        return value.tolist() if is_numbers and not isinstance(value, np.longdouble) else repr(value)
+
+    try:
+        return json.loads(json.dumps(setting, default=spelled), parse_constant=str)
+    except (TypeError, ValueError):  # odd keys, or a circle
+        return repr(setting)
+
+
+def as_json(document: Result | list[Result]) -> str:
+    return json.dumps(document, indent=2, allow_nan=False)
 
 
 def write_result(result: Result, path: Path) -> None:

@@ -17,6 +17,7 @@ from af_datasets.manifest import Origin
 FORMAT_VERSION = 1
 FILE_NAME = "submission.json"
 LARGEST_BYTES = 2_000_000
+LONGEST_TEXT = 300
 
 
 def _one_line(text: str) -> str:
@@ -37,7 +38,7 @@ def _known_track(name: str) -> str:
     return name
 
 
-Text = Annotated[str, Field(max_length=300), AfterValidator(_one_line)]
+Text = Annotated[str, Field(max_length=LONGEST_TEXT), AfterValidator(_one_line)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Share = Annotated[float, Field(ge=0, le=1 + 1e-9)] | None
 Figure = Annotated[float, Field(gt=-1e12, lt=1e12)]
@@ -88,15 +89,17 @@ class SeedRecord(_Metrics):
     diagnostics: dict[Text, float | None]
     fit_seconds: Amount
     evaluation_seconds: Amount
+    adapts: bool | None = None  # this and the next came with version 2
+    validation_episodes: Count = 0
 
 
 class RunRecord(_Metrics):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     agent: Text
     dataset: Text
     track: Annotated[str, AfterValidator(_known_track)]
     intervals: dict[Text, tuple[float, float] | None]
-    seeds: Annotated[list[SeedRecord], Field(min_length=1)]
+    seeds: Annotated[list[SeedRecord], Field(min_length=1, fail_fast=True)]
     episodes_per_seed: Count
     labels_allowed: Count | None
     probes_allowed: Count
@@ -107,6 +110,9 @@ class RunRecord(_Metrics):
     versions: dict[Text, Text]
     hardware: dict[Text, Text]
     device: Text
+    adapts: bool | None = None  # these three came with version 2
+    validation_episodes: Count = 0
+    seeds_missing: list[Count] = Field([], fail_fast=True)
 
 
 class Submission(Strict):
@@ -115,7 +121,7 @@ class Submission(Strict):
     description: Text
     code: Annotated[Text, AfterValidator(_web_link)] | None  # None only for a built-in agent
     suite: Text
-    results: list[RunRecord]
+    results: Annotated[list[RunRecord], Field(fail_fast=True)]
 
 
 RecordT = TypeVar("RecordT", bound=Strict)
@@ -139,6 +145,6 @@ def read(kind: type[RecordT], path: Path) -> tuple[RecordT, bytes]:
 def explained(error: ValidationError) -> str:
     problems = error.errors()
     if any(p["loc"][-1:] == ("format_version",) and p["type"] == "literal_error" for p in problems):
-        return f"this release reads format_version {FORMAT_VERSION}. A newer af-envs may read it."
+        return "this release does not read its format_version. A newer af-envs may read it."
     where = ".".join(map(str, problems[0]["loc"]))[:100]
     return f"{f'{where!r}: ' if where else ''}{problems[0]['msg'].removeprefix('Value error, ')}."

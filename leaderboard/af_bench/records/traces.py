@@ -12,12 +12,13 @@ from af_bench.errors import RejectedError
 from af_bench.evaluation.rollouts import Rollout, evaluation_seed
 from af_bench.evaluation.testbed import SimulatedTestbed
 from af_bench.metrics.reachability import GraphAudit
-from af_datasets.types import Action, Array
+from af_datasets.types import Action, Array, atomic_write
 
 FORMAT_VERSION = 1
 FOLDER = "traces"
 WAYPOINT_STEPS = 50
 LARGEST_BYTES = 4_000_000  # stored or unpacked. The catalog's longest evaluation takes a quarter of it.
+_MOST_AXES = 8
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,9 @@ class Trace:
         )
 
     def write(self, path: Path) -> None:
-        np.savez_compressed(path, format_version=FORMAT_VERSION, **vars(self))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            np.savez_compressed(file, format_version=FORMAT_VERSION, **vars(self))
 
     @classmethod
     def read(cls, path: Path) -> "Trace":
@@ -63,8 +66,7 @@ class Trace:
             if path.stat().st_size > LARGEST_BYTES:
                 raise ValueError(f"it is larger than {LARGEST_BYTES:,} bytes")
             with zipfile.ZipFile(path) as archive:
-                version = _numbers(archive, "format_version").tolist()
-                if version != FORMAT_VERSION:
+                if not np.array_equal(_numbers(archive, "format_version"), FORMAT_VERSION):
                     raise ValueError(
                         f"its format version is not {FORMAT_VERSION}; a newer af-envs may read it"
                     )
@@ -83,21 +85,15 @@ class Trace:
 
 def waypoint_steps(testbed: SimulatedTestbed, length: int) -> list[int]:
     """After which steps of an episode its state is kept. A portable task cannot drift, and keeps none."""
-    return [] if testbed.task.portable else [*range(WAYPOINT_STEPS, length, WAYPOINT_STEPS), length]
+    return [] if testbed.criteria.portable else [*range(WAYPOINT_STEPS, length, WAYPOINT_STEPS), length]
 
 
-def write_traces(traces: dict[int, Trace], folder: Path) -> None:
-    """An earlier run's traces must not pass for this one's."""
-    remove_traces(folder)
-    for seed, trace in traces.items():
-        folder.mkdir(parents=True, exist_ok=True)
-        trace.write(folder / f"{seed}.npz")
+def path_of(folder: Path, seed: int) -> Path:
+    return folder / f"{seed}.npz"
 
 
-def remove_traces(folder: Path) -> None:
-    for path in folder.glob("*.npz"):
-        if path.stem.isdigit():
-            path.unlink(missing_ok=True)
+def files_in(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*.npz") if path.stem.isdigit()]
 
 
 def _numbers(archive: zipfile.ZipFile, name: str) -> Array:
@@ -111,10 +107,13 @@ def _numbers(archive: zipfile.ZipFile, name: str) -> Array:
             shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
         except Exception as error:  # NumPy lets its parser's errors through
             raise ValueError(f"the header of {name} is damaged") from error
-        size = math.prod(shape) * dtype.itemsize
-        if dtype.kind not in "iuf":
+        if dtype.kind not in "iuf" or dtype.itemsize > 8:
             raise ValueError(f"{name} holds {dtype} and not numbers")
-        if not 0 <= size <= LARGEST_BYTES:
+        if len(shape) > _MOST_AXES or not all(type(side) is int and side >= 0 for side in shape):
+            raise ValueError(f"{name} has no shape that a trace could have")
+        size = math.prod(shape) * dtype.itemsize
+        # An array with a side of 0 takes no bytes, and could still have a billion rows to walk through.
+        if math.prod(max(side, 1) for side in shape) * dtype.itemsize > LARGEST_BYTES:
             raise ValueError(f"{name} unpacks to more than {LARGEST_BYTES:,} bytes")
         array = np.frombuffer(file.read(size + 1), dtype).reshape(shape, order="F" if by_columns else "C")
     if not np.isfinite(array).all():

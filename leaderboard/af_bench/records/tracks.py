@@ -20,13 +20,14 @@ TRACKS = {
     "action-free": Track(
         1,
         "Saw no more labelled actions than each task's small budget. Entries that also used the known "
-        "controller, or probes of the simulator, are ranked apart.",
+        "controller or probes of the simulator, or that learn from one evaluation episode for the next, "
+        "are ranked apart.",
     ),
     "with-actions": Track(math.inf, "May see every action. This track shows the ceiling."),
 }
 
 # Within a track, an entry is ranked apart for each of these keys that is set in one of its results.
-RANKED_APART = {"controller_used": "controller", "probes_used": "probes"}
+RANKED_APART = {"controller_used": "controller", "probes_used": "probes", "adapts": "adapts"}
 
 
 def track_of(labels_used: float, label_budget: int, uses_actions: bool) -> str:

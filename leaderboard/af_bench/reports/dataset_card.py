@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from af_bench.evaluation.testbed import SimulatedTestbed, Testbed
+from af_bench.evaluation.testbed import Testbed
 from af_bench.metrics.distances import nearest_distances
 from af_bench.reports.tables import NOT_APPLICABLE, Sheet
 from af_datasets.types import Array
@@ -19,7 +19,7 @@ def facts(testbed: Testbed) -> Sheet:
         ["observations", f"{observations.shape[1:]} {observations.dtype}"],
         ["rewards", "yes" if manifest.has_rewards else "none"],
         ["size", f"{manifest.steps:,} steps in {manifest.episodes:,} episodes, {size / 1e6:.1f} MB"],
-        ["label budget", f"{testbed.label_budget:,}"],
+        ["label budget", f"{testbed.criteria.label_budget:,}"],
         [
             "returns at scores 0 and 100",
             "{:g} and {:g}".format(*references) if references else NOT_APPLICABLE,
@@ -41,14 +41,14 @@ def demonstrators(testbed: Testbed) -> Sheet:
         own = data.rows[data.demonstrator_ids == number]
         counts = [f"{(played_by == number).sum():,}", f"{len(own):,}"]
         mean_return = f"{returns[played_by == number].mean():.2f}" if data.has_rewards else NOT_APPLICABLE
-        coverage = (
-            f"{_coverage(testbed, own):.2f}" if isinstance(testbed, SimulatedTestbed) else NOT_APPLICABLE
-        )
+        coverage = f"{_coverage(testbed, own):.2f}" if testbed.has_positions else NOT_APPLICABLE
         rows.append([str(number), testbed.manifest.demonstrators[number], *counts, mean_return, coverage])
     note = "Coverage: the share of the dataset's states within the violation radius of this demonstrator's."
     return Sheet("Demonstrators", ["id", "name", "episodes", "steps", "mean return", "coverage"], rows, note)
 
 
-def _coverage(testbed: SimulatedTestbed, rows: Array) -> float:
+def _coverage(testbed: Testbed, rows: Array) -> float:
     sample = testbed.positions[np.random.default_rng(0).choice(testbed.data.rows, _SAMPLED_STATES)]
-    return float((nearest_distances(testbed.positions[rows], sample) <= testbed.task.violation_radius).mean())
+    return float(
+        (nearest_distances(testbed.positions[rows], sample) <= testbed.criteria.violation_radius).mean()
+    )

@@ -12,8 +12,10 @@ from af_bench.evaluation.rollouts import Rollout
 from af_bench.evaluation.testbed import SimulatedTestbed, Testbed
 from af_bench.metrics.reachability import GraphAudit
 from af_bench.records.folders import writable
+from af_bench.records.results import Result
 from af_datasets.frames import Frames
 from af_datasets.progress import say
+from af_datasets.task import Task
 from af_datasets.types import Array
 from af_envs import RenderingError
 from af_envs.simulator import Mapped, simulator_of
@@ -24,20 +26,44 @@ _VIEW_PIXELS = 128
 
 
 def write_pictures(
-    testbed: Testbed, agent: str, rollouts: list[Rollout], audit: GraphAudit | None, folder: Path
+    testbed: Testbed, agent: str, rollout: Rollout | None, audit: GraphAudit | None, folder: Path
 ) -> None:
-    video, graph = folder / "rollout.gif", folder / "graph.png"
-    # An earlier run's picture must not pass for this one's.
-    video.unlink(missing_ok=True)
-    graph.unlink(missing_ok=True)
-    if not isinstance(testbed, SimulatedTestbed):
+    if not (isinstance(testbed, SimulatedTestbed) and testbed.stored.task and rollout):
         return
-    if audit is not None and isinstance(testbed.simulator, Mapped):
-        _draw_graph(testbed, testbed.simulator, agent, rollouts[0], audit).savefig(graph, dpi=110)
     try:
-        _write_video(testbed, _frames(testbed, np.array(rollouts[0].states[:_LONGEST_VIDEO])), video)
-    except RenderingError as error:
+        if audit is not None and isinstance(testbed.simulator, Mapped):
+            _draw_graph(testbed, testbed.simulator, agent, rollout, audit).savefig(
+                folder / "graph.png", dpi=110
+            )
+        frames = _frames(testbed.stored.task, np.array(rollout.states[:_LONGEST_VIDEO]))
+        _write_video(testbed, frames, folder / "rollout.gif")
+    except (RenderingError, OSError) as error:
         say(f"No video was written. {error}")
+
+
+def write_label_curve(results: list[Result], path: Path) -> None:
+    """One agent on one dataset, at several label budgets. Without a score, the return stands in."""
+    key = "return" if results[0]["score"] is None else "score"
+    results = sorted(results, key=lambda result: result["labels_allowed"])
+    budgets, figure = (
+        [result["labels_allowed"] for result in results],
+        Figure((5.5, 3.8), layout="constrained"),
+    )
+    axes = figure.subplots()
+    if all(result["intervals"][key] for result in results):
+        low, high = np.transpose([result["intervals"][key] for result in results])
+        axes.fill_between(budgets, low, high, alpha=0.15, linewidth=0, label="95% interval")
+    seeds = [(result["labels_allowed"], seed[key]) for result in results for seed in result["seeds"]]
+    axes.plot(*np.transpose(seeds), ".", color="0.45", label="a seed")
+    axes.plot(budgets, [result[key] for result in results], "o-", color="C0", label="mean")
+    axes.set_xscale("symlog", linthresh=min(filter(None, budgets)))
+    axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
+    axes.set_xticks([], minor=True)
+    axes.set(xlabel="labelled actions", ylabel=key)
+    axes.set_title(f"{results[0]['agent']} on {results[0]['dataset']}", fontsize=10, parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    figure.savefig(path, dpi=130)
 
 
 def write_demonstrations(testbed: Testbed, path: Path) -> None:
@@ -45,7 +71,7 @@ def write_demonstrations(testbed: Testbed, path: Path) -> None:
     if path.suffix.lower() not in (".png", ".gif"):
         raise BenchError(f"Name a .png for a contact sheet or a .gif for a video, not {path}.")
     data = testbed.data
-    if not isinstance(data.observations, Frames) and not isinstance(testbed, SimulatedTestbed):
+    if not isinstance(data.observations, Frames) and not testbed.stored.task:
         say("This dataset has neither frames nor a simulator to draw with, so no picture was written.")
         return
     writable(path.parent)
@@ -70,15 +96,15 @@ def write_demonstrations(testbed: Testbed, path: Path) -> None:
 def _views(testbed: Testbed, rows: Array) -> Array:
     """Small pictures of dataset rows: the stored frames, or else the states drawn."""
     observations = testbed.data.observations
-    if isinstance(testbed, SimulatedTestbed) and not isinstance(observations, Frames):
-        return _frames(testbed, testbed.truth.states[rows])[:, ::2, ::2]
+    if testbed.stored.task and not isinstance(observations, Frames):
+        return _frames(testbed.stored.task, testbed.truth.states[rows])[:, ::2, ::2]
     stride = -(-max(observations.shape[1:3]) // _VIEW_PIXELS)
     newest = np.array([observations[row][::stride, ::stride, -3:].copy() for row in rows])
     return newest if newest.shape[-1] == 3 else newest[..., [-1, -1, -1]]
 
 
-def _frames(testbed: SimulatedTestbed, states: Array) -> Array:
-    with gym.make(testbed.task.env_id, render_mode="rgb_array") as env:
+def _frames(task: Task, states: Array) -> Array:
+    with gym.make(task.env_id, render_mode="rgb_array") as env:
         simulator = simulator_of(env)
         frames = []
         for state in states:
@@ -88,7 +114,7 @@ def _frames(testbed: SimulatedTestbed, states: Array) -> Array:
 
 
 def _write_video(testbed: Testbed, frames: Array, path: Path) -> None:
-    rate = testbed.simulator.metadata["render_fps"] if isinstance(testbed, SimulatedTestbed) else 20
+    rate = testbed.env.metadata["render_fps"] if testbed.stored.task else 20
     # Browsers slow down a GIF whose frames last under 20 ms.
     imageio.imwrite(path, frames, duration=max(1000 / rate, 20), loop=0)
 
@@ -122,6 +148,7 @@ def _draw_graph(
         axes.plot([], [], color=colour, label=f"{label} edges ({which.sum()})")
     path = world.positions(np.array(rollout.states))
     axes.plot(path[:, 0], path[:, 1], "k.-", linewidth=1.5, label="first episode")
-    axes.set(title=f"{agent} on {testbed.dataset_id}", xticks=[], yticks=[])
+    axes.set(xticks=[], yticks=[])
+    axes.set_title(f"{agent} on {testbed.dataset_id}", parse_math=False)
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure

@@ -39,6 +39,7 @@ def details(result: Result) -> Sheet:
     rows = [[key, _number(key, result[key]), _span(key, result["intervals"][key])] for key in METRICS]
     note = f"Track: {result['track']}. Controller: {'used' if result['controller_used'] else 'not used'}."
     note += f" Dataset: {result['dataset_origin']}."
+    note += " It adapts from one episode to the next, and is ranked apart." * result["adapts"]
     return Sheet(f"{result['agent']} on {_subject(result)}", ["metric", "mean", "95% interval"], rows, note)
 
 
@@ -50,24 +51,33 @@ def diagnostics(title: str, report: dict[str, float | None]) -> Sheet:
     return Sheet(title, ["quantity", "value"], rows)
 
 
-def comparison(results: list[Result]) -> Sheet:
-    """Several agents on one dataset."""
+def comparison(results: list[Result], names: list[str] | None = None, title: str = "agent") -> Sheet:
+    """Several runs on one dataset. By default a row has the name of its agent."""
     columns = {key: metric.heading for key, metric in METRICS.items() if metric.heading}
     rows = [
         [
-            result["agent"],
+            name + " (adapts)" * bool(result.get("adapts")),
             *(with_margin(result, key) for key in columns),
             _number("labels_used", result["labels_used"]),
         ]
-        for result in results
+        for name, result in zip(names or [result["agent"] for result in results], results, strict=True)
     ]
     note = "± reaches the far end of the 95% interval, and is left out where it rounds to 0."
-    return Sheet(_subject(results[0]), ["agent", *columns.values(), "labels"], rows, note)
+    return Sheet(_subject(results[0]), [title, *columns.values(), "labels"], rows, note)
+
+
+def label_curve(results: list[Result]) -> Sheet:
+    """One agent at several label budgets."""
+    sheet = comparison(results, [str(result["labels_allowed"]) for result in results], "budget")
+    rows = [[*row, result["track"]] for row, result in zip(sheet.rows, results, strict=True)]
+    return Sheet(f"{results[0]['agent']} on {sheet.title}", [*sheet.header, "track"], rows, sheet.note)
 
 
 def with_margin(result: Result, key: str) -> str:
-    mean, interval = result[key], result["intervals"].get(key)
-    margin = _number(key, max(mean - interval[0], interval[1] - mean)) if interval else "0"
+    mean, interval = result.get(key), result["intervals"].get(key)
+    margin = (
+        _number(key, max(mean - interval[0], interval[1] - mean)) if interval and mean is not None else "0"
+    )
     return _number(key, mean) + (f"±{margin}" if float(margin) else "")
 
 

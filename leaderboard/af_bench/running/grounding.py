@@ -5,14 +5,22 @@ import copy
 import numpy as np
 
 from af_bench.errors import BenchError
+from af_bench.evaluation.rollouts import Purpose, reseed
 from af_bench.evaluation.testbed import Attempt, SimulatedTestbed, Testbed
-from af_datasets.types import Action, Grounding, GroundingError, Labels, read_only
+from af_datasets.types import Action, ActionFreeData, Array, Grounding, GroundingError, Labels, read_only
 from af_envs.simulator import HasController
 
 
 def grounding_for(
-    testbed: Testbed, labels: int | None, probes: int, seed: int, uses_actions: bool = False
+    testbed: Testbed,
+    labels: int | None,
+    probes: int,
+    seed: int,
+    uses_actions: bool = False,
+    data: ActionFreeData | None = None,
 ) -> Grounding:
+    """`data` is the agent's own copy of the testbed's, to which its labels refer."""
+    data = data or testbed.data
     if probes and not isinstance(testbed, SimulatedTestbed):
         raise BenchError(f"Probes need a simulator that can be restored, and {testbed.dataset_id} has none.")
     if testbed.optional_env is None:
@@ -20,10 +28,11 @@ def grounding_for(
             raise BenchError(
                 f"{testbed.dataset_id} has no environment for labels to refer to: import it with --env."
             )
-        return Grounding.absent(testbed.data)
+        return Grounding.absent(data)
     action_space = copy.deepcopy(testbed.env.action_space)
     action_space.seed(seed)
-    revealed = _labels(testbed, labels, seed, uses_actions)
+    reseed(testbed, seed, Purpose.PROBES)
+    revealed = Labels(data, *_labels(testbed, labels, seed, uses_actions))
     if not isinstance(testbed, SimulatedTestbed):
         return Grounding(action_space, revealed)
 
@@ -36,17 +45,17 @@ def grounding_for(
     return Grounding(action_space, revealed, controller=controller, prober=prober, probe_budget=probes)
 
 
-def _labels(testbed: Testbed, count: int | None, seed: int, uses_actions: bool) -> Labels:
+def _labels(testbed: Testbed, count: int | None, seed: int, uses_actions: bool) -> tuple[Array, Array]:
     """They depend on the dataset and the seed alone, and a larger set contains every smaller one."""
     data, permitted = testbed.data, testbed.could_be_own_action
     if isinstance(testbed, SimulatedTestbed) and not uses_actions:
         permitted = permitted & testbed.simulator.may_label(testbed.truth.states[data.rows])
     if count is None:
-        count = None if uses_actions else testbed.label_budget
+        count = None if uses_actions else testbed.criteria.label_budget
     elif count > permitted.sum():
         raise BenchError(
             f"{testbed.dataset_id} has {permitted.sum()} transitions to label, fewer than {count}."
         )
-    order = np.random.default_rng([testbed.label_seed, seed]).permutation(len(data))
+    order = np.random.default_rng([testbed.criteria.seed, seed]).permutation(len(data))
     revealed = np.sort(order[permitted[order]][:count])
-    return Labels(data, read_only(revealed), read_only(testbed.truth.actions[revealed]))
+    return read_only(revealed), read_only(testbed.truth.actions[revealed])

@@ -1,37 +1,27 @@
 """One run: an agent on a dataset, over several seeds."""
 
-import math
 import time
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from af_agents import Agent, Auditable, Reporting, make_agent
-from af_agents.common.baseline import Baseline
-from af_agents.training.context import TrainingOptions
-from af_bench.errors import BenchError
-from af_bench.evaluation.rollouts import Purpose, Rollout, evaluation_seed, play, reseed
-from af_bench.evaluation.testbed import SimulatedTestbed, Testbed, open_testbed
-from af_bench.metrics.measure import Evaluation, measure
-from af_bench.metrics.reachability import GraphAudit, audit_graph
-from af_bench.records import provenance, traces
-from af_bench.records.folders import writable
-from af_bench.records.results import FORMAT_VERSION, LARGEST_SEED, Result, summarise, write_result
-from af_bench.records.tracks import track_of
+from af_agents import Agent
+from af_bench.evaluation.guards import agent_code
+from af_bench.evaluation.noise import rewound, seed_globals
+from af_bench.evaluation.testbed import Testbed, open_testbed
+from af_bench.records.results import Result, joined
+from af_bench.records.run_folder import RunFolder, save_agent
+from af_bench.running.arguments import checked_count, checked_seeds
+from af_bench.running.assessment import Assessment, Terms, assess
 from af_bench.running.grounding import grounding_for
-from af_bench.running.workspace import device_for, workspace
-from af_datasets.progress import progress, say
+from af_bench.running.processes import Workers
+from af_bench.running.recipe import Recipe
+from af_bench.running.workspace import Workspace, device_for, workspace
+from af_datasets.progress import say
 
-
-@dataclass(frozen=True)
-class _SeedRun:
-    metrics: Result
-    rollouts: list[Rollout]
-    audit: GraphAudit | None
+_SeedRun = tuple[Result, Assessment]
 
 
 def evaluate(
@@ -45,126 +35,80 @@ def evaluate(
     device: str = "auto",
     out: str | Path | None = None,
     pictures: bool = True,
+    adapt: bool = False,
+    jobs: int = 1,
 ) -> Result:
     """Fit a new agent for each seed and measure it. Gives the document that `afbench run` writes.
 
     `agent` is a built-in name, `package.module:Class` or a class. `labels` defaults to the task's
     budget, or to all for an agent that uses actions, and `probes` to the agent's `probes_wanted`.
-    With `out`, the document, its traces, the training curves and the pictures go there.
+    With `adapt`, one agent plays all of a seed's episodes. `jobs` seeds run side by side.
+    With `out`, each seed is kept there as it finishes. A seed's error is raised once the others have run.
     """
-    seeds, settings = list(seeds), dict(settings or {})
-    name, build = _builder(agent, settings)
-    specimen = build()
-    probes = getattr(specimen, "probes_wanted", 0) if probes is None else probes
-    _check_counts(seeds, labels, probes)
-    device, configuration = device_for(name, device), configuration_of(specimen, settings)
-    with open_testbed(dataset) as testbed:
-        folder = None if out is None else writable(Path(out))
-        with workspace(testbed, name, [configuration, labels, probes], device, folder) as work:
-            runs = {
-                seed: _run_seed(testbed, name, build(), seed, labels, probes, work.options(seed))
-                for seed in map(int, seeds)
-            }
-        per_seed, first = [run.metrics for run in runs.values()], runs[seeds[0]]
-        labels_used = max(metrics["labels_used"] for metrics in per_seed)
-        result = {
-            "format_version": FORMAT_VERSION,
-            "agent": name,
-            "dataset": testbed.dataset_id,
-            "track": track_of(labels_used, testbed.label_budget, _uses_actions(specimen)),
-            **summarise(per_seed),
-            "controller_used": any(metrics["controller_used"] for metrics in per_seed),
-            "seeds": per_seed,
-            "episodes_per_seed": len(first.rollouts),
-            "labels_allowed": None if labels is None else int(labels),
-            "probes_allowed": int(probes),
-            "settings": configuration,
-            "dataset_sha256": testbed.manifest.content_sha256,
-            "ground_truth_sha256": testbed.manifest.ground_truth_sha256,
-            "dataset_origin": testbed.manifest.origin,
-            "versions": provenance.versions(),
-            "hardware": provenance.hardware(),
-            "device": device,
-        }
-        if folder:
-            traces.write_traces(_traces(testbed, runs), folder / traces.FOLDER)
-            write_result(result, folder / "result.json")
-        if folder and pictures:
-            from af_bench.reports.plots import write_pictures
+    seeds, recipe = checked_seeds(seeds), Recipe(agent, dict(settings or {}))
+    jobs = min(checked_count("jobs", jobs, least=1), len(seeds))
+    with Workers(jobs) as workers:
+        terms = workers.warm_up(partial(_terms, recipe, labels, probes, device, adapt))
+        with (
+            open_testbed(dataset) as testbed,
+            nullcontext() if out is None else RunFolder(Path(out), terms.stated(testbed)) as folder,
+            workspace(testbed, terms, folder.path if folder else None) as work,
+        ):
+            runs, errors = dict[int, _SeedRun](), dict[int, Exception]()
+            calls = {seed: partial(_run_seed, recipe, terms, work, seed) for seed in seeds}
+            for seed, outcome in workers.each(calls, testbed):
+                if isinstance(outcome, Exception):
+                    errors[seed] = outcome
+                    continue
+                runs[seed] = outcome
+                result = joined([runs[done][0] for done in seeds if done in runs])
+                result["seeds_missing"] = [left for left in seeds if left not in runs]
+                if folder:
+                    folder.keep(result, seed, outcome[1].trace)
+            if errors:
+                raise _first_failure(errors, seeds, folder if runs else None)
+            if folder and pictures:
+                from af_bench.reports.plots import write_pictures
 
-            write_pictures(testbed, name, first.rollouts, first.audit, folder)
+                first = runs[seeds[0]][1]
+                write_pictures(testbed, terms.agent, first.first, first.audit, folder.path)
     return result
 
 
-def configuration_of(agent: Agent, settings: dict[str, Any]) -> dict[str, Any]:
-    """A baseline's defaults are recorded as well."""
-    return agent.settings.model_dump() if isinstance(agent, Baseline) else settings
+def _terms(recipe: Recipe, labels: int | None, probes: int | None, device: str, adapt: bool) -> Terms:
+    traits = recipe.traits()
+    return Terms(
+        recipe.name,
+        traits.settings,
+        None if labels is None else checked_count("labels", labels),
+        checked_count("probes", traits.probes_wanted if probes is None else probes),
+        traits.uses_actions,
+        device_for(recipe.name, device),
+        bool(adapt),
+    )
 
 
-def _run_seed(
-    testbed: Testbed,
-    name: str,
-    agent: Agent,
-    seed: int,
-    labels: int | None,
-    probes: int,
-    options: TrainingOptions,
-) -> _SeedRun:
-    grounding = grounding_for(testbed, labels, probes, seed, _uses_actions(agent))
-    episodes = testbed.evaluation_episodes if testbed.optional_env else 0
-    if episodes:
-        reseed(testbed, seed, Purpose.PROBES)
-    say(f"Fitting {name} on {testbed.dataset_id}, seed {seed}")
-    started = time.perf_counter()
-    with options.applied():
-        agent.fit(testbed.data, grounding, seed)
-    fitted = time.perf_counter()
-    rollouts = []
-    with progress("Evaluating", episodes) as advance:
-        for episode in range(episodes):
-            rollouts.append(play(testbed, agent, evaluation_seed(seed, episode)))
-            advance(1)
-        audit = None
-        if isinstance(testbed, SimulatedTestbed) and isinstance(agent, Auditable):
-            audit = audit_graph(testbed, agent, seed)
-        measured = measure(Evaluation(testbed, seed, rollouts, audit, agent, grounding))
-    report = agent.report() if isinstance(agent, Reporting) else {}
-    metrics = {
-        "seed": seed,
-        **measured,
-        "controller_used": grounding.controller_used,
-        "diagnostics": {key: float(value) if math.isfinite(value) else None for key, value in report.items()},
-        "fit_seconds": round(fitted - started + sum(options.seconds_saved), 2),
-        "evaluation_seconds": round(time.perf_counter() - fitted, 2),
-    }
-    return _SeedRun(metrics, rollouts, audit)
+def _run_seed(recipe: Recipe, terms: Terms, work: Workspace, seed: int, testbed: Testbed) -> _SeedRun:
+    data = testbed.data_copy()
+    grounding = grounding_for(testbed, terms.labels, terms.probes, seed, terms.uses_actions, data)
+    say(f"Fitting {terms.agent} on {testbed.dataset_id}, seed {seed}")
+    with rewound(), agent_code(), work.training(seed) as options:
+        seed_globals(seed)
+        agent = recipe.build()
+        started = time.perf_counter()
+        agent.fit(data, grounding, seed)
+        seconds = time.perf_counter() - started + sum(options.seconds_saved)
+        if work.out:
+            save_agent(agent, work.out, seed)
+        assessment = assess(testbed, agent, grounding, seed, terms.adapt)
+    return assessment.result(testbed, terms, seconds), assessment
 
 
-def _traces(testbed: Testbed, runs: dict[int, _SeedRun]) -> dict[int, traces.Trace]:
-    if not isinstance(testbed, SimulatedTestbed):
-        return {}
-    return {seed: traces.Trace.of(testbed, seed, run.rollouts, run.audit) for seed, run in runs.items()}
-
-
-def _uses_actions(agent: Agent) -> bool:
-    return bool(getattr(agent, "uses_actions", False))
-
-
-def _builder(agent: str | type[Agent], settings: dict[str, Any]) -> tuple[str, Callable[[], Agent]]:
-    if isinstance(agent, str):
-        return agent, partial(make_agent, agent, **settings)
-    if not (isinstance(agent, type) and issubclass(agent, Agent)):
-        raise BenchError(
-            f"{agent!r} is not an agent's name or a class with fit and act. "
-            "Every seed needs a new agent, so pass the class and not an instance."
-        )
-    return f"{agent.__module__}:{agent.__qualname__}", partial(agent, **settings)
-
-
-def _check_counts(seeds: list[int], labels: int | None, probes: int) -> None:
-    valid = all(isinstance(seed, int | np.integer) and 0 <= seed <= LARGEST_SEED for seed in seeds)
-    if not seeds or not valid or len(set(seeds)) < len(seeds):
-        raise BenchError(f"Seeds must be different integers from 0 to {LARGEST_SEED}, not {seeds}.")
-    for name, count in (("labels", labels or 0), ("probes", probes)):
-        if not isinstance(count, int | np.integer) or count < 0:
-            raise BenchError(f"The number of {name} must be an integer, 0 or more, not {count!r}.")
+def _first_failure(errors: dict[int, Exception], seeds: list[int], folder: RunFolder | None) -> Exception:
+    failed = [seed for seed in seeds if seed in errors]
+    if len(failed) < len(seeds) or len({str(error) for error in errors.values()}) > 1:
+        for seed in failed:
+            say(f"Seed {seed} failed: {type(errors[seed]).__name__}: {errors[seed]}")
+    if folder:
+        say(f"The other seeds are kept in {folder.result_path}")
+    return errors[failed[0]]

@@ -1,6 +1,5 @@
-"""What the baselines keep while they train: curves, snapshots to resume from, and shared encoders."""
+"""What agents keep while they train: curves and, for the baselines, snapshots and shared encoders."""
 
-import csv
 import functools
 import hashlib
 import json
@@ -8,41 +7,47 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import af_agents
 from af_agents.training.context import TrainingOptions, resolve_device
 from af_bench.errors import BenchError
 from af_bench.evaluation.testbed import Testbed
+from af_bench.records.curves import Curves
 from af_bench.records.provenance import versions
+from af_bench.running.assessment import Terms
 from af_datasets.progress import progress
-
-CURVES = "curves.csv"
 
 
 @dataclass(frozen=True)
 class Workspace:
     device: str
-    curves: Path | None
+    out: Path | None
     snapshots: Path | None
     encoders: Path | None
 
-    def options(self, seed: int) -> TrainingOptions:
-        def record(stage: str, step: int, loss: float) -> None:
-            if self.curves:
-                with self.curves.open("a", newline="", encoding="utf-8") as file:
-                    header = [] if file.tell() else [("seed", "stage", "step", "loss")]
-                    csv.writer(file).writerows([*header, (seed, stage, step, f"{loss:.6g}")])
-
+    @contextmanager
+    def training(self, seed: int) -> Iterator[TrainingOptions]:
         snapshots = self.snapshots and self.snapshots / str(seed)
-        return TrainingOptions(self.device, progress, record, snapshots, self.encoders)
+        options = TrainingOptions(self.device, progress, snapshots=snapshots, encoders=self.encoders)
+        with ExitStack() as stack:
+            if self.out:
+                options = replace(options, record=stack.enter_context(Curves(self.out, seed)).record)
+            with options.applied():
+                yield options
+
+
+def checked_device(asked: str) -> str:
+    if not isinstance(asked, str) or not re.fullmatch(r"auto|cpu|cuda(:\d+)?", asked):
+        raise BenchError(f"The device must be auto, cpu, cuda or cuda:N, not {asked!r}.")
+    return asked
 
 
 def device_for(agent: str, asked: str) -> str:
-    if not isinstance(asked, str) or not re.fullmatch(r"auto|cpu|cuda(:\d+)?", asked):
-        raise BenchError(f"The device must be auto, cpu, cuda or cuda:N, not {asked!r}.")
+    """For anybody else's agent, `af_agents.device` resolves `auto`, since that takes torch."""
+    checked_device(asked)
     if agent not in af_agents.agent_names():
         return asked
     if agent == "random":
@@ -51,20 +56,16 @@ def device_for(agent: str, asked: str) -> str:
 
 
 @contextmanager
-def workspace(
-    testbed: Testbed, agent: str, run: object, device: str, out: Path | None
-) -> Iterator[Workspace]:
-    """`run` is all else that decides what is learned. Snapshots outlast only a run that does not finish."""
-    curves, cache = out and out / CURVES, testbed.stored.store.cache
-    if curves:
-        curves.unlink(missing_ok=True)
+def workspace(testbed: Testbed, terms: Terms, out: Path | None) -> Iterator[Workspace]:
+    """Snapshots outlast only a run that does not finish."""
+    cache, device = testbed.stored.store.cache, terms.device
     # Nothing tells when somebody else's code has changed, so only the built-in agents keep anything.
-    if agent not in af_agents.agent_names() or not _can_write(cache):
-        yield Workspace(device, curves, None, None)
+    if terms.agent not in af_agents.agent_names() or not _can_write(cache):
+        yield Workspace(device, out, None, None)
         return
     shared = [testbed.manifest.content_sha256, testbed.data.frame_stack, device, versions(), _code_digest()]
-    snapshots = cache / "snapshots" / _digest([shared, testbed.manifest.ground_truth_sha256, agent, run])
-    yield Workspace(device, curves, snapshots, cache / "encoders" / _digest(shared))
+    snapshots = cache / "snapshots" / _digest([shared, terms.stated(testbed), testbed.criteria.label_budget])
+    yield Workspace(device, out, snapshots, cache / "encoders" / _digest(shared))
     shutil.rmtree(snapshots, ignore_errors=True)
 
 

@@ -27,6 +27,7 @@ class Board:
     title: str
     header: list[str]
     rows: list[list[Cell]]
+    unreplayed: int = 0  # so many rows at the end are never sorted among the others
 
 
 def rankings(standings: list[Standing]) -> list[Board]:
@@ -49,14 +50,21 @@ def _ranking_row(standing: Standing, entrants: list[Standing]) -> list[Cell]:
         rank = _number(1 + sum(other.ranked and other.iqm > standing.iqm + 1e-6 for other in entrants), 0)
         figures = [_number(value, 1) for value in (standing.iqm, *standing.interval, standing.mean)]
     method = _method(standing, list(standing.runs.values()))
-    return [rank, method, *figures, Cell(f"{done} of {total}", done), Cell(standing.verdict.status)]
+    return [rank, method, *figures, Cell(f"{done} of {total}", done), Cell(standing.checked)]
 
 
 def task_board(dataset: str, standings: list[Standing]) -> Board:
     entrants = [standing for standing in standings if dataset in standing.runs]
-    entrants.sort(key=lambda standing: (standing.division, -(standing.runs[dataset].return_ or 0)))
-    header = ["method", *_FIGURES.values(), "labels", "probes", "seconds", "track", "checked"]
-    return Board(short_name(dataset), header, [_task_row(standing, dataset) for standing in entrants])
+    entrants.sort(
+        key=lambda standing: (
+            not standing.replayed,
+            standing.division,
+            -(standing.runs[dataset].return_ or 0),
+        )
+    )
+    header = ["method", *_FIGURES.values(), "edges", "labels", "probes", "seconds", "track", "checked"]
+    rows = [_task_row(standing, dataset) for standing in entrants]
+    return Board(short_name(dataset), header, rows, sum(not standing.replayed for standing in entrants))
 
 
 def _task_row(standing: Standing, dataset: str) -> list[Cell]:
@@ -66,11 +74,12 @@ def _task_row(standing: Standing, dataset: str) -> list[Cell]:
     return [
         _method(standing, [run]),
         *(Cell(with_margin(result, key), result[key]) for key in _FIGURES),
+        Cell(NOT_APPLICABLE) if result["edges_audited"] is None else _number(result["edges_audited"], 0),
         _number(run.labels_used, 0),
         _number(run.probes_used, 0),
         _number(seconds, 1),
         Cell(standing.division),
-        Cell(standing.verdict.status),
+        Cell(standing.checked),
     ]
 
 

@@ -19,7 +19,7 @@ def draw(dataset: str, key: str, standings: list[Standing], path: Path) -> None:
     axes = figure.add_axes((0.14, 0.16, 0.53, 0.8))
     names = []
     for number, standing in enumerate(standings):
-        if dataset in standing.runs:
+        if dataset in standing.runs and standing.replayed:
             result, name = standing.runs[dataset].model_dump(), standing.submission.method
             marker = _MARKERS[number % len(_MARKERS)]
             axes.plot(

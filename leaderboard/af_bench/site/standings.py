@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from af_bench.errors import BenchError, RejectedError
+from af_bench.errors import BenchError
 from af_bench.records import schema
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.records.tracks import TRACKS, division_of
@@ -15,7 +15,7 @@ from af_bench.submissions import verdicts
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.suites import SUITES
 from af_bench.submissions.verdicts import Verdict
-from af_bench.submissions.verifying import Verifier
+from af_bench.submissions.verifying import Verifier, verdict_on_error
 from af_datasets.progress import say
 from af_datasets.tasks import find_task
 from af_datasets.types import Array
@@ -37,8 +37,18 @@ class Standing:
         return division_of([run.model_dump() for run in self.runs.values()])
 
     @property
+    def replayed(self) -> bool:
+        return self.verdict.status != "drifted"
+
+    @property
     def ranked(self) -> bool:
-        return len(self.runs) == len(SUITES[self.submission.suite]) and self.verdict.status != "drifted"
+        return len(self.runs) == len(SUITES[self.submission.suite]) and self.replayed
+
+    @property
+    def checked(self) -> str:
+        return self.verdict.status + ", not isolated" * any(
+            run.format_version == 1 for run in self.runs.values()
+        )
 
     @cached_property
     def _scores(self) -> list[Array]:
@@ -72,12 +82,15 @@ def standings_under(root: Path) -> list[Standing]:
             try:
                 entry = Entry.read(path.parent)
                 verdict = verdicts.recorded(entry) or verifier.verdict(entry, entry.runs)
-            except RejectedError as error:
-                verdict = Verdict(status="rejected", notes=[str(error)])
-            if verdict.status == "rejected":
-                say(f"Left out {path.parent}, which is rejected. {' '.join(verdict.notes)}")
-            elif entry.submission:
-                standings.append(Standing(entry.submission, verdict))
+                if verdict.stands and entry.submission:
+                    shown = entry.submission.model_copy(
+                        update={"results": list(map(entry.shown, entry.runs))}
+                    )
+                    standings.append(Standing(shown, verdict))
+            except Exception as error:
+                verdict = verdict_on_error(error)
+            if not verdict.stands:
+                say(f"Left out {path.parent}, which is {verdict.status}. {' '.join(verdict.notes)}")
     return standings
 
 

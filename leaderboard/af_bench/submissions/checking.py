@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from af_bench.errors import RejectedError
 from af_bench.records.schema import RunRecord
 from af_bench.submissions import verdicts
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.rerunning import shortfall
 from af_bench.submissions.verdicts import Verdict
-from af_bench.submissions.verifying import Verifier
+from af_bench.submissions.verifying import Verifier, verdict_on_error
 from af_datasets.progress import say
 
 
@@ -28,18 +27,22 @@ def check(folders: list[Path], sample: int | None, seed: int, rerun: bool, recor
     for folder in folders:
         try:
             entries.append(Entry.read(folder))
-        except RejectedError as error:
-            yield Finding(folder, Verdict(status="rejected", notes=[str(error)]), 0, 0)
+        except Exception as error:
+            yield Finding(folder, verdict_on_error(error), 0, 0)
     runs = [(entry, run) for entry in entries for run in entry.runs]
     drawn = [runs[index] for index in np.sort(np.random.default_rng(seed).permutation(len(runs))[:sample])]
     with Verifier() as verifier:
         for entry in entries:
             own = [run for owner, run in drawn if owner is entry]
-            verdict, left_out = verifier.verdict(entry, own), len(entry.runs) - len(own)
-            if rerun and own and verdict.status != "rejected":
-                verdict = _after_rerun(verdict, own)
-            if record and not left_out and verdict.status != "rejected":
-                verdicts.record(entry, verdict)
+            left_out = len(entry.runs) - len(own)
+            try:
+                verdict = verifier.verdict(entry, own)
+                if rerun and own and verdict.stands:
+                    verdict = _after_rerun(verdict, own)
+                if record and not left_out and verdict.stands:
+                    verdicts.record(entry, verdict)
+            except Exception as error:
+                verdict = verdict_on_error(error)
             yield Finding(entry.folder, verdict, len(own), left_out)
 
 

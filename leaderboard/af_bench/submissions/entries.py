@@ -6,16 +6,16 @@ from pathlib import Path
 
 from af_bench.errors import BenchError, RejectedError
 from af_bench.records import schema, traces
+from af_bench.records.folders import RESULT_FILE
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.submissions.rules import check_run, check_submission
+from af_bench.submissions.showing import as_shown
 from af_bench.submissions.suites import short_name
 from af_datasets import DatasetError, catalog
+from af_datasets.criteria import Criteria
 from af_datasets.store import LocalStore, is_dataset_id
 from af_datasets.stored import Stored
-from af_datasets.task import Task
 from af_datasets.tasks import find_task
-
-_RUN_FILE = "result.json"
 
 
 @dataclass(frozen=True)
@@ -33,21 +33,24 @@ class Entry:
             check_submission(submission, folder)
             entry = cls(folder, submission, submission.results, stored)
         else:
-            run, stored = schema.read(RunRecord, folder / _RUN_FILE)
+            run, stored = schema.read(RunRecord, folder / RESULT_FILE)
             entry = cls(folder, None, [run], stored)
         for run in entry.runs:
             try:
-                check_run(run, _task_of(run.dataset), entry.traces_of(run))
+                check_run(run, _criteria_of(run.dataset), entry.traces_of(run))
             except RejectedError as error:
                 raise RejectedError(f"{run.dataset}: {error}") from error
         return entry
+
+    def shown(self, run: RunRecord) -> RunRecord:
+        return as_shown(run, _criteria_of(run.dataset), self.traces_of(run))
 
     def traces_of(self, run: RunRecord) -> Path:
         return self.folder / traces.FOLDER / (short_name(run.dataset) if self.submission else "")
 
 
 def folders_under(path: Path) -> list[Path]:
-    names = (schema.FILE_NAME, _RUN_FILE)
+    names = (schema.FILE_NAME, RESULT_FILE)
     if path.name in names and path.is_file():
         return [path.parent]
     if found := sorted({file.parent for name in names for file in path.rglob(name)}):
@@ -55,16 +58,16 @@ def folders_under(path: Path) -> list[Path]:
     raise BenchError(f"There is no {' or '.join(names)} in or under {path}.")
 
 
-def _task_of(dataset: str) -> Task:
+def _criteria_of(dataset: str) -> Criteria:
     """A record must not be able to set this machine generating a dataset of any size that it names."""
     if dataset in catalog():
         return find_task(dataset)
     if not (is_dataset_id(dataset) and LocalStore(dataset).exists()):
         raise RejectedError("Wrong dataset: it is neither in the catalog nor on this machine.")
     try:
-        task = Stored.obtain(dataset).task
+        stored = Stored.obtain(dataset)
     except DatasetError as error:
         raise RejectedError(str(error)) from error
-    if task is None:
+    if not stored.can_be_restored:
         raise RejectedError("It has no simulator that can be restored, so there is nothing to replay.")
-    return task
+    return stored.criteria()

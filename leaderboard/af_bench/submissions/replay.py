@@ -1,18 +1,19 @@
 """Plays a trace in the simulator, and holds the stated figures to what happens there."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from af_bench.errors import BenchError, RejectedError
 from af_bench.evaluation.actions import checked_action
-from af_bench.evaluation.rollouts import Rollout, evaluation_seed, horizon_of
+from af_bench.evaluation.rollouts import Rollout, evaluation_seed
 from af_bench.evaluation.testbed import SimulatedTestbed
 from af_bench.metrics.measure import Evaluation, measure
 from af_bench.metrics.reachability import EDGES, GraphAudit, real_moves, sampled_sources, try_edges
 from af_bench.records.schema import SeedRecord
 from af_bench.records.traces import Trace, waypoint_steps
 from af_bench.submissions.rules import agree, require
+from af_datasets.environments import horizon_of
 from af_datasets.types import Action, Array
 
 # A state this near its waypoint is put back on it, so that rounding cannot grow through an episode.
@@ -43,7 +44,7 @@ class _Replay:
             rollout.states.append(simulator.get_state())
             if step in checked:
                 self._rejoin(rollout.states[-1], f"Episode {number}, by step {step},")
-        if not ended and len(actions) < horizon_of(self.testbed):
+        if not ended and len(actions) < horizon_of(self.testbed.env):
             raise self._ending(f"The trace of episode {number} stops at step {len(actions)}, before its end.")
         return rollout
 
@@ -57,23 +58,30 @@ class _Replay:
             self.testbed.simulator.set_state(waypoint)
 
     def _ending(self, reason: str) -> RejectedError:
-        return RejectedError(reason) if self.testbed.task.portable else DivergedError(reason)
+        return RejectedError(reason) if self.testbed.criteria.portable else DivergedError(reason)
 
 
-def replay_seed(testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace) -> float:
+def replay_seed(testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace, version: int) -> float:
     """Gives the largest drift by rounding, which is 0 where the replay is exact."""
     _check_shapes(testbed, stated.seed, trace)
     replay = _Replay(testbed, list(trace.waypoints[::-1].astype(np.float64)))
-    episodes = np.split(trace.actions, trace.lengths.cumsum()[:-1])
+    episodes = np.split(trace.actions, trace.lengths.astype(np.int64).cumsum()[:-1])
     rollouts = [
         replay.episode(number, evaluation_seed(stated.seed, number), _in_space(testbed, actions))
         for number, actions in enumerate(episodes)
     ]
     _check_edges(testbed, stated.seed, trace.edges)
+    trace = replace(trace, edges=trace.edges.astype(np.int64))
     actions = _in_space(testbed, trace.edge_actions)
     audit = GraphAudit(trace.edges, actions, try_edges(testbed, trace.edges, actions, stated.seed), None)
     figures = stated.model_dump(exclude_unset=True)
-    for key, true in measure(Evaluation(testbed, stated.seed, rollouts, audit)).items():
+    was_audited = len(trace.edges) or figures.get("edges_audited") is not None
+    measured = measure(
+        Evaluation(testbed, stated.seed, rollouts, audit if was_audited else None, stated.diagnostics)
+    )
+    if version == 1:  # it states a precision on however few edges
+        measured["reachability_precision"] = audit.precision
+    for key, true in measured.items():
         # A record that is older than a metric does not state it.
         require(
             key not in figures
@@ -84,13 +92,13 @@ def replay_seed(testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace) -> 
 
 
 def _check_shapes(testbed: SimulatedTestbed, seed: int, trace: Trace) -> None:
-    episodes, action = testbed.evaluation_episodes, testbed.env.action_space.shape or ()
+    episodes, action = testbed.criteria.evaluation_episodes, testbed.env.action_space.shape or ()
     require(
-        trace.episode_seeds.tolist() == [evaluation_seed(seed, episode) for episode in range(episodes)],
+        np.array_equal(trace.episode_seeds, [evaluation_seed(seed, episode) for episode in range(episodes)]),
         f"Missing or hand-picked seeds: its episodes are not the {episodes} of this seed.",
     )
     require(
-        trace.lengths.shape == (episodes,) and _integers(trace.lengths, 1, horizon_of(testbed)),
+        trace.lengths.shape == (episodes,) and _integers(trace.lengths, 1, horizon_of(testbed.env)),
         "The trace is malformed: its episodes have impossible lengths.",
     )
     lengths = trace.lengths.tolist()

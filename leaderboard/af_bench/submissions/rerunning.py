@@ -24,6 +24,7 @@ def shortfall(run: RunRecord) -> str | None:
         labels=run.labels_allowed,
         probes=run.probes_allowed,
         settings=run.settings,
+        adapt=bool(run.adapts),
     )
     reason = _compared(run.model_dump(), fresh)
     return reason and f"{run.dataset}: not reproduced on seeds {seeds[0]} to {seeds[-1]}: {reason}."
@@ -35,6 +36,8 @@ def _compared(stated: Result, fresh: Result) -> str | None:
         or fresh["controller_used"] > stated["controller_used"]
     ):
         return "it used side information that the entry does not state"
+    if fresh["adapts"] and stated["adapts"] is False:
+        return "it adapts from one episode to the next, and the entry states that it does not"
     if any(fresh[key] and not stated[key] for key in ("labels_used", "probes_used")):
         return "it used labels or probes, and the entry states none"
     if stated["score"] is None:

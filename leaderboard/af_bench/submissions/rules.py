@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from af_agents import agent_names
+from af_agents.registry import SEE_ACTIONS, built_in_name
 from af_bench.errors import RejectedError
 from af_bench.metrics.measure import METRICS
 from af_bench.records.results import summarise
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.records.tracks import TRACKS
 from af_bench.submissions.suites import MOST_PROBES, SUITES
+from af_datasets.criteria import Criteria
 from af_datasets.pins import origin_of
-from af_datasets.task import Task
+from af_datasets.tasks import find_task
 
 LARGEST_SUBMISSION_BYTES = 50_000_000
 
@@ -48,6 +50,11 @@ def check_submission(submission: Submission, folder: Path) -> None:
             configuration(run) == configuration(first),
             f"One configuration must serve all tasks, and {run.dataset} has another than {first.dataset}.",
         )
+        offered = find_task(run.dataset).label_budget if run.labels_allowed is None else run.labels_allowed
+        require(
+            run.format_version == 1 or all(seed.labels_used >= offered for seed in run.seeds),
+            f"A submission counts every label that it was offered, and on {run.dataset} that is {offered}.",
+        )
     paths = list(folder.rglob("*"))
     require(not any(path.is_symlink() for path in paths), "It holds a symbolic link.")
     size = sum(path.stat().st_size for path in paths)
@@ -58,7 +65,7 @@ def configuration(run: RunRecord) -> dict[str, Any]:
     return run.model_dump(include={"agent", "settings", "labels_allowed", "probes_allowed"})
 
 
-def check_run(run: RunRecord, task: Task, traces: Path) -> None:
+def check_run(run: RunRecord, task: Criteria, traces: Path) -> None:
     seeds = [seed.seed for seed in run.seeds]
     traced = sorted(path.stem for path in traces.glob("*.npz") if not path.name.startswith("."))
     require(
@@ -70,11 +77,12 @@ def check_run(run: RunRecord, task: Task, traces: Path) -> None:
         f"The task takes {task.evaluation_episodes} episodes a seed, not {run.episodes_per_seed}.",
     )
     _check_dataset(run, task)
+    _check_built_in(run)
     _check_budgets(run, task)
     _check_arithmetic(run, task)
 
 
-def _check_dataset(run: RunRecord, task: Task) -> None:
+def _check_dataset(run: RunRecord, task: Criteria) -> None:
     origin = origin_of(run.dataset, run.dataset_sha256, run.ground_truth_sha256)
     require(
         origin == run.dataset_origin,
@@ -86,7 +94,25 @@ def _check_dataset(run: RunRecord, task: Task) -> None:
     )
 
 
-def _check_budgets(run: RunRecord, task: Task) -> None:
+def _check_built_in(run: RunRecord) -> None:
+    """What a built-in agent takes is known, whatever its record says."""
+    if (name := built_in_name(run.agent)) is None:
+        return
+    require(
+        name not in SEE_ACTIONS or TRACKS[run.track].has_all_actions,
+        f"Wrong track: {name} sees actions, so it is not on the {run.track} track.",
+    )
+    require(
+        run.controller_used or run.settings.get("actuator") != "controller",
+        f"Edited figure: {name} is set to use the controller, and the record says it did not.",
+    )
+    require(
+        run.probes_used or not (name == "afscq-probed" and run.probes_allowed),
+        f"Edited figure: {name} spends probes, and the record says it did not.",
+    )
+
+
+def _check_budgets(run: RunRecord, task: Criteria) -> None:
     labels, probes = (max(getattr(seed, key) for seed in run.seeds) for key in ("labels_used", "probes_used"))
     allowed = TRACKS[run.track].budgets * task.label_budget
     require(
@@ -103,7 +129,7 @@ def _check_budgets(run: RunRecord, task: Task) -> None:
     )
 
 
-def _check_arithmetic(run: RunRecord, task: Task) -> None:
+def _check_arithmetic(run: RunRecord, task: Criteria) -> None:
     stated = run.model_dump()
     true = summarise(stated["seeds"])
     for key in METRICS:
@@ -115,10 +141,11 @@ def _check_arithmetic(run: RunRecord, task: Task) -> None:
             agree(run.intervals.get(key), true["intervals"][key]),
             f"Edited figure: the interval of {key} does not follow from its seeds.",
         )
-    require(
-        run.controller_used == any(seed.controller_used for seed in run.seeds),
-        "Edited figure: controller_used does not follow from its seeds.",
-    )
+    for key in ["controller_used"] if run.format_version == 1 else ["controller_used", "adapts"]:
+        require(
+            stated[key] == any(seed[key] for seed in stated["seeds"]),
+            f"Edited figure: {key} does not follow from its seeds.",
+        )
     for seed in run.seeds:
         require(
             seed.return_ is not None and agree(seed.score, task.score(seed.return_)),

@@ -10,16 +10,19 @@ from typing import Any
 from filelock import FileLock
 from pydantic import ValidationError
 
-from af_agents import agent_names, make_agent
+from af_agents import agent_names
 from af_bench.errors import BenchError
 from af_bench.records import schema, traces
-from af_bench.records.folders import RESULTS, folder_for, writable
-from af_bench.records.results import Result, as_json, write_result
+from af_bench.records.folders import RESULTS, disk_errors, folder_for, writable
+from af_bench.records.results import Result, write_result
 from af_bench.records.schema import Submission
-from af_bench.running.harness import configuration_of, evaluate
+from af_bench.running.harness import evaluate
+from af_bench.running.recipe import Recipe, Traits
 from af_bench.submissions.rules import configuration
+from af_bench.submissions.showing import charged
 from af_bench.submissions.suites import MOST_PROBES, SUITES, short_name, tasks_of
 from af_datasets.progress import say
+from af_datasets.tasks import find_task
 
 
 @dataclass(frozen=True)
@@ -32,38 +35,45 @@ class Request:
     labels: int | None
     probes: int | None
     settings: dict[str, Any]
+    adapt: bool = False
 
 
-def submit(request: Request, chosen: list[str] | None, device: str, root: Path) -> Path:
+def submit(request: Request, chosen: list[str] | None, device: str, root: Path, jobs: int = 1) -> Path:
     """Tasks that the folder already holds are kept, so a second call goes on where the first stopped."""
-    tasks, head, wanted = tasks_of(request.suite, chosen), _head(request), _configuration(request)
+    tasks, head = tasks_of(request.suite, chosen), _head(request)
+    traits = Recipe(request.agent, request.settings).traits()
+    wanted = _configuration(request, traits)
     name = re.sub(r"[^a-z0-9]+", "-", request.method.lower()).strip("-")
     if not name:
         raise BenchError("--name also names the folder, so it needs a Latin letter or a digit.")
     folder, work = root / request.suite / name, writable(RESULTS / "submitted" / name)
     writable(folder.parent)
     for dataset, seeds in tasks.items():
-        finished = dataset in _results(folder, request.method, wanted)
         out, fresh = folder_for(work, dataset), {}
-        if finished:
+        if dataset in _results(folder, request.method, wanted):
             say(f"{dataset} is already in {folder}")
         else:
-            options = {"labels": request.labels, "probes": request.probes, "settings": request.settings}
-            fresh[dataset] = evaluate(
+            result = evaluate(
                 request.agent,
                 dataset,
                 seeds=range(seeds),
+                labels=request.labels,
+                probes=request.probes,
+                settings=request.settings,
                 device=device,
                 out=out,
                 pictures=False,
-                **options,  # type: ignore[arg-type]
+                adapt=request.adapt,
+                jobs=jobs,
             )
-            shutil.copytree(
-                out / traces.FOLDER, folder / traces.FOLDER / short_name(dataset), dirs_exist_ok=True
-            )
+            fresh[dataset] = charged(result, find_task(dataset), traits.uses_actions)
         # Other processes may be adding other tasks.
-        with FileLock(work / "lock"):
-            results = _results(folder, request.method, wanted) | fresh
+        with disk_errors(folder), FileLock(work / "lock"):
+            results = fresh | (earlier := _results(folder, request.method, wanted))
+            if dataset not in earlier:
+                shutil.copytree(
+                    out / traces.FOLDER, folder / traces.FOLDER / short_name(dataset), dirs_exist_ok=True
+                )
             ordered = [results[task] for task in SUITES[request.suite] if task in results]
             write_result(head | {"results": ordered}, folder / schema.FILE_NAME)
     return folder
@@ -81,15 +91,13 @@ def _head(request: Request) -> Result:
     return head
 
 
-def _configuration(request: Request) -> dict[str, Any]:
-    specimen = make_agent(request.agent, **request.settings)
-    probes = getattr(specimen, "probes_wanted", 0) if request.probes is None else request.probes
+def _configuration(request: Request, traits: Traits) -> dict[str, Any]:
+    probes = traits.probes_wanted if request.probes is None else request.probes
     if probes > MOST_PROBES:
         raise BenchError(f"A submission may have at most {MOST_PROBES} probes: lower --probes.")
-    settings = json.loads(as_json(configuration_of(specimen, request.settings)))
     return {
         "agent": request.agent,
-        "settings": settings,
+        "settings": traits.settings,
         "labels_allowed": request.labels,
         "probes_allowed": probes,
     }

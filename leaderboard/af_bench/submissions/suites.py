@@ -31,6 +31,11 @@ def short_name(dataset: str) -> str:
     return dataset.removeprefix("af/").removesuffix("-v0").removesuffix("/diverse").replace("/", "-")
 
 
+def suite_tasks(name: str) -> list[str]:
+    """The dataset ids of a suite, such as grid or mujoco-state."""
+    return list(tasks_of(name))
+
+
 def tasks_of(suite: str, chosen: list[str] | None = None) -> dict[str, int]:
     """Dataset ids with their numbers of seeds. `chosen` holds ids or short names."""
     if suite not in SUITES:

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 from af_bench.errors import RejectedError
-from af_bench.records import schema
+from af_bench.records import schema, traces
 from af_bench.records.results import write_result
 from af_bench.submissions.entries import Entry
 
-Status = Literal["reproduced", "replayed", "drifted", "rejected"]
+Status = Literal["reproduced", "replayed", "drifted", "rejected", "unchecked"]
 
 
 class Verdict(schema.Strict):
@@ -17,6 +17,11 @@ class Verdict(schema.Strict):
     status: Status
     notes: list[str]
     sha256: str | None = None  # of what was checked, if all of it was
+
+    @property
+    def stands(self) -> bool:
+        """Only such a verdict is recorded, and only such an entry is shown."""
+        return self.status not in ("rejected", "unchecked")
 
 
 def _path(entry: Entry) -> Path:
@@ -34,7 +39,7 @@ def _digest(entry: Entry, format_version: int) -> str:
     digest = hashlib.sha256(stated)
     for run in entry.runs:
         for seed in run.seeds:
-            digest.update((entry.traces_of(run) / f"{seed.seed}.npz").read_bytes())
+            digest.update(traces.path_of(entry.traces_of(run), seed.seed).read_bytes())
     return digest.hexdigest()
 
 

@@ -6,7 +6,7 @@ from af_bench.errors import RejectedError
 from af_bench.evaluation.testbed import SimulatedTestbed, open_testbed
 from af_bench.records import provenance
 from af_bench.records.schema import RunRecord
-from af_bench.records.traces import Trace
+from af_bench.records.traces import Trace, path_of
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.replay import DivergedError, replay_seed
 from af_bench.submissions.rules import require
@@ -14,9 +14,9 @@ from af_bench.submissions.verdicts import Verdict
 from af_datasets.frames import Frames
 from af_datasets.progress import progress
 
-_NOT_CHEATING = (
-    "Floating point differs between platforms, so this is no sign of cheating. "
-    "Verify it on a machine like the one that it ran on."
+_UNCHECKED = (
+    "Floating point differs between platforms, so this is no sign of cheating, but its figures are "
+    "unchecked. Verify it on a machine like the one that it ran on."
 )
 
 
@@ -35,32 +35,42 @@ class Verifier(ExitStack):
         notes, drifted = [], False
         for run in runs:
             try:
-                drift = self._replay(entry, run)
+                remarks = self._remarks(entry, run)
             except RejectedError as error:
                 return Verdict(status="rejected", notes=[f"{run.dataset}: {error}"])
             except _DriftedError as error:
-                notes.append(f"{run.dataset}: {error} {_NOT_CHEATING}")
-                drifted = True
-                continue
-            if drift:
-                notes.append(
-                    f"{run.dataset}: rounding made the replay drift by up to {drift:.1g}, harmlessly."
-                )
-            if (seeds := [seed.seed for seed in run.seeds]) != list(range(len(seeds))):
-                notes.append(
-                    f"{run.dataset}: the seeds {seeds} may be hand-picked. A submission counts from 0."
-                )
+                remarks, drifted = [f"{error} {_UNCHECKED}"], True
+            notes += [f"{run.dataset}: {remark}" for remark in remarks]
         return Verdict(status="drifted" if drifted else "replayed", notes=notes)
 
-    def _replay(self, entry: Entry, run: RunRecord) -> float:
-        testbed, drifts = self._testbed(run.dataset), []
+    def _remarks(self, entry: Entry, run: RunRecord) -> list[str]:
+        testbed, remarks = self._testbed(run.dataset), []
+        try:
+            drift = self._replay(testbed, entry, run)
+        except _DriftedError:
+            _check_possible(testbed, run)
+            raise
+        if drift:
+            remarks.append(f"rounding made the replay drift by up to {drift:.1g}, harmlessly.")
+        if run.seeds_missing:
+            remarks.append(f"the seeds {run.seeds_missing} failed or never ran, and are not in its figures.")
+        elif (seeds := [seed.seed for seed in run.seeds]) != list(range(len(seeds))):
+            remarks.append(f"the seeds {seeds} may be hand-picked. A submission counts from 0.")
+        precisions = [
+            [seed.reachability_precision for seed in form.seeds] for form in (run, entry.shown(run))
+        ]
+        if precisions[0] != precisions[1]:
+            remarks.append("its precision rests on a handful of its graph's edges, and is not shown.")
+        return remarks
+
+    def _replay(self, testbed: SimulatedTestbed, entry: Entry, run: RunRecord) -> float:
+        drifts = []
         _check_copy(testbed, run)
         with progress(f"Replaying {run.agent} on {run.dataset}", len(run.seeds)) as advance:
             for seed in run.seeds:
                 try:
-                    drifts.append(
-                        replay_seed(testbed, seed, Trace.read(entry.traces_of(run) / f"{seed.seed}.npz"))
-                    )
+                    trace = Trace.read(path_of(entry.traces_of(run), seed.seed))
+                    drifts.append(replay_seed(testbed, seed, trace, run.format_version))
                 except RejectedError as error:
                     excused = isinstance(error, DivergedError) and not _same_platform(run)
                     raise (_DriftedError if excused else RejectedError)(
@@ -77,13 +87,30 @@ class Verifier(ExitStack):
         return self._testbeds[dataset]
 
 
+def verdict_on_error(error: Exception) -> Verdict:
+    """Whatever goes wrong with one entry, the others are still checked."""
+    if isinstance(error, RejectedError):
+        return Verdict(status="rejected", notes=[str(error)])
+    return Verdict(status="unchecked", notes=[f"{type(error).__name__}: {error}"])
+
+
+def _check_possible(testbed: SimulatedTestbed, run: RunRecord) -> None:
+    """Anybody can claim another platform, and no platform makes such a return."""
+    highest = testbed.criteria.highest_return
+    for seed in run.seeds:
+        require(
+            (seed.return_ or 0) <= highest + 1e-9,
+            f"Impossible return: seed {seed.seed} states {seed.return_}, and {highest} is the most.",
+        )
+
+
 def _check_copy(testbed: SimulatedTestbed, run: RunRecord) -> None:
     """Frames may differ with the renderer. A replay needs only the states behind them."""
-    rendered = isinstance(testbed.data.observations, Frames) and not testbed.task.portable
+    rendered = isinstance(testbed.data.observations, Frames) and not testbed.criteria.portable
     same_content = rendered or run.dataset_sha256 == testbed.manifest.content_sha256
     if not same_content or run.ground_truth_sha256 != testbed.manifest.ground_truth_sha256:
         require(
-            not testbed.task.portable and (run.dataset_origin == "pinned" or not _same_platform(run)),
+            not testbed.criteria.portable and (run.dataset_origin == "pinned" or not _same_platform(run)),
             "Wrong dataset: its hashes are not those of this machine's copy.",
         )
         raise _DriftedError("The dataset comes out otherwise here than where it ran.")

@@ -2,24 +2,30 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable, Generator
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from af_bench.records import traces
-from af_bench.records.folders import writable
+from filelock import FileLock
+
+from af_bench.records import curves, traces
+from af_bench.records.folders import RESULT_FILE, disk_errors, writable
 from af_bench.records.results import Result, joined, write_result
+from af_bench.records.run_folder import set_aside_unless_among
 from af_bench.sweeps.plan import Job
 from af_bench.sweeps.worker import Outcome
 from af_datasets.progress import say
+from af_datasets.types import atomic_write
 
-Backend = Callable[[list[Job]], Iterator[tuple[Job, Outcome]]]
+Backend = Callable[[list[Job]], Generator[tuple[Job, Outcome], None, None]]
 
 
 @dataclass(frozen=True)
 class Report:
-    results: list[Result]  # one for each agent and dataset whose seeds are all finished
+    results: list[tuple[str, Result]]  # by name, for each configuration and dataset whose seeds are finished
     failures: list[str]
 
 
@@ -28,41 +34,66 @@ def sweep(jobs: list[Job], mine: list[Job], backend: Backend, out: Path) -> Repo
     writable(out)
     left, failures = [job for job in mine if _finished(job, out) is None], []
     say(f"{len(mine) - len(left)} of {len(mine)} runs are already finished")
-    for count, (job, outcome) in enumerate(backend(left) if left else (), start=1):
-        file = job.file(out)
-        log = writable(file.parent) / f"{file.stem}.log"
-        if outcome.result is None:
-            log.write_text(outcome.log + "\n", encoding="utf-8")
-            failures.append(f"{job}: {outcome.log.splitlines()[-1]} (see {log})")
-        else:
-            for suffix, content in outcome.files:
-                file.with_suffix(suffix).write_bytes(content)
-            write_result(outcome.result, file)
-            log.unlink(missing_ok=True)
-        say(f"[{count}/{len(left)}] {'FAILED' if outcome.result is None else 'Finished'} {job}")
+    with disk_errors(out):
+        with closing(backend(left)) as outcomes:
+            for count, (job, outcome) in enumerate(outcomes if left else (), start=1):
+                failure = _keep(job, outcome, job.file(out))
+                failures += [f"{job}: {failure}"] if failure else []
+                say(f"[{count}/{len(left)}] {'FAILED' if failure else 'Finished'} {job}")
 
-    results = []
-    for (dataset, agent), group in groupby(jobs, lambda job: (job.dataset, job.agent)):
-        seeds = list(group)
-        parts = [part for job in seeds if (part := _finished(job, out))]
-        whole = seeds[0].file(out).with_name("result.json")
-        if len({part["dataset_sha256"] for part in parts}) > 1:
-            failures.append(
-                f"{agent} on {dataset}: its seeds ran on different copies. Give all machines one mirror."
-            )
-        elif len(parts) == len(seeds):
-            results.append(joined(parts))
-            _gather_traces(seeds, out, whole.with_name(traces.FOLDER))
-            write_result(results[-1], whole)
+        results = []
+        for (dataset, name), group in groupby(jobs, lambda job: (job.dataset, job.name)):
+            seeds = list(group)
+            parts = [part for job in seeds if (part := _finished(job, out))]
+            if len({part["dataset_sha256"] for part in parts}) > 1:
+                failures.append(
+                    f"{name} on {dataset}: its seeds ran on different copies. Give all machines one mirror."
+                )
+            elif len(parts) == len(seeds):
+                results.append((name, joined(parts)))
+                _publish(results[-1][1], seeds, out)
     return Report(results, failures)
 
 
-def _gather_traces(seeds: list[Job], out: Path, folder: Path) -> None:
-    """Where `afbench verify` looks for them."""
-    traces.remove_traces(folder)
-    for job in seeds:
-        if (trace := job.file(out).with_suffix(".npz")).exists():
-            shutil.copyfile(trace, writable(folder) / f"{job.seed}.npz")
+def _keep(job: Job, outcome: Outcome, file: Path) -> str | None:
+    """Why it failed, if it did. The result comes last, since it is what marks a job as finished."""
+    log = writable(file.parent) / f"{file.stem}.log"
+    if outcome.result is None:
+        log.write_text(outcome.log + "\n", encoding="utf-8")
+        return f"{outcome.log.splitlines()[-1]} (see {log})"
+    ran_on = outcome.result["dataset_sha256"], outcome.result["ground_truth_sha256"]
+    if job.copy_hashes and ran_on != job.copy_hashes[:2]:
+        return "it ran on another copy of the dataset than this machine has. Delete the older one."
+    beside = {f"{traces.FOLDER}/{job.seed}.npz": ".npz", curves.FILE_NAME: ".csv"}
+    for name, content in outcome.files:
+        path = file.with_suffix(beside[name]) if name in beside else file.with_suffix("") / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as kept:
+            kept.write(content)
+    write_result(outcome.result, file)
+    log.unlink(missing_ok=True)
+    for line in outcome.log.splitlines():
+        if line.startswith("afbench: warning:"):
+            say(line)
+    return None
+
+
+def _publish(result: Result, seeds: list[Job], out: Path) -> None:
+    """Where `afbench verify` looks. What it replaces is not lost, since each seed's own files stay."""
+    folder = seeds[0].file(out).parent
+    with FileLock(folder / ".lock"), tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
+        draft = Path(scratch)
+        for job in seeds:
+            if (trace := job.file(out).with_suffix(".npz")).exists():
+                shutil.copyfile(trace, traces.path_of(draft, job.seed))
+                (folder / traces.FOLDER).mkdir(exist_ok=True)
+        write_result(result, draft / "result")
+        set_aside_unless_among(folder, list(folder.glob("seed-*.json")))
+        for old in (folder / RESULT_FILE, *traces.files_in(folder / traces.FOLDER)):
+            old.unlink(missing_ok=True)
+        for trace in traces.files_in(draft):
+            trace.replace(folder / traces.FOLDER / trace.name)
+        (draft / "result").replace(folder / RESULT_FILE)
 
 
 def _finished(job: Job, out: Path) -> Result | None:

@@ -2,22 +2,32 @@
 
 import hashlib
 import tomllib
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from af_agents import make_agent
 from af_bench.errors import BenchError
-from af_bench.records.folders import folder_for
+from af_bench.records.folders import folder_for, folder_name
+from af_bench.running.recipe import Recipe
+from af_bench.sweeps.grid import Settings, configurations, spelled
+from af_datasets import DatasetError
+from af_datasets.minari_files import METADATA_FILE
+from af_datasets.stored import Stored
 from af_datasets.tasks import catalog, task_if_any
 
 Count = Annotated[int, Field(ge=0, lt=2**32)]
+_Counts = Annotated[
+    list[Count],
+    Field(min_length=1),
+    BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
+]
 
 
 class Job(BaseModel, frozen=True):
-    """One seed of one agent on one dataset."""
+    """One seed of one configuration of an agent on one dataset."""
 
     agent: str
     dataset: str
@@ -25,15 +35,24 @@ class Job(BaseModel, frozen=True):
     labels: int | None
     probes: int | None
     device: str
+    adapt: bool
     settings: dict[str, Any]
+    copy_hashes: tuple[str, ...]  # of a user's dataset, which can be made anew under its id
+    variant: str  # what tells this configuration from the agent's others, such as labels=64
+
+    @property
+    def name(self) -> str:
+        return f"{self.agent} {self.variant}".strip()
 
     def __str__(self) -> str:
-        return f"{self.agent} on {self.dataset}, seed {self.seed}"
+        return f"{self.name} on {self.dataset}, seed {self.seed}"
 
     def file(self, out: Path) -> Path:
         """Named after all that the job asks for, so that a changed setting is not taken for finished."""
-        digest = hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:10]
-        return folder_for(out, self.dataset, self.agent) / f"seed-{self.seed}.{digest}.json"
+        folder = folder_for(out, self.dataset, self.agent)
+        if self.variant:
+            folder /= f"{folder_name(self.variant)[:100]}.{_digest(self.variant)[:4]}"
+        return folder / f"seed-{self.seed}.{_digest(self.model_dump_json())}.json"
 
 
 class _Config(BaseModel):
@@ -42,10 +61,11 @@ class _Config(BaseModel):
     agents: Annotated[list[str], Field(min_length=1)]
     datasets: Annotated[list[str], Field(min_length=1)]
     seeds: Annotated[list[Count], Field(min_length=1)] = [0, 1, 2]
-    labels: Count | None = None
+    labels: _Counts | None = None
     probes: Count | None = None
     device: Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$")] = "auto"
-    settings: dict[str, dict[str, Any]] = {}
+    adapt: bool = False
+    settings: dict[str, Settings | list[Settings]] = {}
 
 
 def read_jobs(path: Path) -> list[Job]:
@@ -53,16 +73,42 @@ def read_jobs(path: Path) -> list[Job]:
     config = _read(path)
     if strangers := set(config.settings) - set(config.agents):
         raise BenchError(f"{path} has settings for {strangers.pop()}, which is not among its agents.")
-    settings = {agent: dict(sorted(config.settings.get(agent, {}).items())) for agent in config.agents}
-    for agent, own in settings.items():
-        make_agent(agent, **own)
-    shared = config.model_dump(include={"labels", "probes", "device"})
+    runs = [run for agent in dict.fromkeys(config.agents) for run in _runs_of(agent, config)]
+    datasets = {found: _hashes(found) for pattern in config.datasets for found in _matching(pattern)}
+    shared = config.model_dump(include={"probes", "device", "adapt"})
     return [
-        Job(agent=agent, dataset=dataset, seed=seed, settings=own, **shared)
-        for dataset in dict.fromkeys(found for pattern in config.datasets for found in _matching(pattern))
-        for agent, own in settings.items()
+        Job(dataset=dataset, copy_hashes=hashes, seed=seed, **run, **shared)
+        for dataset, hashes in datasets.items()
+        for run in runs
         for seed in dict.fromkeys(config.seeds)
     ]
+
+
+def _runs_of(agent: str, config: _Config) -> list[dict[str, Any]]:
+    every = configurations(agent, config.settings.get(agent, {}))
+    budgets: list[int | None] = [*dict.fromkeys(config.labels)] if config.labels else [None]
+    keys = {key for settings in every for key in settings}
+    varied = {key for key in keys if len({spelled(settings.get(key)) for settings in every}) > 1}
+    runs = []
+    for settings in every:
+        Recipe(agent, settings).build()
+        named = [f"{key}={spelled(value)}" for key, value in settings.items() if key in varied]
+        for labels in budgets:
+            variant = " ".join(named + [f"labels={labels}"] * (len(budgets) > 1))
+            runs.append({"agent": agent, "settings": settings, "labels": labels, "variant": variant})
+    return runs
+
+
+def _hashes(dataset: str) -> tuple[str, ...]:
+    if task_if_any(dataset) is None:
+        with suppress(DatasetError):  # a Ray node may have it. If not, its job says so.
+            manifest = Stored.obtain(dataset).manifest
+            return manifest.content_sha256, manifest.ground_truth_sha256, manifest.files[METADATA_FILE]
+    return ()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
 def _read(path: Path) -> _Config:

@@ -5,50 +5,81 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMEXPR_NUM_THREADS"), "1"
-)
+from af_bench.records.folders import RESULT_FILE
+from af_bench.running.processes import thread_limits
+
 _TRIES = 2
-_LOG_CHARACTERS = 10_000
+_LOG_BYTES = 10_000
+_SECONDS_PER_LOOK = 0.2
 
 
 class Outcome(NamedTuple):
     result: dict[str, Any] | None
     log: str
-    files: tuple[tuple[str, bytes], ...] = ()  # the trace and the curves, each after its suffix
+    files: tuple[tuple[str, bytes], ...] = ()  # all else that the run wrote, each after its relative path
 
 
-def run_isolated(job: dict[str, Any]) -> Outcome:
-    with tempfile.TemporaryDirectory() as folder:
-        done = _run(job, folder)
-        paths = [path for pattern in ("*.npz", "*.csv") for path in Path(folder).rglob(pattern)]
-        files = tuple((path.suffix, path.read_bytes()) for path in paths)
-    log = done.stderr[-_LOG_CHARACTERS:].rstrip()
-    if done.returncode < 0:
-        return Outcome(
-            None, f"{log}\nKilled by signal {-done.returncode}, {_TRIES} times. Did it run out of memory?"
-        )
-    if done.returncode > 0:
-        return Outcome(None, log or f"Exit status {done.returncode}")
-    try:
-        return Outcome(json.loads(done.stdout), log, files)
-    except ValueError:
-        return Outcome(None, f"{log}\nIt ended without a result.")
-
-
-def _run(job: dict[str, Any], folder: str) -> subprocess.CompletedProcess[str]:
+def run_isolated(job: dict[str, Any], stop: threading.Event | None = None) -> Outcome:
     """A process that was killed gets another try. One that failed by itself would only fail again."""
-    command = [sys.executable, "-m", "af_bench", "run", job["agent"], job["dataset"], "--json"]
-    command += ["--seeds", str(job["seed"]), "--out", folder, "--no-pictures"]
-    command += [f"--{key}={job[key]}" for key in ("labels", "probes", "device") if job[key] is not None]
-    command += [f"--set={key}={json.dumps(value, default=str)}" for key, value in job["settings"].items()]
     for _ in range(_TRIES):
-        done = subprocess.run(
-            command, env=os.environ | _ONE_THREAD, capture_output=True, text=True, errors="replace"
-        )
-        if done.returncode >= 0:
-            break
-    return done
+        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output:
+            folder = Path(scratch)
+            status = _run(_command(job, folder), output, stop or threading.Event())
+            output.seek(max(output.seek(0, os.SEEK_END) - _LOG_BYTES, 0))
+            log = output.read().decode(errors="replace").rstrip()
+            if status == 0 and (folder / RESULT_FILE).exists():
+                return Outcome(json.loads((folder / RESULT_FILE).read_bytes()), log, _other_files(folder))
+        if status >= 0:
+            return Outcome(
+                None, log if status and log else f"{log}\nIt ended without a result, with status {status}."
+            )
+    return Outcome(None, f"{log}\nKilled by signal {-status}, {_TRIES} times. Did it run out of memory?")
+
+
+def _command(job: dict[str, Any], folder: Path) -> list[str]:
+    command = [
+        sys.executable,
+        "-m",
+        "af_bench",
+        "run",
+        job["agent"],
+        job["dataset"],
+        "--json",
+        "--no-pictures",
+    ]
+    command += [
+        f"--seeds={job['seed']}",
+        f"--out={folder}",
+        f"--parent={os.getpid()}",
+        *["--adapt"] * job["adapt"],
+    ]
+    command += [f"--{key}={job[key]}" for key in ("labels", "probes", "device") if job[key] is not None]
+    return command + [
+        f"--set={key}={json.dumps(value, default=str)}" for key, value in job["settings"].items()
+    ]
+
+
+def _run(command: list[str], output: Any, stop: threading.Event) -> int:
+    variables = os.environ | thread_limits(1)
+    with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, stderr=output) as process:
+        try:
+            while not stop.is_set():
+                with suppress(subprocess.TimeoutExpired):
+                    return process.wait(_SECONDS_PER_LOOK)
+            raise InterruptedError("The sweep was stopped.")
+        finally:
+            process.kill()
+
+
+def _other_files(folder: Path) -> tuple[tuple[str, bytes], ...]:
+    paths = [
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and path not in (folder / RESULT_FILE, folder / ".lock")
+    ]
+    return tuple((path.relative_to(folder).as_posix(), path.read_bytes()) for path in paths)

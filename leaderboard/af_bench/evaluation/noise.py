@@ -1,0 +1,64 @@
+"""Random generators. They carry nothing learned, so they run on from one episode to the next."""
+
+import random
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from af_agents.common.baseline import Tally
+
+
+def is_generator(thing: object) -> bool:
+    torch = sys.modules.get("torch")
+    kinds = np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random, Tally
+    return issubclass(type(thing), (*kinds, torch.Generator) if torch else kinds)
+
+
+def is_jax_key(thing: Any) -> bool:
+    """A typed key, or the pair of words that `jax.random.PRNGKey` gives."""
+    jax = sys.modules.get("jax")
+    if not (jax and isinstance(thing, jax.Array)):
+        return False
+    if jax.dtypes.issubdtype(thing.dtype, jax.dtypes.prng_key):
+        return bool(thing.shape == ())
+    return bool(thing.shape == (2,) and thing.dtype == np.uint32)
+
+
+def seed_globals(seed: int) -> None:
+    """So that an agent which draws from them gives one result, whichever seeds ran before it."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+@contextmanager
+def rewound(generators: Iterable[Any] = ()) -> Iterator[None]:
+    """Afterwards these generators, and the global ones, are where they were."""
+    everything = [*generators, random, np.random]
+    if torch := sys.modules.get("torch"):
+        everything.append(torch.default_generator)
+        everything += torch.cuda.default_generators if torch.cuda.is_initialized() else ()
+    with ExitStack() as stack:
+        for generator in everything:
+            stack.callback(_way_back(generator))
+        yield
+
+
+def _way_back(generator: Any) -> Callable[[], object]:
+    match generator:
+        case np.random.Generator():
+            return _way_back(generator.bit_generator)
+        case np.random.BitGenerator():
+            return partial(setattr, generator, "state", generator.state)
+        case Tally():
+            return partial(vars(generator).update, dict(vars(generator)))
+        case random.SystemRandom():  # it has no state
+            return lambda: None
+    if hasattr(generator, "getstate"):
+        return partial(generator.setstate, generator.getstate())
+    return partial(generator.set_state, generator.get_state())

@@ -1,0 +1,73 @@
+"""How to build a run's agent, anew for each seed."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from af_agents import Agent, make_agent
+from af_agents.common.baseline import Baseline
+from af_bench.errors import BenchError
+from af_bench.evaluation.guards import agent_code
+from af_bench.records.results import as_plain
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a run must know of its agent before any seed."""
+
+    settings: dict[str, Any]  # as they are recorded
+    uses_actions: bool
+    probes_wanted: int
+
+
+@dataclass(frozen=True)
+class Recipe:
+    agent: str | type[Agent]
+    settings: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        if not (
+            isinstance(self.agent, str) or (isinstance(self.agent, type) and issubclass(self.agent, Agent))
+        ):
+            raise BenchError(
+                f"{self.agent!r} is not an agent's name or a class with fit and act. Every seed needs a new "
+                "agent, so pass the class and not an instance. To test a trained one, use open_task."
+            )
+
+    @property
+    def name(self) -> str:
+        return self.agent if isinstance(self.agent, str) else path_of(self.agent)
+
+    def build(self) -> Agent:
+        """Its settings are copies, so whatever it does to them stays with it."""
+        settings = {key: _copied(value) for key, value in self.settings.items()}
+        with agent_code():
+            return (
+                make_agent(self.agent, **settings) if isinstance(self.agent, str) else self.agent(**settings)
+            )
+
+    def traits(self) -> Traits:
+        specimen = self.build()
+        return Traits(
+            recorded_settings(specimen, self.settings),
+            bool(getattr(specimen, "uses_actions", False)),
+            getattr(specimen, "probes_wanted", 0),
+        )
+
+
+def path_of(code: Any) -> str:
+    return f"{code.__module__}:{code.__qualname__}"
+
+
+def recorded_settings(agent: object, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A baseline's defaults are recorded as well."""
+    settings = agent.settings.model_dump() if isinstance(agent, Baseline) else given
+    return {str(key): as_plain(value) for key, value in settings.items()}
+
+
+def _copied(value: Any) -> Any:
+    try:
+        return copy.deepcopy(value)
+    except Exception:  # such as a module or an open file
+        return value

@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 FILE_NAME = "submission.json"
 LARGEST_BYTES = 2_000_000
 LONGEST_TEXT = 300
+_MOST_KEYS = 70_000  # since each can be an error, and an error takes a kilobyte
 
 
 def _one_line(text: str) -> str:
@@ -135,6 +136,8 @@ def read(kind: type[RecordT], path: Path) -> tuple[RecordT, bytes]:
         if path.stat().st_size > LARGEST_BYTES:
             raise RejectedError(f"{path} is larger than {LARGEST_BYTES:,} bytes.")
         stored = path.read_bytes()
+        if stored.count(b":") > _MOST_KEYS:
+            raise RejectedError(f"{path} has more than {_MOST_KEYS:,} keys.")
         return kind.model_validate_json(stored.removeprefix(codecs.BOM_UTF8)), stored
     except OSError as error:
         raise RejectedError(f"Cannot read {path}: {error.strerror}.") from error
@@ -143,7 +146,7 @@ def read(kind: type[RecordT], path: Path) -> tuple[RecordT, bytes]:
 
 
 def explained(error: ValidationError) -> str:
-    problems = error.errors()
+    problems = error.errors(include_url=False, include_context=False, include_input=False)
     if any(p["loc"][-1:] == ("format_version",) and p["type"] == "literal_error" for p in problems):
         return "this release does not read its format_version. A newer af-envs may read it."
     where = ".".join(map(str, problems[0]["loc"]))[:100]

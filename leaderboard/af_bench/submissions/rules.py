@@ -1,5 +1,6 @@
 """What must hold of a record before any replay: its seeds, its dataset, its budgets and its arithmetic."""
 
+import reprlib
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,10 @@ def check_submission(submission: Submission, folder: Path) -> None:
         require(run.dataset in tasks, f"Wrong dataset: {run.dataset} is not in the suite {submission.suite}.")
         require(datasets.count(run.dataset) == 1, f"It holds more than one result for {run.dataset}.")
         seeds, wanted = [seed.seed for seed in run.seeds], list(range(tasks[run.dataset]))
-        require(seeds == wanted, f"Missing or hand-picked seeds: {run.dataset} takes {wanted}, not {seeds}.")
+        require(
+            seeds == wanted,
+            f"Missing or hand-picked seeds: {run.dataset} takes {wanted}, not {reprlib.repr(seeds)}.",
+        )
         require(
             run.probes_allowed <= MOST_PROBES,
             f"Budget exceeded: {run.probes_allowed} probes on {run.dataset}, over {MOST_PROBES}.",

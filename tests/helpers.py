@@ -68,3 +68,9 @@ def data_of(episodes, rewards=None, terminated=False):
 
 def fully_labelled(data, actions, count):
     return Grounding(gym.spaces.Discrete(count), Labels(data, np.arange(len(data)), np.asarray(actions)))
+
+
+def timeless(result):
+    return result | {
+        "seeds": [seed | {"fit_seconds": 0, "evaluation_seconds": 0} for seed in result["seeds"]]
+    }

@@ -10,6 +10,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 from af_agents import AgentError, agent_names, load_agent, make_agent
+from af_agents.registry import SEE_ACTIONS
 from af_bench.evaluation.testbed import open_testbed
 from helpers import fitted, python
 
@@ -105,3 +106,8 @@ def test_a_bad_checkpoint_is_refused():
         path.write_bytes(content)
         with pytest.raises(AgentError, match=message):
             load_agent(path)
+
+
+def test_the_verifier_knows_which_agents_see_actions():
+    informed = {name for name in agent_names() if getattr(make_agent(name), "uses_actions", False)}
+    assert informed == set(SEE_ACTIONS)

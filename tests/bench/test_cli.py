@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 import sys
@@ -48,7 +49,7 @@ def test_run_prints_a_table_and_writes_the_result_and_its_pictures(command):
     status, table, _ = command(f"run nocert {GRID} --seeds 0,1 --set k=9 --out here")
     result = json.loads(Path("here/result.json").read_text())
     assert status == 0
-    assert (result["format_version"], result["settings"]["k"]) == (1, 9)
+    assert (result["format_version"], result["settings"]["k"]) == (2, 9)
     assert result["reachability_precision"] == pytest.approx(
         np.mean([s["reachability_precision"] for s in result["seeds"]])
     )
@@ -67,6 +68,16 @@ def test_somebodys_own_agent_runs_and_json_is_all_that_is_printed():
     assert "fitting" in done.stderr
 
 
+def test_several_budgets_give_a_table_and_a_plot(command):
+    status, table, _ = command(f"run afscq {GRID} --seeds 0,1 --labels 1,64 --out here --no-pictures")
+    rows = list(csv.DictReader(Path("here/label-curve.csv").read_text().splitlines()))
+    assert (status, [row["labels"] for row in rows]) == (0, ["1", "64"])
+    assert float(rows[0]["score"]) < float(rows[1]["score"]) == pytest.approx(100)
+    assert [line.split()[0] for line in table.splitlines()[3:5]] == ["1", "64"]
+    assert json.loads(Path("here/labels-1/result.json").read_text())["labels_used"] == 1
+    assert imageio.imread("here/label-curve.png").std() > 5
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -75,6 +86,7 @@ def test_somebodys_own_agent_runs_and_json_is_all_that_is_printed():
         (f"run afscq {GRID} --seeds 1-3", "like 0,1,2"),
         (f"run afscq {GRID} --seeds 1,1", "different integers"),
         (f"run afscq {GRID} --labels -1", "0 or more"),
+        (f"run afscq {GRID} --labels 4,4", "different numbers"),
         (f"run afscq {GRID} --set delta", "KEY=VALUE"),
         (f"run afscq {GRID} --set delta=high", "valid number"),
         (f"run afscq {GRID} --out own_agents.py/x", "Cannot write to"),
@@ -183,10 +195,10 @@ def test_an_imported_log_is_evaluated_with_null_for_what_needs_a_simulator(comma
         "lab/pole-v0: 1,192 steps in 8 episodes\n",
     )
     result = json.loads(command("run bco lab/pole-v0 --seeds 0 --json")[1])
-    assert result["return"] > 150
+    assert (result["return"] > 150, result["score"] > 100) == (True, True)  # the log stops at 149
     assert (result["labels_used"], result["dataset_origin"]) == (8 * 38, "own")
     result = json.loads(command("run afscq lab/pole-v0 --seeds 0 --json")[1])
-    assert [result[key] for key in ("score", "violation_proxy", "reachability_precision")] == [None] * 3
+    assert (0 <= result["violation_proxy"] <= 1, result["reachability_precision"]) == (True, None)
 
 
 def test_without_an_environment_fitting_diagnosis_and_the_graph_still_work(command, root):

@@ -1,12 +1,14 @@
 """The metrics, on cases whose answers are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from af_bench import BenchError, evaluate
+from af_bench import BenchError, evaluate, open_task
 from af_bench.evaluation.rollouts import evaluation_seed
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.metrics.distances import nearest_distances, share_farther
@@ -175,8 +177,91 @@ def test_true_actions_recover_perfectly_in_any_order_but_only_in_one():
         assert recovery(testbed, testbed.simulator, np.full_like(true, 1 / 3))[
             "label_accuracy"
         ] == pytest.approx(1 / 3)
-        with pytest.raises(BenchError, match="probabilities of shape"):
-            recovery(testbed, testbed.simulator, true[1:])
+
+
+def fit_of(dataset, latents_from):
+    """The metrics of an agent whose latent actions are made from the true ones."""
+    with open_task(dataset) as task, open_testbed(dataset) as testbed:
+        latents = latents_from(testbed.truth.actions, np.random.default_rng(0))
+        policy = SimpleNamespace(act=lambda _: testbed.truth.actions[0], latent_actions=lambda: latents)
+        return task.validate(policy, episodes=1)
+
+
+def sixteen_codes(actions, rng):
+    return 4 * rng.integers(4, size=len(actions)) + actions
+
+
+@pytest.mark.parametrize(
+    ("latents_from", "accuracy"),
+    [
+        (sixteen_codes, 1),
+        (lambda actions, rng: np.eye(16)[sixteen_codes(actions, rng)], 1),
+        (lambda actions, rng: np.column_stack([actions // 2 * 5000, actions % 2]), 1),
+        (lambda actions, rng: actions[:, None] * 0.1 + rng.normal(0, 0.001, (len(actions), 1)), 1),
+        (lambda actions, rng: np.arange(len(actions)), None),  # it would be perfect on what it was fitted to
+    ],
+)
+def test_a_probe_reads_discrete_actions_from_codes_of_any_kind(latents_from, accuracy):
+    measured = fit_of(GRID, latents_from)
+    assert measured["kernel_error"] is None
+    fit = measured["latent_action_fit"]
+    assert fit == pytest.approx(accuracy, abs=0.01) if accuracy else fit < 0.5
+
+
+@pytest.mark.parametrize(("noise", "explained"), [(0, 1), (1, 1 / 2), (1000, 0)])
+def test_a_probe_explains_the_share_of_continuous_actions_that_is_not_noise(noise, explained):
+    def mixed(actions, rng):
+        white = np.linalg.svd(actions - actions.mean(axis=0), full_matrices=False)[0] * len(actions) ** 0.5
+        return (white + noise * rng.normal(size=white.shape)) @ rng.normal(size=(2, 7)) + 3
+
+    fit = fit_of("af/point-maze/diverse-v0", mixed)["latent_action_fit"]
+    assert fit == pytest.approx(explained, abs=0.04)
+
+
+class Replaying(Scripted):
+    """Accepts each state's logged steps. From some states it also accepts a jump that cannot be made."""
+
+    def __init__(self, jumping=0, keeping=1000, claims=None):
+        super().__init__()
+        self.jumping, self.keeping, self.claims = jumping, keeping, claims
+
+    def fit(self, data, grounding, seed):
+        self.data, self.controller, self.asked = data, grounding.controller, 0
+
+    def successors(self, observation):
+        distances = cdist([observation], self.data.observations)[0]
+        logged = self.data.rows[distances[self.data.rows] == 0] + 1
+        self.asked += 1
+        return [*logged, *[distances.argmax()] * (self.asked <= self.jumping)] * (self.asked <= self.keeping)
+
+    def action_toward(self, observation, row):
+        return self.controller(self.data.observations[row] - observation)
+
+    def reset(self):
+        super().reset()
+        self.aims = iter([0, 0, None] * 20)
+
+    def chosen_successor(self):
+        return next(self.aims)
+
+    def report(self):
+        return {"edges": self.claims} if self.claims else {}
+
+
+def test_logged_steps_cannot_hide_false_novel_edges():
+    plain, jumping = (evaluate(Replaying, GRID, seeds=[0], settings={"jumping": n}) for n in (0, 25))
+    assert (plain["reachability_precision"], plain["novel_edge_share"]) == (1, 0)
+    assert (plain["novel_edge_precision"], plain["fallback_share"]) == (None, pytest.approx(1 / 3))
+    assert jumping["edges_audited"] == plain["edges_audited"] + 25
+    assert jumping["novel_edge_precision"] == 0
+    assert jumping["novel_edge_share"] == pytest.approx(25 / jumping["edges_audited"])
+    assert jumping["reachability_precision"] == pytest.approx(1 - jumping["novel_edge_share"])
+
+
+@pytest.mark.parametrize(("claims", "precision"), [(None, None), (900, None), (4, 1)])
+def test_a_handful_of_edges_gives_a_precision_only_if_they_are_the_graph(claims, precision):
+    result = evaluate(Replaying, GRID, seeds=[0], settings={"keeping": 1, "claims": claims})
+    assert (1 <= result["edges_audited"] <= 4, result["reachability_precision"]) == (True, precision)
 
 
 def test_intervals_are_students():

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,11 @@ from hypothesis import strategies as st
 from scipy.stats import trim_mean
 
 from af_bench import BenchError
+from af_bench.records.traces import Trace
 from af_bench.site.boards import Board, Cell, rankings, task_board
 from af_bench.site.building import build
 from af_bench.site.exports import as_csv, as_latex, as_markdown
-from af_bench.site.standings import Standing
+from af_bench.site.standings import Standing, standings_under
 from af_bench.site.statistics import bootstrap_interval, interquartile_mean
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.verdicts import Verdict
@@ -73,6 +75,30 @@ def test_incomplete_and_drifted_entries_are_shown_but_not_ranked():
         ("unranked", "part"),
     ]
     assert (informed.title, len(informed.rows)) == ("with-actions", 1)
+
+
+def test_no_unreplayed_figure_is_sorted_among_replayed_ones():
+    entries = [standing("grid/scql", "drifted"), standing("grid/nn"), standing("grid/afscq", "drifted")]
+    board = task_board("af/grid-stitch/diverse-v0", entries)
+    assert (board.rows[0][0].text, board.unreplayed) == ("nn", 2)
+
+
+def test_an_entry_of_format_1_is_shown_by_todays_rules():
+    folder = shutil.copytree(REPOSITORY / "tests/releases/format-1/grid/sample", Path("entries/sample"))
+    entry = json.loads((folder / "submission.json").read_text())
+    (result,) = entry["results"]
+    for seed in result["seeds"]:
+        path = folder / "traces" / "grid-stitch" / f"{seed['seed']}.npz"
+        trace = Trace.read(path)
+        replace(trace, edges=trace.edges[:1], edge_actions=trace.edge_actions[:1]).write(path)
+        seed["labels_used"] = 0
+    result |= {"agent": "theirs:Agent", "labels_used": 0}
+    result["intervals"]["labels_used"] = [0, 0]
+    (folder / "submission.json").write_text(json.dumps(entry | {"code": "https://example.org"}))
+    (shown,) = standings_under(Path("entries"))
+    assert (shown.division, shown.checked) == ("action-free + adapts", "replayed, not isolated")
+    (run,) = shown.runs.values()
+    assert (run.reachability_precision, run.edges_audited, run.labels_used) == (None, 1, 64)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The example agent's way to the leaderboard, and the entries that are already there."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -39,6 +40,19 @@ def test_the_example_is_submitted_resumed_replayed_and_reproduced():
     assert verdicts.recorded(Entry.read(FOLDER)) is None
     example.unlink()
     assert afbench("verify", "leaderboard").stdout == f"{FOLDER}: replayed\n"
+
+
+@pytest.mark.parametrize(("labels", "counted"), [(None, 64), (0, 0), (500, 500)])
+def test_a_submission_counts_every_label_that_it_was_offered(labels, counted):
+    request = Request("random", "grid", "dice", "", None, labels, None, {})
+    folder = submit(request, ["grid-stitch"], "cpu", Path("entries"))
+    (run,) = Entry.read(folder).runs
+    assert (run.labels_used, run.track) == (counted, "with-actions" if counted > 64 else "action-free")
+    if counted:
+        path = folder / "submission.json"
+        path.write_text(re.sub(r'"labels_used": \d+', '"labels_used": 0', path.read_text()))
+        with pytest.raises(RejectedError, match="counts every label"):
+            Entry.read(folder)
 
 
 @pytest.mark.parametrize(
@@ -88,5 +102,5 @@ def test_the_committed_verdicts_hold():
 def test_the_committed_submissions_keep_the_rules_and_a_sample_replays():
     """Replaying all of them would first generate every dataset, which takes too long here."""
     findings = list(check(folders_under(COMMITTED), sample=6, seed=0, rerun=False, record=False))
-    assert [finding for finding in findings if finding.verdict.status == "rejected"] == []
+    assert [finding for finding in findings if not finding.verdict.stands] == []
     assert sum(finding.replayed for finding in findings) == 6

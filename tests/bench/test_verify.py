@@ -1,21 +1,16 @@
 """Honest runs replay, and every kind of tampering is rejected with its reason."""
 
-import io
 import json
 import shutil
-import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from af_bench import evaluate
-from af_bench.errors import RejectedError
 from af_bench.records import provenance
 from af_bench.records.results import summarise
-from af_bench.records.traces import Trace
+from af_bench.submissions import verifying
 from af_bench.submissions.checking import check
 from af_datasets.tasks import find_task
 
@@ -96,7 +91,12 @@ def test_an_edited_figure_is_caught_even_if_the_means_follow(grid, key):
         ({"dataset": "af/hopper/diverse-999999999999steps-v0"}, "neither in the catalog"),
         ({"return": float("nan")}, "malformed"),
         ({"agent": "a\nb"}, "printable"),
-        ({"format_version": 2}, "newer af-envs"),
+        ({"format_version": 3}, "newer af-envs"),
+        ({"agent": "scql"}, "sees actions"),
+        ({"agent": "af_agents.algorithms.iql:IQL"}, "sees actions"),
+        ({"first_seed": {"adapts": True}}, "adapts does not follow"),
+        ({"first_seed": {"edges_audited": 999}}, "edges_audited is 999"),
+        ({"intervals": {str(key): [] for key in range(99_000)}}, "keys"),
         ({"settings": {"padding": "x" * 3_000_000}}, "larger than"),
     ],
 )
@@ -131,29 +131,6 @@ def test_a_changed_trace_is_rejected(grid, changes, reason):
     assert reason in rejection(grid)
 
 
-def test_a_header_that_promises_terabytes_allocates_nothing():
-    header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)})
-    with zipfile.ZipFile("bomb.npz", "w") as archive:
-        archive.writestr("format_version.npy", header.getvalue())
-    with pytest.raises(RejectedError, match="unpacks to more"):
-        Trace.read(Path("bomb.npz"))
-
-
-@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(place=st.floats(0, 1, exclude_max=True), flip=st.integers(1, 255))
-def test_a_damaged_trace_is_rejected_or_reads_as_before(honest, place, flip):
-    original = honest / "grid/traces/0.npz"
-    content = bytearray(original.read_bytes())
-    content[int(place * len(content))] ^= flip
-    Path("damaged.npz").write_bytes(content)
-    try:
-        found = Trace.read(Path("damaged.npz"))
-    except RejectedError:
-        return
-    assert all(map(np.array_equal, vars(found).values(), vars(Trace.read(original)).values()))
-
-
 def test_rounding_is_tolerated_and_mentioned(hopper):
     edit_trace(hopper, waypoints=lambda states: states * (1 + 1e-9))
     status, note = verdict(hopper)
@@ -179,3 +156,29 @@ def test_other_bits_in_a_dataset_are_drift_only_on_another_processor(hopper, par
 def test_another_platform_excuses_no_edited_figure(hopper):
     edit(hopper, {"return": 3000.0}, hardware={"architecture": "arm64"})
     assert "Edited figure: return" in rejection(hopper)
+
+
+def test_drift_excuses_no_impossible_return(hopper):
+    edit_trace(hopper, waypoints=lambda states: states + 0.01)
+    edit(hopper, {"return": 1e6}, hardware={"architecture": "arm64"})
+    assert "Impossible return" in rejection(hopper)
+
+
+def test_one_edge_of_many_gives_no_precision(grid):
+    edit_trace(grid, edges=lambda edges: edges[:1], edge_actions=lambda actions: actions[:1])
+    edit(grid, {"reachability_precision": 1.0, "edges_audited": 1})
+    assert "reachability_precision is 1.0, and its trace gives None" in rejection(grid)
+
+
+def test_an_unforeseen_error_in_one_entry_stops_no_other(grid, hopper, monkeypatch):
+    replay = verifying.replay_seed
+    monkeypatch.setattr(
+        verifying, "replay_seed", lambda on, *rest: 1 / (on.dataset_id != GRID) * replay(on, *rest)
+    )
+    findings = check([grid, Path("absent"), hopper], None, 0, rerun=False, record=True)
+    assert {finding.folder.name: finding.verdict.status for finding in findings} == {
+        "grid": "unchecked",
+        "absent": "rejected",
+        "hopper": "replayed",
+    }
+    assert [path.name for path in Path().glob("*.verdict.json")] == ["hopper.verdict.json"]

@@ -1,8 +1,8 @@
 """Stores what today's code writes, for test_releases.py to hold every later release to.
 
-    python tests/releases/store.py FOLDER
+    python tests/releases/store.py FOLDER [checkpoints] [results]
 
-Run it once for each new format version. Never change a folder that has been released.
+Run it once for each new format version, with the kinds that changed. Never change a released folder.
 """
 
 import json
@@ -11,8 +11,10 @@ import shutil
 import sys
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 
+import af_bench
 import af_datasets
 from af_agents import make_agent
 from af_bench.evaluation.testbed import open_testbed
@@ -47,17 +49,34 @@ AGENTS = [
     ("cql", GRID, TINY | {"critic_steps": 5}),
 ]
 
-behaviour = {}
-for number, (name, dataset_id, settings) in enumerate(AGENTS):
-    with open_testbed(dataset_id) as testbed:
-        agent = make_agent(name, **settings)
-        agent.fit(testbed.data, grounding_for(testbed, None, 50, 0), 0)
-        agent.save(folder / f"{number}-{name}.safetensors")
-        actions = np.array([agent.act(observation) for observation in testbed.data.observations[:5]]).tolist()
-        behaviour[f"{number}-{name}.safetensors"] = {"dataset": dataset_id, "actions": actions}
+
+def checkpoints():
+    behaviour = {}
+    for number, (name, dataset_id, settings) in enumerate(AGENTS):
+        with open_testbed(dataset_id) as testbed:
+            agent = make_agent(name, **settings)
+            agent.fit(testbed.data, grounding_for(testbed, None, 50, 0), 0)
+            agent.save(folder / f"{number}-{name}.safetensors")
+            actions = np.array([agent.act(seen) for seen in testbed.data.observations[:5]]).tolist()
+            behaviour[f"{number}-{name}.safetensors"] = {"dataset": dataset_id, "actions": actions}
+    (folder / "behaviour.json").write_text(json.dumps(behaviour, indent=1) + "\n")
+
+
+def results():
+    """A submission, and a run on a recorded task, whose replay needs the scales stored with its dataset."""
+    submit(Request("afscq", "grid", "sample", "", None, None, None, {}), ["grid-stitch"], "cpu", folder)
+    shutil.rmtree(folder / "datasets" / "af" / "grid-stitch")
+    shutil.rmtree(folder / "datasets" / ".af-ground-truth" / "af" / "grid-stitch")
+
+    env = gym.make("af_envs:AF/GridStitch-v0")
+    af_datasets.record("lab/grid-v0", env, env.unwrapped.demonstrators(), steps=60, label_budget=30)
+    af_bench.evaluate("nn", "lab/grid-v0", seeds=[0], adapt=True, out=folder / "run", pictures=False)
+    shutil.rmtree(folder / "run" / "checkpoints")
+    (folder / "run" / ".lock").unlink()
+
+
 af_datasets.record("lab/pole-v0", "CartPole-v1", [lambda _: 0], steps=20)
-submit(Request("afscq", "grid", "sample", "", None, None, None, {}), ["grid-stitch"], "cpu", folder)
-shutil.rmtree(folder / "datasets" / "af" / "grid-stitch")
-shutil.rmtree(folder / "datasets" / ".af-ground-truth" / "af" / "grid-stitch")
-(folder / "behaviour.json").write_text(json.dumps(behaviour, indent=1) + "\n")
+for store in (checkpoints, results):
+    if store.__name__ in sys.argv[2:]:
+        store()
 shutil.rmtree(folder / "datasets" / ".af-work")

@@ -27,7 +27,7 @@ def release(request, root):
 
 
 def test_its_datasets_open(release):
-    assert len(minari.list_local_datasets()) == 4
+    assert len(minari.list_local_datasets()) == len(list(release.rglob("manifest.json"))) > 0
     for dataset_id in minari.list_local_datasets():
         stored, content = Stored.obtain(dataset_id), ContentHash()
         for episode, withheld in stored.pairs():
@@ -37,6 +37,12 @@ def test_its_datasets_open(release):
         assert stored.minari().recover_environment().observation_space == stored.minari().observation_space
 
 
+@pytest.mark.parametrize(
+    "release",
+    [path.parent for path in HERE.glob("*/behaviour.json")],
+    ids=lambda path: path.name,
+    indirect=True,
+)
 def test_its_checkpoints_act_as_they_did(release):
     for name, before in json.loads((release / "behaviour.json").read_text()).items():
         agent, observations = (
@@ -47,9 +53,9 @@ def test_its_checkpoints_act_as_they_did(release):
         assert np.array(actions) == pytest.approx(np.array(before["actions"]), abs=2e-2)
 
 
-def test_its_submission_replays(release):
-    (finding,) = check(folders_under(release), None, 0, rerun=False, record=False)
-    assert finding.verdict.status == "replayed"
+def test_its_results_replay(release):
+    findings = check(folders_under(release), None, 0, rerun=False, record=False)
+    assert {finding.verdict.status for finding in findings} == {"replayed"}
 
 
 @pytest.mark.parametrize("sample", sorted(HERE.glob("verdicts/*.json")), ids=lambda path: path.stem)

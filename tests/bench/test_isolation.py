@@ -1,0 +1,214 @@
+"""Nothing that an agent learns or changes in one episode or seed reaches another."""
+
+import threading
+import warnings
+from typing import ClassVar
+
+import numpy as np
+import pytest
+import torch
+
+from af_bench import BenchWarning, evaluate, open_task
+from af_bench.evaluation.rollouts import evaluation_seed, play
+from af_bench.evaluation.testbed import open_testbed
+from af_bench.records.traces import Trace
+from af_bench.records.tracks import division_of
+from helpers import fitted
+
+GRID = "af/grid-stitch/diverse-v0"
+MOVES = 4
+
+
+class Explorer:
+    """Reads no label. It plans on the logs, and finds out what its actions do by taking them."""
+
+    def fit(self, data, grounding, seed):
+        cells = [tuple(cell) for cell in np.asarray(data.observations).round()]
+        goal = cells[data.rows[data.rewards.argmax()] + 1]
+        steps = {(cells[row], cells[row + 1]) for row in data.rows}
+        self.onward = {goal: goal}
+        while found := {a: b for a, b in sorted(steps) if b in self.onward and a not in self.onward}:
+            self.onward |= found
+        self.effects = {}
+
+    def reset(self):
+        self.last, self.turn = None, 0
+
+    def act(self, observation):
+        cell = tuple(observation.round())
+        if self.last and cell != self.last[0]:
+            self.effects[self.last[1], self.last[0]] = cell
+        known = [a for a in range(MOVES) if self.effects.get((a, cell), ()) == self.onward.get(cell)]
+        untried = [a for a in range(MOVES) if (a, cell) not in self.effects]
+        self.turn += 1
+        options = known or untried or range(MOVES)
+        self.last = cell, options[hash((self.turn, len(self.effects))) % len(options)]
+        return self.last[1]
+
+
+class Amnesiac(Explorer):
+    def reset(self):
+        super().reset()
+        self.effects = {}
+
+
+def scored(agent, **options):
+    return evaluate(agent, GRID, seeds=[0], **options)
+
+
+def episodes_in(folder):
+    trace = Trace.read(folder / "traces" / "0.npz")
+    return [tuple(actions) for actions in np.split(trace.actions, trace.lengths.cumsum()[:-1])]
+
+
+def test_an_agent_that_learns_from_its_evaluation_gains_nothing_unless_it_may_adapt():
+    isolated, adapting = scored(Explorer), scored(Explorer, adapt=True)
+    assert isolated["score"] == scored(Amnesiac, adapt=True)["score"] < adapting["score"] - 50
+    assert (isolated["adapts"], adapting["adapts"], adapting["labels_used"]) == (False, True, 0)
+    assert [division_of([result]) for result in (isolated, adapting)] == [
+        "action-free",
+        "action-free + adapts",
+    ]
+
+
+class Counting:
+    """Its action tells how many steps it remembers."""
+
+    def fit(self, data, grounding, seed):
+        self.count = torch.nn.Linear(1, 1)
+        torch.nn.init.zeros_(self.count.bias)
+        self.last_loss = self.count.bias.sum() * 2  # which torch cannot copy
+
+    def step(self):
+        self.count.bias.data += 1
+        return int(self.count.bias)
+
+    def act(self, observation):
+        return self.step() // 7 % MOVES
+
+
+class Closing(Counting):
+    def fit(self, data, grounding, seed):
+        super().fit(data, grounding, seed)
+        self.step = lambda: Counting.step(self)
+
+
+@pytest.mark.parametrize("agent", [Counting, Closing])
+def test_every_episode_starts_from_the_agent_that_fit_left(agent, tmp_path):
+    assert not scored(agent, out=tmp_path, pictures=False)["adapts"]
+    (episode,) = set(episodes_in(tmp_path))
+    assert len(set(episode)) == MOVES  # within it, it does change
+
+
+class Locked(Counting):
+    def fit(self, data, grounding, seed):
+        super().fit(data, grounding, seed)
+        self.lock = threading.Lock()
+
+
+class InItsClass(Counting):
+    steps: ClassVar = []
+
+    def step(self):
+        self.steps.append(0)
+        return len(self.steps)
+
+
+STEPS = [0]
+
+
+class InAGlobal(Counting):
+    def step(self):
+        STEPS[0] += 1
+        return STEPS[0]
+
+
+@pytest.mark.parametrize(
+    ("agent", "reason"),
+    [(Locked, "cannot be copied"), (InItsClass, "InItsClass.steps"), (InAGlobal, "STEPS")],
+)
+def test_an_agent_that_cannot_be_isolated_still_runs_and_is_marked(agent, reason):
+    with pytest.warns(BenchWarning, match=reason):
+        assert scored(agent)["adapts"]
+
+
+def test_a_log_outside_the_agent_is_no_adapting_and_is_left_whole():
+    seen = []
+
+    def policy(observation):
+        seen.append(observation)
+        return 0
+
+    with warnings.catch_warnings(action="error"), open_task(GRID) as task:
+        result = task.test(policy)
+    assert (result["adapts"], len(seen)) == (False, 60 * result["episodes_per_seed"])
+
+
+DRAWS = {
+    "generator": lambda self: self.rng.integers(MOVES),
+    "space": lambda self: self.space.sample(),
+    "numpy": lambda self: np.random.randint(MOVES),  # noqa: NPY002
+    "torch": lambda self: int(torch.randint(MOVES, ())),
+    "torch generator": lambda self: int(torch.randint(MOVES, (), generator=self.generator)),
+}
+
+
+class Dice:
+    def __init__(self, source):
+        self.source = source
+
+    def fit(self, data, grounding, seed):
+        self.rng, self.space = np.random.default_rng(seed), grounding.action_space
+        self.generator = torch.Generator().manual_seed(seed)
+
+    def act(self, observation):
+        return DRAWS[self.source](self)
+
+
+@pytest.mark.parametrize(("agent", "settings"), [("random", {}), *((Dice, {"source": s}) for s in DRAWS)])
+def test_noise_differs_between_episodes_and_repeats_between_runs(agent, settings, tmp_path):
+    for name in ("first", "second"):
+        assert not scored(agent, settings=settings, out=tmp_path / name, pictures=False)["adapts"]
+    episodes = episodes_in(tmp_path / "first")
+    assert len(set(episodes)) == len(episodes) > 1
+    assert episodes == episodes_in(tmp_path / "second")
+
+
+@pytest.mark.parametrize("name", ["afscq", "nn", "bc"])
+def test_a_baseline_plays_as_one_object_would(name, tmp_path):
+    """Its copies share its fitted state, which is right only while acting leaves that alone."""
+    dataset = "af/grid-slip/diverse-1000steps-v0"
+    evaluate(name, dataset, seeds=[0], out=tmp_path, pictures=False)
+    with open_testbed(dataset) as testbed:
+        agent = fitted(name, testbed)
+        plain = [tuple(play(testbed, agent, evaluation_seed(0, n), set()).actions) for n in range(40)]
+    assert episodes_in(tmp_path)[:40] == plain
+
+
+class Vandal:
+    def __init__(self, sizes):
+        self.sizes = sizes
+
+    def fit(self, data, grounding, seed):
+        self.sizes.append(seed)
+        self.saw = {"sizes": len(self.sizes), "actions": int(grounding.action_space.n)}
+        self.saw |= {"sum": data.observations.sum(), "rewards": data.rewards.sum()}
+        with warnings.catch_warnings(action="ignore"):
+            for array in (data.observations, data.rewards, data.rows, grounding.labels.actions):
+                torch.from_numpy(array).zero_()
+        grounding.action_space.n += 1
+
+    def act(self, observation):
+        return 0
+
+    def report(self):
+        return self.saw
+
+
+def test_seeds_share_no_data_and_no_settings():
+    sizes = [64]
+    result = evaluate(Vandal, GRID, seeds=[0, 1], settings={"sizes": sizes})
+    first, second = result["seeds"]
+    assert first["diagnostics"] == second["diagnostics"]
+    assert (second["diagnostics"]["sum"] > 0, second["violation_proxy"]) == (True, 0)
+    assert result["settings"] == {"sizes": [64]} == {"sizes": sizes}

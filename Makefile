@@ -19,12 +19,14 @@ demo: install
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[ray]'
 	touch $@
 
+# Many tests start a process, and under PYTHONDONTWRITEBYTECODE each would compile the packages again.
 test: .venv/installed-ray
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2
+	$(BIN)/python -m compileall -q af_envs datasets agents leaderboard/af_bench
+	$(BIN)/pytest -n 2 --dist worksteal --durations 10
 
 results: install
 	$(BIN)/python benchmarks/baselines.py

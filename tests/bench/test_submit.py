@@ -12,6 +12,7 @@ from af_bench.submissions import verdicts
 from af_bench.submissions.checking import check
 from af_bench.submissions.entries import Entry, folders_under
 from af_bench.submissions.submitting import Request, submit
+from af_bench.submissions.verifying import Verifier
 from helpers import REPOSITORY, afbench
 
 COMMITTED = REPOSITORY / "leaderboard" / "submissions"
@@ -99,8 +100,14 @@ def test_the_committed_verdicts_hold():
         assert verdicts.recorded(Entry.read(path.with_name(path.name.removesuffix(".verdict.json"))))
 
 
-def test_the_committed_submissions_keep_the_rules_and_a_sample_replays():
-    """Replaying all of them would first generate every dataset, which takes too long here."""
-    findings = list(check(folders_under(COMMITTED), sample=6, seed=0, rerun=False, record=False))
+def test_a_sample_of_the_committed_submissions_replays():
+    """The robots' datasets take minutes to generate, so a maze stands for the MuJoCo suites."""
+    folders = folders_under(COMMITTED / "grid") + folders_under(COMMITTED / "controls")
+    findings = list(check(folders, sample=6, seed=0, rerun=False, record=False))
     assert [finding for finding in findings if not finding.verdict.stands] == []
     assert sum(finding.replayed for finding in findings) == 6
+
+    entry = Entry.read(COMMITTED / "mujoco-state" / "afscq")
+    (maze,) = [run for run in entry.runs if run.dataset == "af/point-maze/diverse-v0"]
+    with Verifier() as verifier:
+        assert verifier.verdict(entry, [maze]).stands

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 import gymnasium as gym
-import imageio.v3 as imageio
 import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 
 from af_bench.errors import BenchError
 from af_bench.evaluation.rollouts import Rollout
@@ -21,6 +21,7 @@ from af_envs import RenderingError
 from af_envs.simulator import Mapped, simulator_of
 
 _LONGEST_VIDEO = 200  # frames
+_PALETTE_FRAMES = 12
 _SHEET_ROWS, _SHEET_COLUMNS = 12, 8
 _VIEW_PIXELS = 128
 
@@ -115,8 +116,13 @@ def _frames(task: Task, states: Array) -> Array:
 
 def _write_video(testbed: Testbed, frames: Array, path: Path) -> None:
     rate = testbed.env.metadata["render_fps"] if testbed.stored.task else 20
+    # One palette for all: finding one for each frame takes longer than drawing them.
+    palette = Image.fromarray(np.vstack(list(frames[:: len(frames) // _PALETTE_FRAMES + 1]))).quantize()
+    first, *rest = (
+        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
+    )
     # Browsers slow down a GIF whose frames last under 20 ms.
-    imageio.imwrite(path, frames, duration=max(1000 / rate, 20), loop=0)
+    first.save(path, save_all=True, append_images=rest, duration=max(1000 / rate, 20), loop=0)
 
 
 def _draw_sheet(testbed: Testbed, rows_of: dict[str, Array]) -> Figure:

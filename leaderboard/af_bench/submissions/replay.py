@@ -1,6 +1,6 @@
 """Plays a trace in the simulator, and holds the stated figures to what happens there."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -70,10 +70,7 @@ def replay_seed(testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace, ver
         replay.episode(number, evaluation_seed(stated.seed, number), _in_space(testbed, actions))
         for number, actions in enumerate(episodes)
     ]
-    _check_edges(testbed, stated.seed, trace.edges)
-    trace = replace(trace, edges=trace.edges.astype(np.int64))
-    actions = _in_space(testbed, trace.edge_actions)
-    audit = GraphAudit(trace.edges, actions, try_edges(testbed, trace.edges, actions, stated.seed), None)
+    audit = audit_of(testbed, stated.seed, trace)
     figures = stated.model_dump(exclude_unset=True)
     was_audited = len(trace.edges) or figures.get("edges_audited") is not None
     measured = measure(
@@ -89,6 +86,12 @@ def replay_seed(testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace, ver
             f"Edited figure: {key} is {figures.get(key)}, and its trace gives {true}.",
         )
     return replay.drift
+
+
+def audit_of(testbed: SimulatedTestbed, seed: int, trace: Trace) -> GraphAudit:
+    _check_edges(testbed, seed, trace.edges)
+    edges, actions = trace.edges.astype(np.int64), _in_space(testbed, trace.edge_actions)
+    return GraphAudit(edges, actions, try_edges(testbed, edges, actions, seed), None)
 
 
 def _check_shapes(testbed: SimulatedTestbed, seed: int, trace: Trace) -> None:

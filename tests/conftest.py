@@ -33,3 +33,9 @@ def root(tmp_path, monkeypatch):
 def scratch_folder(tmp_path, monkeypatch):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
+
+
+@pytest.fixture
+def rough_references(monkeypatch):
+    """For a test that records with a slow demonstrator and reads no score."""
+    monkeypatch.setattr("af_datasets.calibration._REFERENCE_STEPS", 0)

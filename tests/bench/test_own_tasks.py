@@ -120,7 +120,7 @@ def test_an_environment_under_monitor_can_be_run():
 
 
 @pytest.mark.parametrize("attached", [True, False])
-def test_a_model_sees_what_its_vec_normalize_shows_it(attached):
+def test_a_model_sees_what_its_vec_normalize_shows_it(attached, rough_references):
     normalised = VecNormalize(DummyVecEnv([lambda: gym.make("Pendulum-v1")]))
     normalised.obs_rms.mean[:], normalised.obs_rms.var[:] = 0.5, 0.01
     model = PPO("MlpPolicy", normalised if attached else "Pendulum-v1", seed=0, device="cpu")

@@ -14,7 +14,7 @@ def balance(observation):
     return int(observation[2] + observation[3] > 0)
 
 
-def test_functions_and_sb3_models_are_recorded_without_their_actions():
+def test_functions_and_sb3_models_are_recorded_without_their_actions(rough_references):
     model = PPO("MlpPolicy", "CartPole-v1", seed=0, device="cpu")
     dataset = af_datasets.record("lab/pole-v0", "CartPole-v1", [balance, lambda _: 0, model], steps=600)
     assert list(minari.list_local_datasets()) == ["lab/pole-v0"]

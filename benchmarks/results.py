@@ -8,7 +8,7 @@ import imageio.v3 as imageio
 import numpy as np
 from baselines import BASELINES
 from publishing import REPOSITORY, publish
-from runs import submitted
+from runs import audited, submitted
 from scipy.stats import spearmanr
 
 from af_bench import evaluate
@@ -42,15 +42,20 @@ def mean_and_margin(values):
     return f"{values.mean():z.1f}±{interval(list(values), is_share=False)[1] - values.mean():.1f}"
 
 
-def compared(datasets, agents, seeds=None):
-    runs = [[run for agent in agents if (run := submitted(agent, dataset, seeds))] for dataset in datasets]
-    return "\n\n".join(f"**{sheet.title}**\n\n{sheet.markdown()}" for sheet in map(comparison, runs))
+def compared(runs_by_dataset):
+    sheets = map(comparison, runs_by_dataset)
+    return "\n\n".join(f"**{sheet.title}**\n\n{sheet.markdown()}" for sheet in sheets)
+
+
+def demo():
+    runs = [[evaluate(agent, dataset) for agent in DEMO_AGENTS] for dataset in DEMO_DATASETS]
+    publish("README.md", "demo", compared(runs))
 
 
 def mazes():
-    publish("README.md", "demo", compared(DEMO_DATASETS, DEMO_AGENTS, range(3)))
-    names = ("point-maze", "point-maze-thin", "point-maze-pixels")
-    publish(PAGE, "mazes", compared([f"af/{name}/diverse-v0" for name in names], BASELINES))
+    datasets = [f"af/{name}/diverse-v0" for name in ("point-maze", "point-maze-thin", "point-maze-pixels")]
+    runs = [[run for agent in BASELINES if (run := audited(agent, dataset))] for dataset in datasets]
+    publish(PAGE, "mazes", compared(runs))
 
 
 def ranking():
@@ -92,6 +97,18 @@ def certification():
     table("certification", ["task", "score gained", "violation", "precision", "chosen"], rows)
 
 
+def novelty():
+    keys, agents = ("novel_edge_share", "novel_edge_precision"), ("afscq", "nocert", "scql")
+    rows = [
+        [
+            short_name(dataset),
+            *(" / ".join(with_margin(audited(agent, dataset), key) for agent in agents) for key in keys),
+        ]
+        for dataset in SHOWN
+    ]
+    table("novelty", ["task", "share of edges that are novel", "their precision"], rows)
+
+
 def diagnostics():
     runs = [run for dataset in SHOWN if (run := submitted("afscq", dataset))]
     degrees = [np.mean([seed["diagnostics"]["degree_median"] for seed in run["seeds"]]) for run in runs]
@@ -122,5 +139,5 @@ def pictures():
         shutil.copy(folders["afscq"] / "rollout.gif", images)
 
 
-for write in (pictures, mazes, ranking, scores, locomotion, costs, certification, diagnostics):
+for write in (pictures, demo, mazes, ranking, scores, locomotion, costs, certification, novelty, diagnostics):
     write()

@@ -1,0 +1,73 @@
+"""What isolating episodes costs, and what `--jobs` gains. For docs/performance.md. Needs two idle cores."""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from costs import cost_of
+from publishing import publish
+
+import af_datasets
+from af_agents import make_agent
+from af_bench import open_task
+from af_bench.reports.tables import Sheet
+
+PAGE, TESTS, RUNS = "docs/performance.md", 9, 3
+# Isolation weighs most where fitting is quick and episodes are many and short.
+ISOLATED = [
+    ("scql", "grid-stitch"),
+    ("afscq", "grid-slip"),
+    ("afscq-diverse", "fork-chance"),
+    ("afscq", "point-maze"),
+    ("bco", "reacher"),
+]
+SIDE_BY_SIDE = [("afscq", "point-maze"), ("bco", "hopper")]
+
+
+def fetched(name):
+    return af_datasets.load(f"af/{name}/diverse-v0").id
+
+
+def seconds_of(call, *arguments, **options):
+    started = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - started
+
+
+def isolation(name, world):
+    """One fitted agent takes both tests, since two fits differ by more than isolation costs."""
+    agent = make_agent(name)
+    with open_task(fetched(world), uses_actions=getattr(agent, "uses_actions", False)) as task:
+        fit = seconds_of(agent.fit, task.data, task.grounding, task.seed)
+        turns = [[seconds_of(task.test, agent, adapt=adapt) for adapt in (True, False)] for _ in range(TESTS)]
+    shared, isolated = np.min(turns, axis=0)
+    times = [f"{seconds:.2f} s" for seconds in (fit, shared, isolated)]
+    return [f"`{name}` on {world}", *times, f"{(isolated - shared) / (fit + shared):+z.1%}"]
+
+
+def side_by_side(agent, name):
+    dataset, times, returns = fetched(name), {1: [], 2: []}, set()
+    for jobs in [*times] * RUNS:
+        with tempfile.TemporaryDirectory() as out:
+            cost = cost_of("run", agent, dataset, "--seeds", "0,1,2,3", "--jobs", jobs, "--out", out)
+            seeds = json.loads(Path(out, "result.json").read_text())["seeds"]
+        in_seeds = np.mean([seed["fit_seconds"] + seed["evaluation_seconds"] for seed in seeds])
+        times[jobs].append((cost["seconds"], in_seeds))
+        returns.add(tuple(seed["return"] for seed in seeds))
+    if len(returns) > 1:
+        raise RuntimeError(f"{agent} on {name} gave different returns: {returns}")
+    (one, alone), (two, beside) = (np.median(runs, axis=0) for runs in times.values())
+    whole = [f"{one:.0f} s", f"{two:.0f} s", f"{one / two:.2f}×"]
+    return [f"`{agent}` on {name}", *whole, f"{alone:.1f} s", f"{beside:.1f} s"]
+
+
+for case in ISOLATED[:2]:  # so that no fit below is charged for imports
+    isolation(*case)
+rows = [isolation(*case) for case in ISOLATED]
+header = ["one seed", "fit", "test with `--adapt`", "isolated test", "added to the run"]
+publish(PAGE, "isolation", Sheet("", header, rows).markdown())
+rows = [side_by_side(*case) for case in SIDE_BY_SIDE]
+header = ["four seeds", "`--jobs 1`", "`--jobs 2`", "speed-up", "a seed alone", "beside another"]
+publish(PAGE, "jobs", Sheet("", header, rows).markdown())

@@ -100,12 +100,16 @@ def test_the_committed_verdicts_hold():
         assert verdicts.recorded(Entry.read(path.with_name(path.name.removesuffix(".verdict.json"))))
 
 
+def test_the_committed_submissions_keep_the_rules():
+    assert [Entry.read(folder) for folder in folders_under(COMMITTED)]
+
+
 def test_a_sample_of_the_committed_submissions_replays():
     """The robots' datasets take minutes to generate, so a maze stands for the MuJoCo suites."""
     folders = folders_under(COMMITTED / "grid") + folders_under(COMMITTED / "controls")
-    findings = list(check(folders, sample=3, seed=0, rerun=False, record=False))
+    findings = list(check(folders, sample=6, seed=0, rerun=False, record=False))
     assert [finding for finding in findings if not finding.verdict.stands] == []
-    assert sum(finding.replayed for finding in findings) == 3
+    assert sum(finding.replayed for finding in findings) == 6
 
     entry = Entry.read(COMMITTED / "mujoco-state" / "afscq")
     (maze,) = [run for run in entry.runs if run.dataset == "af/point-maze/diverse-v0"]

@@ -21,6 +21,7 @@ _ENTRIES = (
     _Entry("PointMaze", "af_envs.mazes.env:PointMaze", 100),
     _Entry("PointMazeThin", "af_envs.mazes.env:PointMazeThin", 100),
     _Entry("MomentumMaze", "af_envs.mazes.momentum:MomentumMaze", 150, frame_stack=4),
+    _Entry("DecoyMaze", "af_envs.mazes.decoys:DecoyMaze", 100),
     _Entry("Hopper", "af_envs.robots.locomotion:Hopper", 1000),
     _Entry("HalfCheetah", "af_envs.robots.locomotion:HalfCheetah", 1000),
     _Entry("Walker2d", "af_envs.robots.locomotion:Walker2d", 1000),

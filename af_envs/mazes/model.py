@@ -10,10 +10,10 @@ BORDER = 0.4
 _MARKER_RADIUS = 0.45
 
 
-def maze_xml(inner_walls: Array, gain: float = SUBSTEPS) -> str:
+def maze_xml(inner_walls: Array, gain: float = SUBSTEPS, decoys: tuple[palette.Colour, ...] = ()) -> str:
     """The default gain, mass / timestep, reaches the wanted velocity in one substep.
 
-    No momentum then carries over, and position alone is Markov.
+    No momentum then carries over, and position alone is Markov. Decoys are markers to be drawn.
     """
     low, high, middle = -1.0, SIDE + 1, SIDE / 2
     outer_walls = [
@@ -26,6 +26,13 @@ def maze_xml(inner_walls: Array, gain: float = SUBSTEPS) -> str:
         f'<geom type="box" pos="{(x0 + x1) / 2} {(y0 + y1) / 2} 0" '
         f'size="{(x1 - x0) / 2} {(y1 - y0) / 2} 0.5" rgba="{palette.rgba(palette.WALL)}"/>'
         for (x0, y0), (x1, y1) in [*outer_walls, *inner_walls]
+    )
+    markers = "".join(
+        '<body><joint type="slide" axis="1 0 0"/><joint type="slide" axis="0 1 0"/>'
+        '<inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>'
+        f'<site type="cylinder" pos="0 0 {0.9 - number / 50}" size="{_MARKER_RADIUS} 0.005" '
+        f'rgba="{palette.rgba(colour)}"/></body>'
+        for number, colour in enumerate(decoys)
     )
     return f"""
 <mujoco model="af-point-maze">
@@ -51,6 +58,7 @@ def maze_xml(inner_walls: Array, gain: float = SUBSTEPS) -> str:
       <geom type="sphere" size="{BALL_RADIUS}" mass="1"/>
       <site type="cylinder" pos="0 0 1" size="{_MARKER_RADIUS} 0.05" rgba="{palette.rgba(palette.AGENT)}"/>
     </body>
+    {markers}
   </worldbody>
   <actuator><velocity joint="x"/><velocity joint="y"/></actuator>
 </mujoco>"""

@@ -14,16 +14,16 @@ def clones(diverse: Task) -> Task:
     return replace(diverse, mix="clones", diversity=0.0)
 
 
-def from_pixels(task: Task, steps: int, frame_stack: int = 1) -> Task:
+def from_pixels(task: Task, steps: int, frame_stack: int = 1, **picture: int) -> Task:
     """The first steps of the same trajectories, as frames."""
     return replace(
         task,
         name=f"{task.name}-pixels",
         env_id=task.env_id.replace("-v", "Pixels-v"),
-        env_options={"frame_stack": frame_stack},
+        env_options={"frame_stack": frame_stack, **picture},
         steps=steps,
     )
 
 
-def with_pixels(tasks: list[Task], steps: int, frame_stack: int = 1) -> list[Task]:
-    return [*tasks, *(from_pixels(task, steps, frame_stack) for task in tasks)]
+def with_pixels(tasks: list[Task], steps: int, frame_stack: int = 1, **picture: int) -> list[Task]:
+    return [*tasks, *(from_pixels(task, steps, frame_stack, **picture) for task in tasks)]

@@ -22,6 +22,7 @@ _POINT_MAZE = Task(
 _POINT_MAZE_THIN = replace(
     _POINT_MAZE, name="point-maze-thin", env_id="AF/PointMazeThin-v0", seed=4, best_return=0.78592
 )
+_DECOY_MAZE = replace(_POINT_MAZE, name="decoy-maze", env_id="AF/DecoyMaze-v0", seed=6, label_budget=64)
 _MOMENTUM_MAZE = replace(
     _POINT_MAZE,
     name="momentum-maze",
@@ -38,5 +39,6 @@ TASKS = [
     *with_pixels(mixes(_POINT_MAZE, single="tourist"), steps=20_000),
     *with_pixels(mixes(_POINT_MAZE_THIN, single="tourist"), steps=20_000),
     *with_pixels(mixes(_MOMENTUM_MAZE, single="tourist"), steps=50_000, frame_stack=4),
+    *with_pixels(mixes(_DECOY_MAZE, single="tourist"), steps=20_000, image_size=48),
     replace(from_pixels(_POINT_MAZE, steps=20_000), mix="distracted", env_options={"distraction": 0.5}),
 ]

@@ -1,0 +1,94 @@
+"""Which of the moving things is the agent?
+
+Other balls walk the point maze as randomly chosen demonstrators would, so nothing in how one ball moves
+gives it away. Only the agent's moves depend on who demonstrates, or on the action.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from af_envs import palette
+from af_envs.arrays import Array
+from af_envs.backgrounds import Blotches
+from af_envs.camera import Camera
+from af_envs.mazes.env import PointMaze
+from af_envs.mazes.geometry import SIDE
+from af_envs.mazes.model import maze_xml
+from af_envs.physics import mujoco
+
+_SCENES = 2**31
+
+
+class DecoyMaze(PointMaze):
+    """The decoys and the background follow from the time and from a scene's number, which the state holds."""
+
+    def __init__(self, decoys: int = 5, **options: Any) -> None:
+        if not isinstance(decoys, int | np.integer) or not 0 <= decoys <= len(palette.DECOYS):
+            raise ValueError(f"decoys must be an integer from 0 to {len(palette.DECOYS)}, not {decoys!r}")
+        super().__init__(**options)
+        if not self.pixels:
+            self.observation_space = gym.spaces.Box(0.0, SIDE, (2 + 2 * int(decoys),), np.float32)
+        self._decoys, self._rehearsal = int(decoys), PointMaze()
+        stage = mujoco.MjModel.from_xml_string(maze_xml(self.walls, decoys=palette.DECOYS[:decoys]))
+        self._camera = Camera(stage, "observer")
+        self._scene: _Scene | None = None
+
+    def _restart(self) -> None:
+        super()._restart()
+        self.data.userdata[0] = self.np_random.integers(_SCENES)
+
+    def _state_at(self, place: Array) -> Array:
+        state = super()._state_at(place)
+        state[-1] = self.data.userdata[0]
+        return state
+
+    def state_observation(self) -> Array:
+        return self._places().astype(np.float32)
+
+    def _draw(self, size: int) -> Array:
+        frame = self._camera.draw(self._places(), size)
+        background = self._current_scene().background.picture(self.data.time, size)
+        return np.where((frame == palette.FLOOR).all(axis=2, keepdims=True), background, frame)
+
+    def _places(self) -> Array:
+        return np.concatenate([self.data.qpos, *self._current_scene().places(round(self.data.time))])
+
+    def _current_scene(self) -> "_Scene":
+        number = int(self.data.userdata[0]) % _SCENES
+        if self._scene is None or self._scene.number != number:
+            self._scene = _Scene(number, self._decoys, self._rehearsal)
+        return self._scene
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_scene": None}  # it holds generators, and is rebuilt from its number
+
+
+class _Scene:
+    def __init__(self, number: int, decoys: int, rehearsal: PointMaze) -> None:
+        backdrop, *own = np.random.default_rng(number).spawn(1 + decoys)
+        self.number, self.background = number, Blotches(backdrop)
+        self._walks, self._so_far = [_walk(rehearsal, rng) for rng in own], list[list[Array]]()
+
+    def places(self, time: int) -> list[Array]:
+        while len(self._so_far) <= time:
+            self._so_far.append([next(walk) for walk in self._walks])
+        return self._so_far[time]
+
+
+def _walk(maze: PointMaze, rng: np.random.Generator) -> Iterator[Array]:
+    """When one demonstrator's episode would end, another takes the ball over where it is."""
+    drivers, state = list(maze.demonstrators().values()), None
+    while True:
+        driver = drivers[rng.integers(len(drivers))]
+        start = driver.begin(rng)
+        state = start if state is None else state
+        for _ in range(driver.max_steps):
+            yield maze.positions(state)
+            maze.set_state(state)
+            arrived = maze.advance(driver.act(state, rng)).terminated
+            state = maze.get_state()
+            if arrived:
+                break

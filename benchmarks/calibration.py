@@ -11,7 +11,8 @@ from scipy.stats import binom
 from af_agents import make_agent
 from af_agents.algorithms.afscq import Pipeline
 from af_agents.algorithms.afscq_probed import Prober
-from af_agents.planning.agent import embed
+from af_agents.common.transitions import Transitions
+from af_agents.encoders.encode import encoded
 from af_agents.training.context import seeded
 from af_bench.evaluation.testbed import Attempt, open_testbed
 from af_bench.metrics.reachability import recall_of, sampled_sources
@@ -24,11 +25,9 @@ SETTINGS = make_agent("afscq-probed").settings
 
 def calibrations(testbed, seed):
     """For each: its true false-positive share, or NaN if it abstained; its recall; and its probes."""
+    transitions = Transitions.of(testbed.data, encoded(testbed.data, SETTINGS, seed)[1])
     with seeded(seed) as rng:
-        _, transitions, nodes = embed(testbed.data, SETTINGS, seed, rng)
-        pipeline = Pipeline(
-            SETTINGS, testbed.data, grounding_for(testbed, None, 0, seed), transitions, nodes, rng
-        )
+        pipeline = Pipeline(SETTINGS, testbed.data, grounding_for(testbed, None, 0, seed), transitions, rng)
         prober = Prober(pipeline, transitions, SETTINGS)
     latents, sources, truth, reachable = transitions.latents, sampled_sources(testbed, seed), {}, {}
 
@@ -49,7 +48,7 @@ def calibrations(testbed, seed):
         graph = pipeline.graph(prober.certificate(grounding, np.random.default_rng([seed, repeat])))
         outcomes = [realised(*edge) for edge in graph.certified_rows().tolist()]
         starts, ends = graph.edges_from(latents[sources])
-        accepted = {source: nodes.rows[ends[starts == place]] for place, source in enumerate(sources)}
+        accepted = {source: graph.nodes.rows[ends[starts == place]] for place, source in enumerate(sources)}
         recall = recall_of(testbed, accepted, np.random.default_rng(seed))
         yield 1 - np.mean(outcomes) if outcomes else np.nan, recall, grounding.probes_used
 

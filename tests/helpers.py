@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium as gym
@@ -24,7 +25,7 @@ def without(*packages):
     """
 
 
-WITHOUT_EXTRA = without("torch", "faiss", "safetensors", "stable_baselines3")
+WITHOUT_EXTRA = without("torch", "safetensors", "stable_baselines3")
 
 
 def python(*parts, check=True, **environment):
@@ -64,6 +65,12 @@ def data_of(episodes, rewards=None, terminated=False):
         demonstrator_ids=np.zeros(len(last), dtype=int),
         episode_bounds=bounds,
     )
+
+
+def shuffled(data):
+    """The same episodes, with their demonstrators dealt out at random."""
+    owners = np.random.default_rng(0).permutation(data.demonstrator_ids[data.episode_bounds[:-1]])
+    return replace(data, demonstrator_ids=owners[data.episode_ids])
 
 
 def fully_labelled(data, actions, count):

@@ -33,7 +33,7 @@ def test_the_baselines_need_no_stable_baselines3_and_the_model_free_ones_no_plan
         for name, settings in {"iql": {"critic_steps": 5}, "bco": {"inverse_steps": 5}}.items():
             fitted(name, testbed, policy_steps=5, **settings).save("agent")
             af_agents.load_agent("agent").act(testbed.data.observations[0])
-        planners = "af_agents.planning", "af_agents.reachability", "faiss"
+        planners = "af_agents.planning", "af_agents.reachability"
         print([name for name in sys.modules if name.startswith(planners)])
         fitted("afscq", testbed)
 

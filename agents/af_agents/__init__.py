@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from af_agents.common.checkpoint import storable
-from af_agents.errors import AgentError, GraphWarning, NotIdentifiableWarning
+from af_agents.errors import AgentError, GraphWarning, NotIdentifiableWarning, UnusedSettingWarning
 from af_agents.interface import (
     Agent,
     Auditable,
@@ -34,6 +34,7 @@ __all__ = [
     "Reporting",
     "Resettable",
     "Saveable",
+    "UnusedSettingWarning",
     "agent_names",
     "device",
     "load_agent",

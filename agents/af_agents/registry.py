@@ -21,14 +21,20 @@ _BUILT_IN = {
     "nocert": "NoCert",
     "nn": "NearestNeighbour",
     "bco": "BCO",
+    "bco-best": "BestBCO",
+    "bc-labels": "LabelsBC",
+    "idm-iql": "InverseIQL",
+    "lapo": "LAPO",
+    "laom": "LAOM",
     "scql": "SCQL",
     "bc": "BC",
+    "bc-best": "BestBC",
     "iql": "IQL",
     "cql": "CQL",
     "random": "Uniform",
 }
 # Their classes say so too, but importing those takes torch, which a verifier may lack.
-SEE_ACTIONS = ("scql", "bc", "iql", "cql")
+SEE_ACTIONS = ("scql", "bc", "bc-best", "iql", "cql")
 
 
 def agent_names() -> list[str]:

@@ -15,18 +15,23 @@ from af_bench.evaluation.testbed import open_testbed
 from helpers import fitted, python
 
 QUICK = {
-    "encoder_steps": 10,
-    "model_steps": 20,
-    "inverse_steps": 20,
+    "encoder_steps": 5,
+    "model_steps": 8,
+    "inverse_steps": 4,
     "critic_steps": 60,
     "policy_steps": 20,
     "ensemble": 2,
     "max_nodes": 300,
 }
 WORLDS = ("grid-slip", "point-maze", "grid-slip-pixels", "reacher")
-CASES = [
-    (name, world) for name in agent_names() for world in WORLDS if name != "afscq-diverse" or "grid" in world
-]
+# Those that are only other settings of one agent are run on one world each.
+ALIKE = ("bc-best", "bco-best", "nocert", "nn")
+CASES = [(name, world) for name in agent_names() if name not in ALIKE for world in WORLDS]
+CASES += zip(ALIKE, WORLDS, strict=True)
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::af_agents.UnusedSettingWarning", "ignore::af_agents.NotIdentifiableWarning"
+)
 
 
 def quickly_fitted(name, testbed, seed=0):

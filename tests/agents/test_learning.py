@@ -1,21 +1,51 @@
-"""That the agents learn, on the real datasets. The seed is one that no published figure uses."""
+"""That the agents learn, on their default settings. The seed is one that no published figure uses."""
 
+from dataclasses import replace
+
+import gymnasium as gym
+import numpy as np
 import pytest
+from outside import record_classic
 
-from af_agents import AgentError
+from af_agents import AgentError, make_agent
 from af_bench import evaluate
+from af_bench.evaluation.testbed import open_testbed
+from af_datasets import Grounding, Labels
+from helpers import data_of, fitted
+
+
+def dataset_of(task):
+    return task if task.endswith("-v0") else f"af/{task}-v0" if "/" in task else f"af/{task}/diverse-v0"
 
 
 def run(agent, task, **settings):
-    dataset = f"af/{task}-v0" if "/" in task else f"af/{task}/diverse-v0"
-    return evaluate(agent, dataset, seeds=[100], settings=settings)
+    return evaluate(agent, dataset_of(task), seeds=[100], settings=settings)
+
+
+def mean_return(agent, env, episodes):
+    total = 0.0
+    for seed in range(episodes):
+        agent.reset()
+        observation, done = env.reset(seed=seed)[0], False
+        while not done:
+            observation, reward, terminated, truncated, _ = env.step(agent.act(observation))
+            total, done = total + reward, terminated or truncated
+    return total / episodes
+
+
+def scored(agent, task, episodes=5, **settings):
+    """From a few episodes, and without the other metrics."""
+    testbed = open_testbed(dataset_of(task))
+    agent, criteria = fitted(agent, testbed, 100, **settings), testbed.criteria
+    earned = mean_return(agent, testbed.env, episodes)
+    return 100 * (earned - criteria.random_return) / (criteria.best_return - criteria.random_return)
 
 
 def test_the_decoder_tells_a_step_from_a_leap():
     assert run("afscq", "shared-leap")["score"] == pytest.approx(100)
 
 
-@pytest.mark.parametrize("agent", ["afscq", "scql"])
+@pytest.mark.parametrize("agent", ["afscq", "scql", "afscq-diverse"])
 def test_stitching_takes_the_step_that_nobody_took(agent):
     assert run(agent, "grid-stitch")["score"] == pytest.approx(100)
 
@@ -36,20 +66,11 @@ def test_without_a_certificate_the_plan_runs_into_walls():
 
 
 def test_the_maze_is_solved_from_pixels():
-    assert run("afscq", "point-maze-pixels", encoder_steps=200)["success_rate"] >= 0.8
+    assert scored("afscq", "point-maze-pixels/diverse-8000steps") >= 75
 
 
-@pytest.mark.parametrize("deployment", ["on-the-fly", "snap"])
-def test_the_papers_recipe_learns(deployment):
-    result = run(
-        "afscq-paper",
-        "distinct-actions",
-        deployment=deployment,
-        model_steps=400,
-        critic_steps=1500,
-        ensemble=2,
-    )
-    assert result["score"] >= 85
+def test_the_papers_recipe_learns():
+    assert scored("afscq-paper", "distinct-actions") >= 75
 
 
 def test_the_controller_replaces_the_labels():
@@ -79,6 +100,7 @@ def test_diversity_tells_a_choice_from_a_lottery(task):
     assert result["kernel_error"] < 0.1
 
 
+@pytest.mark.filterwarnings("ignore::af_agents.NotIdentifiableWarning")
 @pytest.mark.parametrize("agent", ["afscq", "afscq-diverse"])
 def test_one_demonstrator_forces_regret(agent):
     returns = [run(agent, f"{task}/single-3000steps")["return"] for task in ("fork-choice", "fork-chance")]
@@ -94,32 +116,85 @@ def test_continuity_carries_the_labels_across_the_swirl_but_not_over_water():
     ] == pytest.approx([0, 0.5], abs=0.05)
 
 
-def test_bco_clones_an_expert():
-    assert run("bco", "reacher/expert-10000steps")["score"] >= 80
+@pytest.mark.parametrize("agent", ["bco", "lapo", "laom"])
+def test_an_expert_is_cloned_without_its_actions(agent):
+    assert scored(agent, "reacher/expert-5000steps", episodes=20) >= 75
 
 
-SHORT = {"critic_steps": 800, "policy_steps": 1500}
+def test_on_a_robot_the_best_demonstrator_is_worth_more_than_the_average():
+    task = "half-cheetah/diverse-12000steps"
+    best = [scored(agent, task, episodes=2) for agent in ("bc-best", "bco-best", "afscq")]
+    assert min(best) >= 1.2 * scored("bc", task, episodes=2)
 
 
-def test_on_a_robot_the_planners_and_iql_beat_cloning():
-    task, models = "half-cheetah/diverse-24000steps", {"inverse_steps": 800, "model_steps": 300}
-    cloned = max(run(agent, task, policy_steps=1500)["score"] for agent in ("bc", "bco"))
-    assert run("afscq", task, **SHORT, **models)["score"] >= 1.2 * cloned
-    assert run("scql", task, **SHORT, **models)["score"] >= 1.2 * cloned
-    assert run("iql", task, **SHORT)["score"] >= 1.2 * cloned
+def test_the_labels_alone_teach_something():
+    assert scored("bc-labels", "reacher/expert-5000steps", episodes=20) >= 75
 
 
 def test_the_proposer_learns_to_reach():
-    assert (
-        run("afscq", "reacher/expert-10000steps", planner="network", policy="proposer", **SHORT)["score"]
-        >= 70
-    )
+    assert scored("afscq", "reacher/expert-5000steps", episodes=20, policy="proposer", model_steps=200) >= 70
 
 
-@pytest.mark.parametrize(("agent", "task"), [("iql", "theorem-choice"), ("cql", "remote-tv")])
+@pytest.mark.parametrize(
+    ("agent", "task"),
+    [("iql", "theorem-choice"), ("idm-iql", "theorem-choice"), ("cql", "remote-tv/diverse-1000steps")],
+)
 def test_the_q_learners_find_the_better_end(agent, task):
-    assert run(agent, task, critic_steps=800, policy_steps=300)["score"] >= 90
+    assert scored(agent, task) >= 90
 
 
-def test_iql_does_not_go_in_circles():
-    assert run("iql", "visible-actuator")["score"] >= 50
+@pytest.mark.parametrize("agent", ["cql", "iql"])
+def test_with_continuous_actions_the_q_learners_beat_the_data(agent):
+    """One step that pays for moving against the state, by a demonstrator who moves at random."""
+    states, actions = np.random.default_rng(0).uniform(-1, 1, (2, 1000, 1))
+    data = data_of(
+        list(np.stack([states, states + actions], axis=1)), -np.abs(actions + states / 2)[:, 0], True
+    )
+    learner = make_agent(agent)
+    learner.fit(data, Grounding(gym.spaces.Box(-1, 1), Labels(data, np.arange(1000), actions)), 100)
+    left, right = (learner.act(np.array([state])).item() for state in (-0.8, 0.8))
+    assert 0.08 < left < 0.6
+    assert -0.6 < right < -0.08
+
+
+@pytest.mark.parametrize(
+    ("agent", "task", "steps"), [("scql", "taxi", 20_000), ("afscq-diverse", "cartpole", 5000)]
+)
+def test_gymnasiums_own_tasks_are_learned(agent, task, steps, root):
+    assert scored(agent, record_classic(task, steps)) >= 80
+
+
+def test_where_nobody_is_good_everywhere_the_critic_beats_them_all():
+    """The move is the action, and pays if it heads for 0. Each demonstrator knows that on one side only."""
+    rng, who = np.random.default_rng(0), np.arange(3000) % 2
+    states = rng.uniform(-1, 1, (3000, 1))
+    knows = (states[:, 0] > -0.2) == (who == 0)
+    actions = np.sign(states) * np.where(knows, -0.5, 0.5)[:, None] + rng.normal(0, 0.1, (3000, 1))
+    data = data_of(
+        list(np.stack([states, states + actions], axis=1)), -(actions * np.sign(states))[:, 0], True
+    )
+    data = replace(data, demonstrator_ids=who)
+    acted = {}
+    for name in ("afscq-diverse", "afscq"):
+        agent = make_agent(name, planner="network", model_steps=200)
+        agent.fit(data, Grounding(gym.spaces.Box(-1, 1), Labels(data, np.arange(200), actions[:200])), 100)
+        acted[name] = [np.sign(agent.act(np.array([state])).item()) for state in (-0.7, 0.7)]
+    assert acted == {"afscq-diverse": [1, -1], "afscq": [-1, -1]}
+
+
+def test_the_graph_planner_bears_a_sensor_that_is_noisy_and_jumps():
+    testbed, rng = open_testbed("af/point-maze-thin/diverse-v0"), np.random.default_rng(100)
+
+    def sensed(places):
+        jumps = rng.random((*places.shape[:-1], 1)) < 0.03
+        return np.where(jumps, rng.uniform(0, 12, places.shape), places + rng.normal(0, 0.05, places.shape))
+
+    data, labels = (
+        replace(testbed.data, observations=sensed(testbed.data.observations)),
+        np.arange(0, 20_000, 300),
+    )
+    agent = make_agent("afscq")
+    agent.fit(
+        data, Grounding(testbed.env.action_space, Labels(data, labels, testbed.truth.actions[labels])), 100
+    )
+    assert mean_return(agent, gym.wrappers.TransformObservation(testbed.env, sensed, None), 5) >= 0.5

@@ -15,6 +15,7 @@ from af_agents.planning.graph.value_iteration import dead_end_value, exact_criti
 from af_agents.planning.network.critic import lambda_returns
 from af_agents.reachability.certificates import Certificate, Witness, conformal_threshold
 from af_agents.reachability.graph import Graph
+from af_agents.reachability.neighbours import Exhaustive, Neighbours
 from af_agents.reachability.nodes import Nodes
 from af_agents.training.networks import MLP
 from af_agents.training.policies import DeterministicPolicy
@@ -51,8 +52,8 @@ def test_too_few_scores_for_delta_is_an_error():
 def test_delta_bounds_false_negatives_on_fresh_episodes(delta):
     rng = np.random.default_rng(0)
     known, fresh = transitions_of(load_arrays("af/point-maze/diverse-v0")).split(0.3, rng)
-    data, nodes = load_arrays("af/point-maze/diverse-v0"), Nodes.spread_over(known, 1, rng, 999)
-    pipeline = Pipeline(AFSCQSettings(delta=delta), data, Grounding.absent(data), known, nodes, rng)
+    data = load_arrays("af/point-maze/diverse-v0")
+    pipeline = Pipeline(AFSCQSettings(delta=delta), data, Grounding.absent(data), known, rng)
     certificate = pipeline.certificate()
     assert delta / 3 < 1 - certificate.accepts(fresh.states, fresh.next_states).mean() <= delta + 0.02
 
@@ -127,6 +128,21 @@ def test_sweeping_only_what_rose_finds_plain_value_iterations_values(seed, termi
         lambda values: graph.best_values(rewards + 0.9 * values[targets], dead_end), len(graph.nodes)
     )
     assert critic.onward == pytest.approx(0.9 * plain, abs=1e-5)
+
+
+@given(seed=st.integers(0, 99), count=st.integers(1, 40), k=st.integers(1, 50))
+def test_exhaustive_search_gives_the_nearest_in_order(seed, count, k):
+    points, queries = np.split(np.random.default_rng(seed).normal(size=(count + 5, 3)), [count])
+    assert np.array_equal(
+        Exhaustive(points).search(queries, k)[1], cdist(queries, points).argsort(axis=1)[:, :k]
+    )
+
+
+def test_approximate_retrieval_copes_with_repeated_points_and_no_queries():
+    points = np.eye(12)[np.arange(3000) % 3]
+    index = Neighbours(points)
+    assert not index.distances(points[:6], 4).any()
+    assert index.nearest(points[:0], 4).shape == (0, 4)
 
 
 def test_approximate_retrieval_finds_most_true_neighbours():

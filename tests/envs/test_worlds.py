@@ -158,3 +158,22 @@ def test_the_experts_solve_their_tasks(robot):
 
 def test_the_shipped_weights_are_small():
     assert 0 < sum(path.stat().st_size for path in WEIGHTS.rglob("*.npz")) < 10e6
+
+
+def test_decoys_ignore_the_action_and_the_agent_ignores_them():
+    seen = []
+    for env_id, action in (("DecoyMaze", [1, 0]), ("DecoyMaze", [0, 1]), ("PointMaze", [1, 0])):
+        env = gym.make(f"af_envs:AF/{env_id}-v0")
+        env.reset(seed=4)
+        seen.append(np.array([env.step(np.array(action))[0] for _ in range(60)]))
+    assert np.array_equal(seen[0][:, 2:], seen[1][:, 2:])
+    assert np.array_equal(seen[0][:, :2], seen[2])
+    moves = np.abs(np.diff(seen[0][:, 2:], axis=0))
+    assert moves.max() <= 1.1
+    assert moves.mean(axis=0).min() > 0.1
+
+
+@pytest.mark.parametrize("decoys", [-1, 8, 2.5])
+def test_an_impossible_number_of_decoys_is_refused(decoys):
+    with pytest.raises(ValueError, match="decoys must be"):
+        gym.make("af_envs:AF/DecoyMaze-v0", decoys=decoys)

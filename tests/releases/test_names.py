@@ -13,7 +13,7 @@ RELEASED = {
     "af_datasets.types": "Action ActionFreeData Array Batch Grounding GroundingError Labels Observations",
     "af_agents": "Agent AgentError Auditable Encoding GraphWarning Labelling NotIdentifiableWarning "
     "Reporting Resettable Saveable agent_names load_agent make_agent min_volume sufficiently_scattered "
-    "FallingBack device log",
+    "FallingBack UnusedSettingWarning device log",
     "af_agents.torch_data": "TransitionDataset",
     "af_bench": "BenchError BenchWarning evaluate open_task suite_tasks",
     "af_bench.cli": "main",

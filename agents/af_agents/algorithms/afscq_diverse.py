@@ -1,34 +1,69 @@
-"""`afscq-diverse`: an outcome is a choice only where the demonstrators' differences show it to be one."""
+"""`afscq-diverse`: both papers in one method. Demonstrator diversity says what is a choice, where it can.
 
-from dataclasses import dataclass
+Where it cannot, the certificate of `afscq` does.
+"""
+
+import warnings
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import Field
 
+from af_agents.algorithms.afscq import AFSCQSettings, Pipeline
 from af_agents.common.action_spaces import DiscreteActions, actions_of
 from af_agents.common.checkpoint import storable
+from af_agents.common.diversity import diversity
 from af_agents.common.transitions import Transitions
 from af_agents.dynamics.decoders import RidgeDecoder
-from af_agents.errors import AgentError
+from af_agents.encoders.encode import Encoder, encoded
+from af_agents.errors import NotIdentifiableWarning
 from af_agents.identify.alignment import align, anchor
 from af_agents.identify.sites import SurveySettings, survey
-from af_agents.planning.agent import Plan, Planner
-from af_agents.planning.graph.tabular import TablePlan, outcome_weights
-from af_agents.planning.settings import PlannerSettings
-from af_agents.reachability.nodes import Nodes
+from af_agents.planning.agent import AnyPlan, Planner
+from af_agents.planning.graph.tabular import TablePlan, certified_weights, outcome_weights
+from af_agents.planning.network.critic import EdgeValues, edge_weights
+from af_agents.planning.network.plan import NetworkPlan
+from af_agents.planning.network.switching import switching_gain
+from af_agents.reachability.graph import Graph
+from af_agents.reachability.successor_graph import SuccessorGraph
 from af_datasets.types import ActionFreeData, Array, Grounding
 
 
-class DiverseSettings(SurveySettings, PlannerSettings):
+class DiverseSettings(SurveySettings, AFSCQSettings):
     spacing: float = Field(default=0.5, ge=0)
+    delta: float | None = Field(default=0.3, gt=0, lt=1)  # its nodes are sparser, and have no edges to spare
     prior: float = Field(default=16.0, ge=0)
+    least_gain: float = 0.2
+    patchwork_temperature: float = Field(default=0.7, gt=0)
+
+
+class DiversePipeline(Pipeline):
+    _settings: DiverseSettings
+    _gain = 0.0
+
+    def plan(self, graph: Graph | SuccessorGraph) -> AnyPlan:
+        plan = super().plan(graph)
+        if not isinstance(plan, NetworkPlan):
+            return plan
+        return replace(plan, findings={"switching_gain": self._gain, "patchwork": self._is_patchwork()})
+
+    def edge_weights(self, graph: SuccessorGraph, critic: EdgeValues) -> Array:
+        """Where nobody is good everywhere, the ranking is dropped, and the critic alone picks the steps."""
+        settings = self._settings
+        self._gain = switching_gain(self._data, self._transitions, critic.td_errors, self._rng)
+        if self._is_patchwork():
+            settings = settings.model_copy(update={"focus": 0, "temperature": settings.patchwork_temperature})
+        return edge_weights(graph, critic, self._data, settings)
+
+    def _is_patchwork(self) -> bool:
+        return self._gain >= self._settings.least_gain
 
 
 @storable
 @dataclass(frozen=True)
 class IdentifiedPlan(TablePlan):
     shares: Array  # (transition, action)
-    no_choice: float  # the share of transitions at sites where the demonstrators do not differ
+    no_choice: float  # the share of transitions at sites where diversity shows no choice
     unanchored: float  # and in components without a label
 
     def summary(self) -> dict[str, float]:
@@ -42,54 +77,87 @@ class DiverseAFSCQ(Planner[DiverseSettings]):
     name = "afscq-diverse"
     defaults = DiverseSettings()
 
+    def fit_encoder(self, data: ActionFreeData, grounding: Grounding, seed: int) -> tuple[Encoder, Array]:
+        settings = self.settings
+        if settings.encoder == "auto" and data.observations.ndim == 4 and data.frame_stack == 1:
+            settings = settings.model_copy(update={"encoder": "demonstrator"})
+        return encoded(data, settings, seed, grounding)
+
     def plan(
+        self, data: ActionFreeData, grounding: Grounding, transitions: Transitions, rng: np.random.Generator
+    ) -> AnyPlan:
+        actions = actions_of(grounding.action_space)
+        pipeline = DiversePipeline(self.settings, data, grounding, transitions, rng)
+        if isinstance(actions, DiscreteActions) and not pipeline.retrieval.with_networks:
+            return self._identified(pipeline, data, grounding, transitions, actions, rng)
+        if not diversity(transitions, data.demonstrator_ids).any():
+            _warn_of_no_signal()
+        return pipeline.plan(pipeline.graph(pipeline.certificate()))
+
+    def _identified(
         self,
+        pipeline: Pipeline,
         data: ActionFreeData,
         grounding: Grounding,
         transitions: Transitions,
-        nodes: Nodes,
+        actions: DiscreteActions,
         rng: np.random.Generator,
-    ) -> Plan:
-        settings, actions = self.settings, actions_of(grounding.action_space)
-        if not isinstance(actions, DiscreteActions):
-            raise AgentError(
-                f"afscq-diverse identifies a few discrete actions, not {grounding.action_space}: use afscq."
-            )
+    ) -> IdentifiedPlan:
+        settings, nodes = self.settings, pipeline.retrieval.nodes
         decoder, labels = RidgeDecoder.from_labels(transitions, grounding), grounding.labels
 
         # Factorise each site's next-state distributions into kernels and the demonstrators' policies.
-        surveyed = survey(
-            transitions,
-            data.demonstrator_ids,
-            actions.count,
-            settings.significance,
-            settings.region_size,
-            rng,
-        )
+        surveyed = survey(transitions, data.demonstrator_ids, actions.count, settings, rng)
 
         # Align the latent actions from site to site, and anchor them to the real ones with the labels.
-        alignment = align(surveyed, transitions, actions.count)
+        alignment, taken = align(surveyed, transitions, actions.count), actions.to_vectors(labels.actions)
         guesses = np.eye(actions.count)[decoder.vectors(transitions.states, transitions.moves).argmax(axis=1)]
-        shares = anchor(alignment, labels.transitions, actions.to_vectors(labels.actions), guesses)
+        shares, differs = anchor(alignment, labels.transitions, taken, guesses), alignment.components >= 0
+        identified = differs | surveyed.is_well_attended(actions.count)
+        if not surveyed.shows_diversity(settings.significance):
+            _warn_of_no_signal()
+            identified[:] = False
 
-        # Plan by backing up expectations under those kernels.
+        # Demonstrators who are not scattered give kernels with more chance in them than the world has.
+        tested = (differs & transitions.moves.any(axis=1))[labels.transitions]
+        at = labels.transitions[tested]
+        if labels_refute(shares[at], guesses[at], taken[tested], settings.significance):
+            identified[:] = False
+
+        # Elsewhere a move counts as chosen, as for afscq, and so does any edge that the certificate accepts.
+        shares[~identified] = guesses[~identified]
         # Kernels identified on a region hold for its states. One finite state says nothing of another.
         weights = outcome_weights(nodes, transitions, shares, 0 if surveyed.finite else settings.prior, rng)
-        plan = TablePlan.solve(nodes, weights, transitions, actions, settings.discount, decoder)
+        if not identified.all():
+            graph = pipeline.graph(pipeline.certificate())
+            assert isinstance(graph, Graph)
+            votes = np.bincount(nodes.snap(transitions.states), np.where(identified, -1, 1), len(nodes))
+            weights += certified_weights(graph, votes > 0, weights, decoder)
 
-        # Without a choice, a node is worth what the demonstrators got there; the fallback imitates them.
-        no_choice = alignment.components < 0
-        votes = np.bincount(nodes.snap(transitions.states), np.where(no_choice, 1, -1), len(nodes))
-        plan.aims[votes > 0] = -1
-        unanchored = ~no_choice & ~np.isin(alignment.components, alignment.components[labels.transitions])
+        # Plan by backing up expectations under all those kernels.
+        plan = TablePlan.solve(nodes, weights, transitions, actions, settings.discount, decoder)
+        unanchored = differs & ~np.isin(alignment.components, alignment.components[labels.transitions])
         return IdentifiedPlan(
             **vars(plan),
             shares=shares,
-            no_choice=float(no_choice.mean()),
+            no_choice=float(1 - (differs & identified).mean()),
             unanchored=float(unanchored.mean()),
         )
 
-    def latent_actions(self) -> Array:
+    def latent_actions(self) -> Array | None:
         plan = self.fitted.plan
-        assert isinstance(plan, IdentifiedPlan)
-        return plan.shares
+        return plan.shares if isinstance(plan, IdentifiedPlan) else None
+
+
+def labels_refute(shares: Array, guesses: Array, taken: Array, significance: float) -> bool:
+    """Whether every labelled move was its action's typical one, and the kernels make that too unlikely."""
+    return bool((guesses == taken).all() and (shares * taken).sum(axis=1).prod() < significance)
+
+
+def _warn_of_no_signal() -> None:
+    warnings.warn(
+        "The demonstrator ids carry no signal, so afscq-diverse cannot tell a choice from luck. It relies on "
+        "the certificate, as afscq does.",
+        NotIdentifiableWarning,
+        stacklevel=2,
+    )

@@ -16,6 +16,8 @@ class PaperAFSCQ(AFSCQ):
         # 4. The graph of the k nearest nodes that pass it.
         planner="graph",
         k=64,
+        max_nodes=200_000,
+        max_candidates=1_600_000,
         # 5. Q(z, z') regresses on r(z, z') + discount max Q(z', z''): planning/graph/neural_critic.py.
         value="neural",
         discount=0.9,

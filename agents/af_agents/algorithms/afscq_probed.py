@@ -24,7 +24,6 @@ from af_agents.planning.network.plan import NetworkPlan
 from af_agents.reachability.certificates import Certificate, within
 from af_agents.reachability.graph import Graph
 from af_agents.reachability.neighbours import Neighbours
-from af_agents.reachability.nodes import Nodes
 from af_datasets.types import ActionFreeData, Array, Grounding
 
 _SHORTEST = 0.5  # in steps
@@ -144,17 +143,17 @@ class ProbedAFSCQ(Planner[ProbedSettings]):
     name = "afscq-probed"
     defaults = ProbedSettings()
     probes_wanted = 500
+    read_after_fit = ("horizon", "concentration")
 
     def plan(
         self,
         data: ActionFreeData,
         grounding: Grounding,
         transitions: Transitions,
-        nodes: Nodes,
         rng: np.random.Generator,
     ) -> AnyPlan:
         settings, budget = self.settings, grounding.probes_left
-        pipeline = Pipeline(settings, data, grounding, transitions, nodes, rng)
+        pipeline = Pipeline(settings, data, grounding, transitions, rng)
         certificate = Prober(pipeline, transitions, settings).certificate(grounding, rng)
         if certificate.threshold < 0:
             warnings.warn(

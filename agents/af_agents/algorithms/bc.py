@@ -1,13 +1,10 @@
 """`bc`: behavioural cloning of every true action. The policy minimises the mean of |π(s) - a|²."""
 
-from pydantic import Field
-
-from af_agents.model_free.agent import Learned, ModelFreeAgent, ModelFreeSettings, TrainingData
-from af_agents.training.policies import clone
+from af_agents.model_free.agent import CloningSettings, Learned, ModelFreeAgent, TrainingData
 
 
-class BCSettings(ModelFreeSettings):
-    focus: float = Field(default=0.0, ge=0, le=100)
+class BCSettings(CloningSettings):
+    """It has only those that all cloning agents share."""
 
 
 class BC(ModelFreeAgent[BCSettings]):
@@ -18,4 +15,4 @@ class BC(ModelFreeAgent[BCSettings]):
 
     def learn(self, data: TrainingData) -> Learned:
         labelled, actions, weights = data.labelled()
-        return Learned(clone(labelled.states, actions, weights, data.action_space, self.settings, data.seed))
+        return Learned(data.clone(labelled.states, actions, weights, self.settings))

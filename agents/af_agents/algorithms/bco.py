@@ -1,16 +1,14 @@
 """`bco`: behavioural cloning from observation (Torabi, Warnell and Stone 2018)."""
 
-from pydantic import Field
-
 from af_agents.common.action_spaces import DiscreteActions
 from af_agents.dynamics.inverse_model import PseudoLabels, PseudoLabelSettings
-from af_agents.model_free.agent import Learned, ModelFreeAgent, ModelFreeSettings, TrainingData
-from af_agents.training.policies import clone, probabilities
+from af_agents.model_free.agent import CloningSettings, Learned, ModelFreeAgent, TrainingData
+from af_agents.training.policies import probabilities
 from af_datasets.types import Array
 
 
-class BCOSettings(PseudoLabelSettings, ModelFreeSettings):
-    focus: float = Field(default=0.0, ge=0, le=100)
+class BCOSettings(PseudoLabelSettings, CloningSettings):
+    """Those of the inverse model, and those of cloning."""
 
 
 class BCO(ModelFreeAgent[BCOSettings]):
@@ -27,7 +25,7 @@ class BCO(ModelFreeAgent[BCOSettings]):
         actions = inferred.actions if shares is None else shares
 
         # The policy minimises |π(s) - I(s, s')|² on all transitions.
-        policy = clone(data.transitions.states, actions, data.sample_weights, space, settings, data.seed)
+        policy = data.clone(data.transitions.states, actions, data.sample_weights, settings)
         return Learned(policy, inferred.corrector, shares)
 
     def latent_actions(self) -> Array | None:

@@ -1,28 +1,71 @@
-"""`cql`: conservative Q-learning (Kumar, Zhou, Tucker and Levine 2020)."""
+"""`cql`: conservative Q-learning (Kumar, Zhou, Tucker and Levine 2020), in its variant CQL(H)."""
 
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 from af_agents.common.action_spaces import BoxActions, DiscreteActions
+from af_agents.common.checkpoint import storable
 from af_agents.model_free.agent import Learned, ModelFreeAgent, ModelFreeSettings, TrainingData
 from af_agents.model_free.q_functions import Batch, TwinQ
 from af_agents.training.loop import minimise
-from af_agents.training.networks import BATCH, Net, regress, sampler, steps_for, tensor
-from af_agents.training.policies import DeterministicPolicy
+from af_agents.training.networks import BATCH, MLP, Net, sampler, steps_for, tensor
+from af_agents.training.policies import DeterministicPolicy, Policy, policy_network
 from af_datasets.types import Array
 
-# The paper's soft maximum is meant for values of about 100, and ours are of about 1.
+_CRITIC_STEPS = 6000
+# The paper's soft maximum and entropy bonus are meant for values of about 100, and ours are of about 1.
 _SOFTNESS = 0.01
-_NEAR_POLICY = 0.15  # the spread of sampled actions, as a share of their range
+_NEAR_POLICY = 0.15  # for a deterministic actor: the spread of sampled actions, as a share of their range
+_LOG_SPREADS = (-5.0, 1.0)
 
 
 class CQLSettings(ModelFreeSettings):
     discount: float = Field(default=0.99, gt=0, lt=1)
-    critic_steps: int = Field(default=6000, ge=1)
+    critic_steps: int | None = Field(default=None, ge=1)
     target_rate: float = Field(default=0.05, gt=0, le=1)
     conservatism: float = Field(default=5.0, ge=0)
-    cloning: float = Field(default=5.0, ge=0)
+    actor: Literal["sac", "deterministic"] = "sac"
+    action_samples: int = Field(default=2, ge=1)
+    warm_up: float = Field(default=0.25, ge=0, le=1)
+    cloning: float = Field(default=0.0, ge=0)
+
+
+@storable
+@dataclass(frozen=True)
+class SquashedPolicy:
+    """The mode of a `GaussianActor`, before the squashing."""
+
+    network: MLP
+    actions: BoxActions
+
+    def __call__(self, latent: Array) -> Array:
+        low, high = self.actions.low.ravel(), self.actions.high.ravel()
+        unit = np.tanh(self.network(latent[None])[0, : len(low)])
+        return self.actions.to_action(low + (high - low) * (unit + 1) / 2)
+
+
+class GaussianActor(nn.Module):
+    """A Gaussian that tanh squashes into [-1, 1], with the temperature of its entropy bonus."""
+
+    def __init__(self, states: Array, size: int, width: int) -> None:
+        super().__init__()
+        self.net, self.log_temperature = Net(states, 2 * size, (width,) * 2), nn.Parameter(torch.zeros(()))
+
+    def forward(self, states: Tensor) -> torch.distributions.Normal:
+        means, log_spreads = self.net(states).chunk(2, dim=-1)
+        return torch.distributions.Normal(means, log_spreads.clamp(*_LOG_SPREADS).exp(), validate_args=False)
+
+
+def squashed(normal: torch.distributions.Normal, unsquashed: Tensor) -> tuple[Tensor, Tensor]:
+    """The actions, and their log densities."""
+    log_slopes = 2 * (math.log(2) - unsquashed - nn.functional.softplus(-2 * unsquashed))
+    return unsquashed.tanh(), (normal.log_prob(unsquashed) - log_slopes).sum(dim=-1)  # type: ignore[no-untyped-call]
 
 
 class CQL(ModelFreeAgent[CQLSettings]):
@@ -30,47 +73,97 @@ class CQL(ModelFreeAgent[CQLSettings]):
     defaults = CQLSettings()
     uses_actions = True
 
-    def q_loss(self, q: TwinQ, batch: Batch, next_values: Tensor, sampled_actions: Tensor) -> Tensor:
-        """The TD error, and how far a soft maximum over all these actions exceeds the logged one's value."""
+    def q_loss(
+        self,
+        q: TwinQ,
+        batch: Batch,
+        next_values: Tensor,
+        sampled_actions: Tensor,
+        log_densities: Tensor | None = None,
+    ) -> Tensor:
+        """The TD error, and how far the soft maximum of Q(s, ·) exceeds the logged action's value.
+
+        With their densities, the samples estimate that maximum by importance sampling. Without, it is taken
+        over them and the logged action.
+        """
         actions = torch.cat([batch.actions[None], sampled_actions])
         values = q(batch.states.expand(len(actions), -1, -1), actions)
-        penalty = _SOFTNESS * (values / _SOFTNESS).logsumexp(dim=1) - values[:, 0]
+        logits = values / _SOFTNESS if log_densities is None else values[:, 1:] / _SOFTNESS - log_densities
+        penalty = _SOFTNESS * logits.logsumexp(dim=1) - values[:, 0]
         td_errors = values[:, 0] - (batch.rewards + batch.discounts * next_values)
         return td_errors.square().mean() + self.settings.conservatism * _SOFTNESS * penalty.mean()
 
     def learn(self, data: TrainingData) -> Learned:
-        space, (labelled, actions, sample_weights) = data.action_space, data.labelled()
-        dataset, q = Batch.of(labelled, actions, self.settings.discount), TwinQ(labelled.states, actions)
+        settings, space, (labelled, actions, weights) = self.settings, data.action_space, data.labelled()
+        states, steps = labelled.states, steps_for(len(actions), settings.critic_steps, _CRITIC_STEPS)
+        if isinstance(space, BoxActions) and settings.actor == "sac":
+            low, high = space.low.ravel(), space.high.ravel()
+            actions = 2 * (actions - low) / np.maximum(high - low, 1e-12) - 1
+        dataset, q = Batch.of(labelled, actions, settings.discount), TwinQ(states, actions)
         if isinstance(space, DiscreteActions):
-            return Learned(self._discrete(labelled.states, dataset, q, space))
-        return Learned(self._continuous(labelled.states, dataset, q, space, sample_weights))
+            return Learned(self._discrete(states, dataset, q, space, weights, steps))
+        train = self._sac if settings.actor == "sac" else self._deterministic
+        return Learned(train(states, dataset, q, space, weights, steps))
 
     def _discrete(
-        self, states: Array, dataset: Batch, q: TwinQ, space: DiscreteActions
-    ) -> DeterministicPolicy:
+        self, states: Array, dataset: Batch, q: TwinQ, space: DiscreteActions, weights: Array, steps: int
+    ) -> Policy:
         """The penalty and the backup range over every action, and the policy clones the greedy one."""
-        settings, every = self.settings, torch.eye(space.count)[:, None]
+        settings, every, draw = self.settings, torch.eye(space.count)[:, None], sampler(weights)
 
         def target_values(at: Tensor) -> Tensor:
             return q.min_target(at.expand(len(every), -1, -1), every.expand(-1, len(at), -1))
 
         def loss_at(step: int) -> Tensor:
             q.soft_update(step, settings.target_rate)
-            batch = dataset.take(torch.randint(len(states), (BATCH,)))
+            batch = dataset.take(draw())
             next_values = target_values(batch.next_states).amax(dim=0)
             return self.q_loss(q, batch, next_values, every.expand(-1, BATCH, -1))
 
-        minimise("critic", loss_at, [q], steps_for(len(states), settings.critic_steps), 1e-3)
+        minimise("critic", loss_at, [q], steps, 1e-3)
         greedy = space.to_vectors(target_values(dataset.states).argmax(dim=0).numpy(force=True) + space.first)
-        steps = steps_for(len(states), settings.policy_steps)
-        return DeterministicPolicy(regress("policy", states, greedy, steps, (settings.width,) * 2), space)
+        return DeterministicPolicy(policy_network(states, greedy, weights, settings), space)
 
-    def _continuous(
-        self, states: Array, dataset: Batch, q: TwinQ, space: BoxActions, sample_weights: Array
-    ) -> DeterministicPolicy:
-        """An actor climbs Q, and is held near the logged actions by a cloning term."""
+    def _sac(
+        self, states: Array, dataset: Batch, q: TwinQ, space: BoxActions, weights: Array, steps: int
+    ) -> Policy:
+        """Soft actor-critic under the penalty. Actions are scaled to [-1, 1]."""
+        settings, size, draw = self.settings, dataset.actions.shape[1], sampler(weights)
+        actor, samples = GaussianActor(states, size, settings.width), torch.Size([settings.action_samples])
+        target_rate, warm_up, cloning = settings.target_rate, settings.warm_up * steps, settings.cloning
+
+        def loss_at(step: int) -> Tensor:
+            q.soft_update(step, target_rate)
+            batch = dataset.take(draw())
+            normal = actor(batch.states)
+            actions, log_densities = squashed(normal, normal.rsample(samples))
+            with torch.no_grad():
+                next_normal = actor(batch.next_states)
+                next_actions, next_log_densities = squashed(next_normal, next_normal.rsample(samples))
+                next_values = q.min_target(batch.next_states, next_actions[0])
+                uniform, flat = 2 * torch.rand_like(actions) - 1, -size * math.log(2)
+                sampled = torch.cat([actions, next_actions, uniform])
+                densities = torch.cat(
+                    [log_densities, next_log_densities, torch.full_like(log_densities, flat)]
+                )
+            likelihood = squashed(normal, batch.actions.clamp(-0.999, 0.999).atanh())[1]
+            gain = likelihood if step < warm_up else q.min_target(batch.states, actions[0]) / _SOFTNESS
+            actor_loss = actor.log_temperature.detach().exp() * log_densities[0] - gain - cloning * likelihood
+            # The temperature steers the entropy to minus the number of the action's coordinates.
+            temperature_loss = actor.log_temperature * (size - log_densities.detach().mean())
+            return (
+                self.q_loss(q, batch, next_values, sampled, densities) + actor_loss.mean() + temperature_loss
+            )
+
+        minimise("critic and actor", loss_at, [q, actor], steps, 2e-3)
+        return SquashedPolicy(actor.net.frozen(), space)
+
+    def _deterministic(
+        self, states: Array, dataset: Batch, q: TwinQ, space: BoxActions, weights: Array, steps: int
+    ) -> Policy:
+        """As in TD3+BC, an actor climbs Q and is held near the logged actions by `cloning`."""
         settings, low, high = self.settings, tensor(space.low.ravel()), tensor(space.high.ravel())
-        actor, draw = Net(states, len(low), (settings.width,) * 2), sampler(sample_weights)
+        actor, draw = Net(states, len(low), (settings.width,) * 2), sampler(weights)
         action_variance = float(dataset.actions.var(dim=0, correction=0).mean()) or 1.0
 
         def loss_at(step: int) -> Tensor:
@@ -87,5 +180,5 @@ class CQL(ModelFreeAgent[CQLSettings]):
             q_loss = self.q_loss(q, batch, next_values, sampled_actions)
             return q_loss + settings.cloning * cloning_loss - actor_value
 
-        minimise("critic and actor", loss_at, [q, actor], steps_for(len(states), settings.critic_steps), 2e-3)
+        minimise("critic and actor", loss_at, [q, actor], steps, 2e-3)
         return DeterministicPolicy(actor.frozen(), space)

@@ -7,6 +7,7 @@ from pydantic import Field
 from torch import Tensor
 
 from af_agents.common.action_spaces import DiscreteActions
+from af_agents.common.transitions import Transitions
 from af_agents.model_free.agent import Learned, ModelFreeAgent, ModelFreeSettings, TrainingData
 from af_agents.model_free.q_functions import Batch, TwinQ
 from af_agents.training.loop import minimise
@@ -20,16 +21,18 @@ from af_agents.training.policies import (
 )
 from af_datasets.types import Action, Array
 
+_CRITIC_STEPS = 12_000
 _GREEDY_VISITS = 2
 
 
 class IQLSettings(ModelFreeSettings):
     discount: float = Field(default=0.99, gt=0, lt=1)
-    critic_steps: int = Field(default=12_000, ge=1)
+    critic_steps: int | None = Field(default=None, ge=1)
     target_rate: float = Field(default=0.05, gt=0, le=1)
     expectile: float = Field(default=0.7, gt=0, lt=1)
     temperature: float = Field(default=2.0, gt=0)
     discrete_temperature: float = Field(default=0.5, gt=0)
+    visit_counter: bool = False
 
 
 class IQL(ModelFreeAgent[IQLSettings]):
@@ -48,8 +51,12 @@ class IQL(ModelFreeAgent[IQLSettings]):
         return (q(batch.states, batch.actions) - td_targets).square().mean()
 
     def learn(self, data: TrainingData) -> Learned:
+        return Learned(self.policy_from(data, *data.labelled()))
+
+    def policy_from(
+        self, data: TrainingData, labelled: Transitions, actions: Array, sample_weights: Array
+    ) -> Policy:
         settings, space = self.settings, data.action_space
-        labelled, actions, sample_weights = data.labelled()
         states, dataset = labelled.states, Batch.of(labelled, actions, settings.discount)
         q, value = TwinQ(states, actions), Net(states, 1)
 
@@ -58,14 +65,16 @@ class IQL(ModelFreeAgent[IQLSettings]):
             batch = dataset.take(torch.randint(len(states), (BATCH,)))
             return self.value_loss(q, value, batch) + self.q_loss(q, value, batch)
 
-        minimise("critic", loss_at, [q, value], steps_for(len(states), settings.critic_steps), 1e-3)
+        steps = steps_for(len(states), settings.critic_steps, _CRITIC_STEPS)
+        minimise("critic", loss_at, [q, value], steps, 1e-3)
 
         # The policy is extracted by advantage-weighted regression.
         discrete = isinstance(space, DiscreteActions)
         temperature = settings.discrete_temperature if discrete else settings.temperature
         with torch.no_grad():
             weights = advantage_weights(advantages(q, value, dataset).numpy(force=True), temperature)
-        return Learned(clone(states, actions, weights * sample_weights, space, settings, data.seed))
+        seed = data.seed if discrete and settings.visit_counter else None
+        return clone(states, actions, weights * sample_weights, space, settings, seed)
 
     def episode_policy(self) -> Policy:
         policy = super().episode_policy()
@@ -78,7 +87,7 @@ def advantages(q: TwinQ, value: Net, batch: Batch) -> Tensor:
 
 
 class GreedyUntilStuck:
-    """The likeliest discrete action, until a state keeps coming back: it may lead in a circle."""
+    """Under `visit_counter`: the likeliest discrete action, until a state keeps coming back."""
 
     def __init__(self, policy: CategoricalPolicy) -> None:
         self._sampling, self._greedy = policy, DeterministicPolicy(policy.network, policy.actions)

@@ -14,27 +14,29 @@ from af_agents.common.transitions import Transitions
 from af_agents.dynamics.decoders import RidgeDecoder
 from af_agents.dynamics.forward_model import ForwardModels
 from af_agents.dynamics.inverse_model import InverseModel
-from af_agents.planning.agent import AnyPlan, Planner, uses_network_planner
+from af_agents.encoders.encode import is_categorical
+from af_agents.planning.agent import AnyPlan, Planner
 from af_agents.planning.graph.plan import GraphPlan
 from af_agents.planning.graph.tabular import TablePlan, outcome_weights
 from af_agents.planning.graph.value_iteration import exact_critic
 from af_agents.planning.network.critic import edge_weights, fit_critic
 from af_agents.planning.network.plan import NetworkPlan
 from af_agents.planning.network.policy import edge_actions
-from af_agents.planning.settings import GraphSettings
+from af_agents.planning.retrieval import Retrieval
+from af_agents.planning.settings import ENSEMBLE, GraphSettings
 from af_agents.reachability.certificates import Certificate
 from af_agents.reachability.graph import Graph
 from af_agents.reachability.nodes import Nodes
 from af_agents.reachability.successor_graph import SuccessorGraph
 from af_agents.training.loop import minimise
 from af_agents.training.networks import MLP, Net, sampler, spread_of, steps_for, tensor
-from af_agents.training.policies import DeterministicPolicy
+from af_agents.training.policies import POLICY_STEPS, DeterministicPolicy
 from af_datasets.types import ActionFreeData, Array, Grounding
 
 
 class SCQLSettings(GraphSettings):
     model_steps: int = Field(default=4000, ge=1)
-    inverse_steps: int = Field(default=4000, ge=1)
+    inverse_steps: int | None = Field(default=4000, ge=1)
     tolerance: float = Field(default=0.05, gt=0)
     prior: float = Field(default=2.0, gt=0)
     ambition: float = Field(default=0.01, ge=0)
@@ -50,7 +52,6 @@ class SCQL(Planner[SCQLSettings]):
         data: ActionFreeData,
         grounding: Grounding,
         transitions: Transitions,
-        nodes: Nodes,
         rng: np.random.Generator,
     ) -> AnyPlan:
         settings, labels, actions = (
@@ -59,36 +60,37 @@ class SCQL(Planner[SCQLSettings]):
             actions_of(grounding.action_space),
         )
         labelled = transitions.take(labels.transitions)
-        if isinstance(actions, DiscreteActions):
-            # Count each action's outcomes, and back up their expectation.
-            weights = outcome_weights(
-                nodes, labelled, actions.to_vectors(labels.actions), settings.prior, rng
+        retrieval, taken = Retrieval(settings, data, transitions, rng), actions.to_vectors(labels.actions)
+        categorical = is_categorical(data) and settings.planner != "network"
+        if isinstance(actions, DiscreteActions) and (categorical or not retrieval.with_networks):
+            # Count each action's outcomes, and back up their expectation. No category is near another.
+            nodes = (
+                Nodes.spread_over(transitions, 0, rng, settings.max_nodes) if categorical else retrieval.nodes
             )
+            weights = outcome_weights(nodes, labelled, taken, 0 if categorical else settings.prior, rng)
             decoder = RidgeDecoder.from_labels(transitions, grounding)
             return TablePlan.solve(nodes, weights, transitions, actions, settings.discount, decoder)
 
         # s' is reachable from s if the forward models land near it under the inverse model's action.
-        inverse = InverseModel.fit(labelled, labels.actions, actions, settings.inverse_steps)
+        inverse = InverseModel.fit(labelled, labels.actions, actions, settings)
         models = ForwardModels.fit(
-            labelled, actions.to_vectors(labels.actions), inverse, settings.ensemble, settings.model_steps
+            labelled, taken, inverse, settings.ensemble or ENSEMBLE, settings.model_steps
         )
-        certificate = Certificate(models, settings.tolerance)
-        if not uses_network_planner(settings, nodes):
+        graph = retrieval.graph(Certificate(models, settings.tolerance))
+        if isinstance(graph, Graph):
             # Q(s, s') = r(s, s') + discount max Q(s', s''), solved over the reachable nodes.
-            graph = Graph(nodes, settings.k, certificate)
-            critic = exact_critic(graph, transitions, settings.discount)
+            critic = exact_critic(graph, retrieval.transitions, settings.discount)
             return GraphPlan(
                 graph, critic, inverse, settings.deployment == "snap", settings.choice == "restless"
             )
 
-        # Where nodes cannot cover the data, a critic values the reachable edges, and an actor follows it.
-        taken = inverse.vectors(transitions.states, transitions.next_states).astype(float)
-        taken[labels.transitions] = actions.to_vectors(labels.actions)
-        successors = SuccessorGraph.of(transitions, settings.neighbours, certificate)
-        values = fit_critic(successors, transitions, settings, settings.discount)
-        weights = edge_weights(successors, values, data, settings)
-        actor = fit_actor(successors, transitions, weights, taken, models, values.value, settings)
-        return NetworkPlan(successors, inverse, actor, None)
+        # Where a step cannot land on a node, a critic values the reachable edges, and an actor follows it.
+        logged = inverse.vectors(transitions.states, transitions.next_states).astype(float)
+        logged[labels.transitions] = taken
+        values = fit_critic(graph, transitions, settings, settings.discount)
+        weights = edge_weights(graph, values, data, settings)
+        actor = fit_actor(graph, transitions, weights, logged, models, values.value, settings)
+        return NetworkPlan(graph, inverse, actor, None)
 
 
 def fit_actor(
@@ -121,5 +123,6 @@ def fit_actor(
         constraint_loss = constraint_loss + nn.functional.mse_loss(chosen, actions[batch]) / action_unit
         return constraint_loss - settings.ambition * value_of(predicted).mean() / value_unit
 
-    minimise("actor", loss_at, [net], steps_for(len(states), settings.policy_steps))
+    steps = steps_for(len(states), settings.policy_steps, POLICY_STEPS)
+    minimise("actor", loss_at, [net], steps, decay=settings.policy_decay)
     return DeterministicPolicy(net.frozen(), box)

@@ -1,18 +1,43 @@
 """What all built-in agents share: checked settings and labels, one fitted state, and saving."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from af_agents.common.checkpoint import write_checkpoint
-from af_agents.errors import AgentError, require_agents_extra
+from af_agents.errors import AgentError, require_agents_extra, warn_unused
 from af_datasets.types import Grounding, Labels
+
+_READ: ContextVar[set[str] | None] = ContextVar("settings read", default=None)
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    if not TYPE_CHECKING:  # or every misspelt name would pass for a setting
+
+        def __getattribute__(self, name):
+            if (read := _READ.get()) is not None:
+                read.add(name)
+            return super().__getattribute__(name)
+
+
+@contextmanager
+def settings_read() -> Iterator[set[str]]:
+    """Collects the names of the settings that are read inside. An enclosing one gets them too."""
+    read, outer = set[str](), _READ.get()
+    token = _READ.set(read)
+    try:
+        yield read
+    finally:
+        _READ.reset(token)
+        if outer is not None:
+            outer |= read
 
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -22,6 +47,7 @@ StateT = TypeVar("StateT")
 class Baseline(Generic[SettingsT, StateT]):
     name: ClassVar[str]
     defaults: SettingsT
+    read_after_fit: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, **settings: Any) -> None:
         known = self.defaults.model_dump()
@@ -43,6 +69,20 @@ class Baseline(Generic[SettingsT, StateT]):
         if self.state is None:
             raise AgentError(f"{self.name} has not been fitted: call fit first, or use load_agent.")
         return self.state
+
+    @contextmanager
+    def fitting(self) -> Iterator[None]:
+        """Warns of each setting that was changed, and that nothing inside has read."""
+        with settings_read() as read:
+            yield
+        for name, default in self.defaults if self.is_built_in() else ():
+            if (given := getattr(self.settings, name)) != default and name not in {
+                *read,
+                *self.read_after_fit,
+            }:
+                warn_unused(
+                    name, given, f"on this dataset, with these settings, no stage of {self.name} takes it"
+                )
 
     @classmethod
     def is_built_in(cls) -> bool:

@@ -8,6 +8,8 @@ import numpy as np
 from af_agents.errors import AgentError
 from af_datasets.types import ActionFreeData, Array
 
+_VISITS_THAT_MAKE_STATES_FINITE = 4
+
 
 @dataclass(frozen=True)
 class Transitions:
@@ -39,6 +41,11 @@ class Transitions:
         lengths = np.linalg.norm(self.moves, axis=1)
         return float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
 
+    @cached_property
+    def finite(self) -> bool:
+        """Whether the very same states keep coming back, as on a grid."""
+        return len(distinct_rows(self.states)[0]) * _VISITS_THAT_MAKE_STATES_FINITE <= len(self.rows)
+
     def take(self, which: Array) -> "Transitions":
         return replace(
             self,
@@ -56,3 +63,12 @@ class Transitions:
         count = min(max(round(held_out * len(episodes)), 1), len(episodes) - 1)
         calibrating = np.isin(self.episode_ids, episodes[:count])
         return self.take(~calibrating), self.take(calibrating)
+
+
+def distinct_rows(points: Array) -> tuple[Array, Array]:
+    """The first index of each distinct row, and each row's place among those: np.unique, but faster."""
+    order = np.lexsort(points.T[::-1])
+    opens = np.append(True, (np.diff(points[order], axis=0) != 0).any(axis=1))
+    inverse = np.empty(len(points), dtype=np.intp)
+    inverse[order] = opens.cumsum() - 1
+    return order[opens], inverse

@@ -52,11 +52,16 @@ class RidgeDecoder:
         return cls(full if errors[0] < _CLEAR_GAIN * errors[1] else plain, actions)
 
     @classmethod
-    def from_labels(cls, transitions: Transitions, grounding: Grounding) -> "RidgeDecoder":
+    def from_labels(
+        cls, transitions: Transitions, grounding: Grounding, believable: Array | None = None
+    ) -> "RidgeDecoder":
+        """Labels of steps that are not `believable` are left out, unless there are no others."""
         labels = required_labels(grounding)
-        return cls.fit(
-            transitions.take(labels.transitions), labels.actions, actions_of(grounding.action_space)
-        )
+        kept = np.ones(len(labels), dtype=bool)
+        if believable is not None and believable[labels.transitions].any():
+            kept = believable[labels.transitions]
+        labelled = transitions.take(labels.transitions[kept])
+        return cls.fit(labelled, labels.actions[kept], actions_of(grounding.action_space))
 
     @classmethod
     def from_controller(

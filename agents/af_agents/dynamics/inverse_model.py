@@ -1,7 +1,8 @@
 """The inverse dynamics model: from a few labels to an action for every logged step."""
 
+import math
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 from pydantic import Field
@@ -10,27 +11,34 @@ from af_agents.common.action_spaces import Actions, BoxActions
 from af_agents.common.baseline import Settings
 from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions
-from af_agents.training.networks import MLP, regress
+from af_agents.training.networks import MLP, regress, ridge
 from af_agents.training.policies import Policy
 from af_datasets.types import Action, Array, Labels
 
+Form = Literal["ridge", "network", "stiff-network"]
+Auto = Literal["auto"]
+
+# A stiff network may have the least error, but its bias is what a policy would then learn.
+_CANDIDATES: tuple[Form, ...] = ("ridge", "network")
 _DECAY_TIMES_LABELS = 1000
 _LARGEST_DECAY = 0.5
+_STIFF_DECAY = 3.0
+_FEWEST_STEPS, _MOST_STEPS = 400, 2000
+_FOLDS = 5
+_ENOUGH_TESTED = 100  # labels, after which no further fold is run
 # Of the action's range. Where an action has no effect, the correction would keep growing.
 _LARGEST_CORRECTION = 0.125
-_FOLDS = 5
-# Each is a share of the variance of held-out labels that the inverse model misses.
-_FULL_GAIN, _NOISY, _NO_GAIN = 0.05, 0.17, 0.22
-_HEAVY_DECAY = 3.0
 _MOVES_AHEAD = 3
 _MOST_DEMONSTRATORS = 32
 
 
 class InverseSettings(Settings):
-    inverse_steps: int = Field(default=2000, ge=1)
+    inverse_steps: int | None = Field(default=None, ge=1)
 
 
 class PseudoLabelSettings(InverseSettings):
+    inverse_form: Literal[Auto, Form] = "auto"
+    hindsight: bool = False
     correction: float | None = Field(default=None, ge=0, le=1)
 
 
@@ -44,13 +52,15 @@ class InverseModel:
 
     @classmethod
     def fit(
-        cls, labelled: Transitions, taken: Array, actions: Actions, steps: int, decay: float | None = None
+        cls,
+        labelled: Transitions,
+        taken: Array,
+        actions: Actions,
+        settings: InverseSettings,
+        form: Form = "network",
     ) -> "InverseModel":
         inputs = np.hstack([labelled.states, labelled.moves])
-        if decay is None:
-            # A few labels are soon learned by heart, and the fewer they are the more decay they need.
-            decay = min(_DECAY_TIMES_LABELS / len(inputs), _LARGEST_DECAY)
-        return cls(regress("inverse model", inputs, actions.to_vectors(taken), steps, decay=decay), actions)
+        return cls(fit_form("inverse model", form, inputs, actions.to_vectors(taken), settings), actions)
 
     def vectors(self, states: Array, next_states: Array) -> Array:
         return self.actions.bounded(self.network(states, next_states - states))
@@ -119,35 +129,51 @@ class PseudoLabels:
         actions: Actions,
         settings: PseudoLabelSettings,
     ) -> "PseudoLabels":
-        labelled, taken, steps = transitions.take(labels.transitions), labels.actions, settings.inverse_steps
-        testable = isinstance(actions, BoxActions) and len(labels) >= 2 * _FOLDS
-        missed = _share_missed(labelled, taken, actions, steps) if testable else None
-        if missed is not None and missed > _NOISY:
-            inverse = InverseModel.fit(labelled, taken, actions, steps, _HEAVY_DECAY)
+        labelled, wanted = transitions.take(labels.transitions), actions.to_vectors(labels.actions)
+        known, form = np.hstack([labelled.states, labelled.moves]), settings.inverse_form
+        gain = settings.correction if isinstance(actions, BoxActions) else 0.0
+        if form == "auto" or gain is None:
+            form, explained = cross_validate(known, wanted, actions, settings, form)
+            # The error that an inaccurate model senses is mostly noise, which a correction would only add.
+            gain = explained if gain is None else gain
+        inverse = InverseModel.fit(labelled, labels.actions, actions, settings, form)
+        inferred = inverse.vectors(transitions.states, transitions.next_states)
+        if settings.hindsight:
             inputs = _with_hindsight(transitions, demonstrators)
-            wanted = actions.to_vectors(taken)
-            network = regress(
-                "hindsight model", inputs[labels.transitions], wanted, steps, decay=_HEAVY_DECAY
-            )
-            inferred, gain = actions.bounded(network(inputs)), 0.0
-        else:
-            inverse = InverseModel.fit(labelled, taken, actions, steps)
-            inferred = inverse.vectors(transitions.states, transitions.next_states)
-            gain = 0.0 if missed is None else float(np.interp(missed, (_FULL_GAIN, _NO_GAIN), (1, 0)))
+            model = fit_form("hindsight model", form, inputs[labels.transitions], wanted, settings)
+            inferred = actions.bounded(model(inputs))
         inferred = inferred.astype(np.float64)
-        inferred[labels.transitions] = actions.to_vectors(taken)
-        gain = gain if settings.correction is None else settings.correction
-        return cls(
-            inverse, inferred, Corrector(inverse, gain) if gain and isinstance(actions, BoxActions) else None
-        )
+        inferred[labels.transitions] = wanted
+        return cls(inverse, inferred, Corrector(inverse, gain) if gain else None)
 
 
-def _share_missed(labelled: Transitions, taken: Array, actions: Actions, steps: int) -> float:
-    testing = np.arange(len(taken)) % _FOLDS == 0
-    trial = InverseModel.fit(labelled.take(~testing), taken[~testing], actions, steps)
-    test, true = labelled.take(testing), actions.to_vectors(taken[testing])
-    error = np.square(trial.vectors(test.states, test.next_states) - true).mean()
-    return float(error / max(true.var(axis=0).mean(), 1e-12))
+def fit_form(
+    name: str, form: Form, inputs: Array, wanted: Array, settings: InverseSettings, trial: bool = False
+) -> MLP:
+    if form == "ridge":
+        return ridge(inputs, wanted)
+    steps = settings.inverse_steps or min(_FEWEST_STEPS + len(inputs), _MOST_STEPS)
+    # A few labels are soon learned by heart, and the fewer they are the more decay they need.
+    decay = min(_DECAY_TIMES_LABELS / len(inputs), _LARGEST_DECAY) if form == "network" else _STIFF_DECAY
+    return regress(name, inputs, wanted, -(-steps // 2) if trial else steps, decay=decay)
+
+
+def cross_validate(
+    inputs: Array, wanted: Array, actions: Actions, settings: InverseSettings, asked: Form | Auto = "auto"
+) -> tuple[Form, float]:
+    """The better form, or the one asked for, and the share of held-out labels' variance that it explains."""
+    forms = _CANDIDATES if asked == "auto" else (asked,)
+    if len(inputs) < 2 * _FOLDS:
+        return forms[0], 0.0
+    folds = np.arange(len(inputs)) % _FOLDS
+    tests = [folds == fold for fold in range(min(math.ceil(_ENOUGH_TESTED * _FOLDS / len(inputs)), _FOLDS))]
+
+    def error(form: Form, test: Array) -> float:
+        model = fit_form("trial model", form, inputs[~test], wanted[~test], settings, trial=True)
+        return float(np.square(actions.bounded(model(inputs[test])) - wanted[test]).sum())
+
+    missed, best = min((sum(error(form, test) for test in tests), form) for form in forms)
+    return best, max(1 - missed / (float(np.sum(tests) * wanted.var(axis=0).sum()) or 1.0), 0.0)
 
 
 def _with_hindsight(transitions: Transitions, demonstrators: Array) -> Array:

@@ -6,15 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from af_agents.common.action_spaces import BoxActions, actions_of
 from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions
 from af_agents.training.loop import minimise
 from af_agents.training.networks import BATCH, MLP, Net, tensor
-from af_datasets.types import Array
+from af_datasets.types import Array, Grounding
 
 # A control that is bounded and noisy has to spend its whole range on logged moves. Otherwise the
 # pair of models learns to copy any move, however long.
 _CONTROL_NOISE = 0.05
+_PLANE = 2
 
 
 @storable
@@ -44,6 +46,14 @@ class LatentControl:
             for inverse, forward in zip(self.inverses, self.forwards, strict=True)
         ]
         return np.quantile(misses, self.quantile, axis=0)
+
+
+def control_size_for(grounding: Grounding) -> int:
+    """As many controls as a continuous action has coordinates, or as a discrete one has bits."""
+    if not grounding.has_action_space:
+        return _PLANE
+    actions = actions_of(grounding.action_space)
+    return actions.low.size if isinstance(actions, BoxActions) else max(actions.count - 1, 1).bit_length()
 
 
 def _fit_member(training: Transitions, control_size: int, steps: int) -> tuple[MLP, MLP]:

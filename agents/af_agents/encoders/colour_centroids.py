@@ -13,7 +13,7 @@ from af_agents.common.checkpoint import storable
 from af_agents.encoders.encode import Encoder, EncoderSettings
 from af_agents.encoders.frame_stacks import history, places_and_moves, split_frames
 from af_agents.errors import AgentError
-from af_datasets.types import ActionFreeData, Array, Observations
+from af_datasets.types import ActionFreeData, Array, Grounding, Observations
 
 _SAMPLED_FRAMES = 200
 _LEVELS = 32  # of each channel
@@ -25,10 +25,12 @@ _LEFT_OVER = 0.01  # the largest share of pixels that a palette may fail to matc
 _PRIOR = 0.1  # pixels at a colour's usual place, which stand in for it while it is hidden
 
 
-def fit(data: ActionFreeData, settings: EncoderSettings, seed: int) -> tuple[Encoder, Array]:
+def fit(
+    data: ActionFreeData, settings: EncoderSettings, seed: int, grounding: Grounding
+) -> tuple[Encoder, Array]:
     hues = palette_of(data) if data.observations.ndim == 4 else None
     if hues is None:
-        raise AgentError("encoder=palette needs RGB frames of a few flat colours: use encoder=contrastive.")
+        raise AgentError("encoder=palette needs RGB frames of a few flat colours: use encoder=auto.")
     return ColourCentres.fit(data, hues, settings.frames)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import time
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from types import ModuleType
@@ -12,14 +13,14 @@ import numpy as np
 from filelock import FileLock
 from pydantic import Field
 
-from af_agents.common.baseline import Settings
+from af_agents.common.baseline import Settings, settings_read
 from af_agents.common.checkpoint import Checkpoint, storable, write_checkpoint
-from af_agents.errors import AgentError, require_rewards
+from af_agents.errors import AgentError, NotIdentifiableWarning, require_rewards, warn_unused
 from af_agents.training.context import current_options
-from af_datasets.types import ActionFreeData, Array, Observations
+from af_datasets.types import ActionFreeData, Array, Grounding, Observations
 
-# Each module has `fit(data, settings, seed)`, which gives what `encoded` does. It is imported when it is
-# asked for, so an agent on plain states needs none of them.
+# Each module has `fit(data, settings, seed, grounding)`, which gives what `encoded` does. It is imported
+# when it is asked for, so an agent on plain states needs none of them.
 _MODULES = {
     "palette": "colour_centroids",
     "contrastive": "learned",
@@ -27,15 +28,28 @@ _MODULES = {
     "autoencoder": "learned",
     "bisimulation": "learned",
     "recurrent": "learned",
+    "inverse": "learned",
+    "demonstrator": "demonstrator",
 }
+
+KEYPOINTS = 16
+_WIDEST_CODE = 64
 
 
 class EncoderSettings(Settings):
     encoder: Literal[
-        "auto", "palette", "contrastive", "forward", "autoencoder", "bisimulation", "recurrent"
+        "auto",
+        "palette",
+        "contrastive",
+        "forward",
+        "autoencoder",
+        "bisimulation",
+        "recurrent",
+        "inverse",
+        "demonstrator",
     ] = "auto"
-    encoder_steps: int = Field(default=400, ge=1)
-    keypoints: int = Field(default=8, ge=1)
+    encoder_steps: int = Field(default=600, ge=1)
+    keypoints: int = Field(default=KEYPOINTS, ge=1)
     frames: int = Field(default=3, ge=1)
     axes: int | None = Field(default=None, ge=1)
 
@@ -61,23 +75,63 @@ class StepScaled:
         return as_vectors(observations) / self.scale
 
 
+@storable
+@dataclass(frozen=True)
+class Categories:
+    """A code for each value of a `Discrete` observation, about equally far from every other."""
+
+    values: Array  # those in the data, sorted
+    codes: Array  # one row more, for any other value
+
+    @classmethod
+    def fit(cls, data: ActionFreeData) -> "Categories":
+        values, firsts = np.unique(data.observations, return_index=True)
+        count = len(values)
+        if count <= _WIDEST_CODE:
+            codes = np.eye(count)
+        else:
+            codes = np.random.default_rng(0).normal(size=(count, _WIDEST_CODE)) / np.sqrt(_WIDEST_CODE)
+        # Dealt in order of appearance, so that how the categories are numbered changes nothing.
+        return cls(values, np.vstack([codes[firsts.argsort().argsort()], np.zeros(codes.shape[1])]))
+
+    def __call__(self, observations: Observations) -> Array:
+        places = self.values.searchsorted(observations).clip(max=len(self.values) - 1)
+        return self.codes[np.where(self.values[places] == observations, places, -1)]
+
+
+def is_categorical(data: ActionFreeData) -> bool:
+    """A `Discrete` observation is stored as one bare integer. A `Box` has an axis of its own."""
+    return data.observations.ndim == 1 and data.observations.dtype.kind in "iu"
+
+
 def as_vectors(observations: Observations) -> Array:
     return np.asarray(observations, dtype=np.float64).reshape(len(observations), -1)
 
 
-def encoded(data: ActionFreeData, settings: EncoderSettings, seed: int) -> tuple[Encoder, Array]:
-    """The encoder, and a latent for each row of the observations."""
-    if settings.encoder == "bisimulation":
+def encoded(
+    data: ActionFreeData, settings: EncoderSettings, seed: int, grounding: Grounding | None = None
+) -> tuple[Encoder, Array]:
+    """The encoder, and a latent for each row of the observations. Only `inverse` reads the labels."""
+    kind, grounding = settings.encoder, grounding or Grounding.absent(data)
+    if is_categorical(data) or (kind == "auto" and data.observations.ndim < 4):
+        if kind != "auto":
+            warn_unused("encoder", kind, "a Discrete observation is read as a category")
+        plain = Categories.fit(data) if is_categorical(data) else StepScaled.fit(data)
+        return plain, plain(data.observations)
+    if kind == "bisimulation":
         require_rewards("encoder=bisimulation", data.has_rewards)
-    if settings.encoder != "auto":
-        return _cached(data, settings, seed)
-    if data.observations.ndim < 4:
-        scaled = StepScaled.fit(data)
-        return scaled, scaled(data.observations)
-    if data.frame_stack > 1:
-        with suppress(AgentError):  # the frames are not of a few flat colours
-            return _cached(data, settings.model_copy(update={"encoder": "palette"}), seed)
-    return _cached(data, settings.model_copy(update={"encoder": "contrastive"}), seed)
+    if kind == "auto":
+        kind = "inverse" if grounding.labels_offered else "contrastive"
+    encoder, latents = _cached(data, settings.model_copy(update={"encoder": kind}), seed, grounding)
+    if encoder is not None:
+        return encoder, latents
+    warnings.warn(
+        "The demonstrator ids carry no signal: nothing in the observations moves differently under different "
+        "demonstrators. encoder=demonstrator gives way to encoder=auto.",
+        NotIdentifiableWarning,
+        stacklevel=2,
+    )
+    return encoded(data, settings.model_copy(update={"encoder": "auto"}), seed, grounding)
 
 
 def import_encoders() -> None:
@@ -90,19 +144,26 @@ def _module(encoder: str) -> ModuleType:
     return importlib.import_module(f"af_agents.encoders.{_MODULES[encoder]}")
 
 
-def _cached(data: ActionFreeData, settings: EncoderSettings, seed: int) -> tuple[Encoder, Array]:
+def _cached(
+    data: ActionFreeData, settings: EncoderSettings, seed: int, grounding: Grounding
+) -> tuple[Encoder | None, Array]:
     fit, folder = _module(settings.encoder).fit, current_options().encoders
     if folder is None:
-        return fit(data, settings, seed)
-    key = settings.model_dump_json(include=set(EncoderSettings.model_fields))
-    path = folder / f"seed-{seed}.{hashlib.sha256(key.encode()).hexdigest()[:12]}.safetensors"
+        return fit(data, settings, seed, grounding)
+    # An agent may study a part of the dataset only, which then has another length or other labels.
+    key = hashlib.sha256(settings.model_dump_json(include=set(EncoderSettings.model_fields)).encode())
+    key.update(data.episode_bounds.tobytes() + data.demonstrator_ids.tobytes())
+    if settings.encoder == "inverse":
+        key.update(grounding.labels.transitions.tobytes() + grounding.labels.actions.tobytes())
+    path = folder / f"seed-{seed}.{key.hexdigest()[:12]}.safetensors"
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
+    with FileLock(path.with_suffix(".lock")), settings_read() as read:
         with suppress(AgentError):
-            encoder, latents, seconds = Checkpoint(path).state()
+            encoder, latents, seconds, names = Checkpoint(path).state()
             current_options().seconds_saved.append(seconds)
+            read.update(names)
             return encoder, latents
         started = time.perf_counter()
-        encoder, latents = fit(data, settings, seed)
-        write_checkpoint(path, "encoder", {}, [encoder, latents, time.perf_counter() - started])
+        encoder, latents = fit(data, settings, seed, grounding)
+        write_checkpoint(path, "encoder", {}, [encoder, latents, time.perf_counter() - started, sorted(read)])
     return encoder, latents

@@ -11,16 +11,15 @@ import torch
 from torch import Tensor, nn
 
 from af_agents.common.checkpoint import storable
-from af_agents.encoders.encode import EncoderSettings
 from af_agents.encoders.frame_stacks import history, places_and_moves, split_frames
 from af_agents.encoders.networks import ClipNet, KeypointNet
-from af_agents.encoders.objectives import train
 from af_agents.training.context import one_thread
 from af_agents.training.networks import tensor
 from af_datasets.types import ActionFreeData, Array, Observations
 
 _FRAMES_AT_ONCE = 64
 _BACKGROUND_FRAMES = 256
+_NEAR_THE_BEST = 0.8
 _TINT = 0.2
 _PLANE = 2  # the fewest axes that a picture is cut down to
 _NEGLIGIBLE = 1e-3  # share of the variance
@@ -37,42 +36,9 @@ class Keypoints:
     parameters: Array
     axes: Array  # the directions in which the keypoints vary
 
-    @classmethod
-    def fit(
-        cls, data: ActionFreeData, settings: EncoderSettings, rng: np.random.Generator
-    ) -> tuple["Keypoints", Array]:
-        """The encoder, and the dataset's latents."""
-        frames, recurrent = data.newest_frames, settings.encoder == "recurrent"
-        background = np.median(frames[rng.choice(data.rows, _BACKGROUND_FRAMES)], axis=0)
-        net, stacks = _network(background, settings.keypoints, recurrent), history(data)
-
-        def latents_at(rows: Array) -> Tensor:
-            needed, places = np.unique(stacks[rows] if recurrent else rows, return_inverse=True)
-            points = net[0](_tinted(tensor(frames[needed])))[torch.tensor(places)]
-            return net[1](points)
-
-        def likeness_at(rows: Array) -> Tensor:
-            pictures = ((tensor(frames[rows]) - tensor(background)) / 64).permute(0, 3, 1, 2)
-            return nn.functional.adaptive_avg_pool2d(pictures, 16).flatten(1)
-
-        train(net, latents_at, likeness_at, data, settings, 1e-2)
-        parameters = nn.utils.parameters_to_vector(net.parameters()).numpy(force=True)
-        encoder = cls(
-            background,
-            settings.keypoints,
-            data.frame_stack,
-            settings.frames,
-            recurrent,
-            parameters,
-            np.empty(0),
-        )
-        points = encoder._points(frames)
-        encoder = replace(encoder, axes=_main_axes(points, settings.axes, data.frame_stack))
-        return encoder, encoder._joined(points[stacks])
-
     def __call__(self, observations: Observations) -> Array:
         frames = split_frames(observations, self.stack)
-        return self._joined(self._points(frames).reshape(len(observations), self.stack, -1))
+        return self.joined(self.points(frames).reshape(len(observations), self.stack, -1))
 
     @cached_property
     def _net(self) -> nn.Sequential:
@@ -81,7 +47,7 @@ class Keypoints:
             nn.utils.vector_to_parameters(tensor(self.parameters), net.parameters())
         return net.requires_grad_(False)
 
-    def _points(self, frames: Iterable[Array]) -> Array:
+    def points(self, frames: Iterable[Array]) -> Array:
         """Equal frames get the very same keypoints, however they were batched."""
         known: dict[bytes, Array] = {}
         points, remaining = [], iter(frames)
@@ -94,12 +60,51 @@ class Keypoints:
                 points += [known[key] for key in digests]
         return np.array(points, dtype=np.float64)
 
-    def _joined(self, clips: Array) -> Array:
+    def joined(self, clips: Array) -> Array:
         """Where the keypoints are, and how they have moved."""
         if self.recurrent:
             with one_thread(), torch.device("cpu"):
                 return self._net[1](tensor(clips)).numpy().astype(np.float64)
         return places_and_moves(np.einsum("nfk,ka->nfa", clips, self.axes), self.frames)
+
+
+class KeypointReader(nn.Module):
+    """The network while it trains, on the rows of one dataset."""
+
+    def __init__(
+        self, data: ActionFreeData, count: int, rng: np.random.Generator, recurrent: bool = False
+    ) -> None:
+        super().__init__()
+        self.frames, self.stacks, self._recurrent = data.newest_frames, history(data), recurrent
+        self.count = count
+        self._background = np.median(self.frames[rng.choice(data.rows, _BACKGROUND_FRAMES)], axis=0)
+        self.net = _network(self._background, self.count, recurrent)
+
+    def forward(self, rows: Array) -> Tensor:
+        """The keypoints of each row's newest frame, along a new last axis. A GRU reads the whole stack."""
+        needed, places = np.unique(self.stacks[rows] if self._recurrent else rows, return_inverse=True)
+        return self.net[1](self.net[0](_tinted(tensor(self.frames[needed])))[torch.tensor(places)])
+
+    def thumbnails(self, rows: Array, side: int) -> Tensor:
+        """Of the newest frames, less the background, with channels first."""
+        pictures = ((tensor(self.frames[rows]) - tensor(self._background)) / 64).permute(0, 3, 1, 2)
+        return nn.functional.adaptive_avg_pool2d(pictures, side)
+
+    def frozen(self, frames: int) -> tuple[Keypoints, Array]:
+        """An encoder that keeps every coordinate, and the keypoints of each row's newest frame."""
+        parameters = nn.utils.parameters_to_vector(self.net.parameters()).numpy(force=True)
+        stack, axes = self.stacks.shape[1], np.eye(2 * self.count)
+        encoder = Keypoints(self._background, self.count, stack, frames, self._recurrent, parameters, axes)
+        return encoder, encoder.points(self.frames)
+
+    def narrowed(
+        self, encoder: Keypoints, points: Array, axes: int | None, merits: Array | None = None
+    ) -> tuple[Keypoints, Array]:
+        """That encoder on the main axes of the keypoints whose merit is near the best, and its latents."""
+        kept = np.ones(self.count, dtype=bool) if merits is None else merits >= _NEAR_THE_BEST * merits.max()
+        chosen = encoder.axes[:, kept.repeat(2)]
+        encoder = replace(encoder, axes=chosen @ _main_axes(points @ chosen, axes, encoder.stack))
+        return encoder, encoder.joined(points[self.stacks])
 
 
 def _network(background: Array, keypoints: int, recurrent: bool) -> nn.Sequential:

@@ -5,23 +5,63 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from af_agents.common.action_spaces import actions_of
 from af_agents.common.checkpoint import storable
 from af_agents.encoders.encode import Encoder, EncoderSettings, as_vectors
-from af_agents.encoders.keypoints import Keypoints
+from af_agents.encoders.keypoints import KeypointReader
 from af_agents.encoders.objectives import train
 from af_agents.errors import AgentError
 from af_agents.training.context import seeded
-from af_agents.training.networks import MLP, Net, spread_of, tensor
-from af_datasets.types import ActionFreeData, Array, Observations
+from af_agents.training.networks import MLP, Net, ridge, spread_of, tensor
+from af_datasets.types import ActionFreeData, Array, Grounding, Observations
+
+_THUMBNAIL = 16
 
 
-def fit(data: ActionFreeData, settings: EncoderSettings, seed: int) -> tuple[Encoder, Array]:
+def fit(
+    data: ActionFreeData, settings: EncoderSettings, seed: int, grounding: Grounding
+) -> tuple[Encoder, Array]:
     # A random stream of its own, so that the later stages are the same with and without the cache.
     with seeded(seed) as rng:
         if data.observations.ndim == 4:
-            return Keypoints.fit(data, settings, rng)
-        encoder = LearnedStates.fit(data, settings)
+            return _fit_keypoints(data, settings, grounding, rng)
+        encoder = LearnedStates.fit(data, settings, grounding)
     return encoder, encoder(data.observations)
+
+
+def _fit_keypoints(
+    data: ActionFreeData, settings: EncoderSettings, grounding: Grounding, rng: np.random.Generator
+) -> tuple[Encoder, Array]:
+    reader = KeypointReader(data, settings.keypoints, rng, settings.encoder == "recurrent")
+    train(
+        reader,
+        reader,
+        lambda rows: reader.thumbnails(rows, _THUMBNAIL).flatten(1),
+        data,
+        settings,
+        grounding,
+        1e-2,
+    )
+    uses_frames = data.frame_stack > 1 and settings.encoder != "recurrent"
+    encoder, points = reader.frozen(settings.frames if uses_frames else 1)
+    merits = None
+    if settings.encoder == "inverse" and data.frame_stack == 1:
+        merits = _steered(points, data, grounding)
+    return reader.narrowed(encoder, points, None if encoder.recurrent else settings.axes, merits)
+
+
+def _steered(points: Array, data: ActionFreeData, grounding: Grounding) -> Array:
+    """For each keypoint, the share of its labelled moves that is linear in the action."""
+    labels = grounding.labels
+    rows, actions = (
+        data.rows[labels.transitions],
+        actions_of(grounding.action_space).to_vectors(labels.actions),
+    )
+    moves = points[rows + 1] - points[rows]
+    explained, total = (
+        part.var(axis=0).reshape(-1, 2).sum(axis=1) for part in (ridge(actions, moves)(actions), moves)
+    )
+    return explained / np.maximum(total, 1e-20)
 
 
 @storable
@@ -32,7 +72,7 @@ class LearnedStates:
     network: MLP
 
     @classmethod
-    def fit(cls, data: ActionFreeData, settings: EncoderSettings) -> "LearnedStates":
+    def fit(cls, data: ActionFreeData, settings: EncoderSettings, grounding: Grounding) -> "LearnedStates":
         if settings.encoder == "recurrent":
             raise AgentError("encoder=recurrent reads clips of frames, and this dataset holds state vectors.")
         states = as_vectors(data.observations)
@@ -41,7 +81,7 @@ class LearnedStates:
         def likeness_at(rows: Array) -> Tensor:
             return tensor((states[rows] - mean) / spread)
 
-        train(net, lambda rows: net(tensor(states[rows])), likeness_at, data, settings, 3e-3)
+        train(net, lambda rows: net(tensor(states[rows])), likeness_at, data, settings, grounding, 3e-3)
         return cls(net.frozen())
 
     def __call__(self, observations: Observations) -> Array:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 _MEMORY = 16
+_SHARPNESS = 3
 
 
 class KeypointNet(nn.Module):
@@ -21,6 +22,12 @@ class KeypointNet(nn.Module):
             nn.ReLU(inplace=True),
             nn.Conv2d(16, keypoints, 1),
         )
+        # At first each filter sees contrast only, and attention is sharp. Otherwise every keypoint is an
+        # average over the background, and a small thing in front of it gives no gradient.
+        first, last = self.heat.get_parameter("0.weight"), self.heat.get_parameter("4.weight")
+        with torch.no_grad():
+            first.sub_(first.mean(dim=(2, 3), keepdim=True)).mul_(_SHARPNESS)
+            last.mul_(_SHARPNESS)
         # Differences of keypoints stay put when the camera shakes.
         self.mixing = nn.Parameter(torch.eye(keypoints))
         self.log_scale = nn.Parameter(torch.tensor(1.0))
@@ -44,3 +51,9 @@ class ClipNet(nn.Module):
 
     def forward(self, clips: Tensor) -> Tensor:
         return self.gru(clips)[1][0] * self.log_scale.exp()
+
+
+def standardising_head(inputs: int, outputs: int, width: int = 128) -> nn.Sequential:
+    """Reads keypoints in units of their spread in the batch, which starts out tiny and grows."""
+    standardise = nn.BatchNorm1d(inputs, affine=False, track_running_stats=False)
+    return nn.Sequential(standardise, nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, outputs))

@@ -1,16 +1,24 @@
 """What an encoder is trained for. Each objective gives a loss for a batch of consecutive latents."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from af_agents.common.action_spaces import actions_of
+from af_agents.common.baseline import required_labels
 from af_agents.encoders.encode import EncoderSettings
+from af_agents.encoders.frame_stacks import history
+from af_agents.encoders.networks import standardising_head
 from af_agents.training.loop import minimise
-from af_datasets.types import ActionFreeData, Array
+from af_agents.training.networks import tensor
+from af_datasets.types import ActionFreeData, Array, Grounding
 
 _EPISODES, _PAIRS_EACH = 8, 8
+_FRAMES_A_BATCH = 96
+_CONTRAST_WEIGHT = 0.3
 _DISCOUNT = 0.9
 
 
@@ -20,9 +28,22 @@ def train(
     likeness_at: Callable[[Array], Tensor],
     data: ActionFreeData,
     settings: EncoderSettings,
+    grounding: Grounding,
     learning_rate: float,
 ) -> None:
     """Both functions take rows. `likeness_at` gives the vectors that an autoencoder has to restore."""
+    if settings.encoder == "inverse":
+        predictor = ActionPredictor(latents_at, data, grounding)
+
+        def supervised_loss_at(_: int) -> Tensor:
+            if data.frame_stack == 1:
+                return predictor()
+            # A policy also needs what no action moves, such as a target. A stack's latent has room for it.
+            rows = data.rows[_draw(data)[::2]]
+            return predictor() + _CONTRAST_WEIGHT * _contrast(*latents_at(np.append(rows, rows + 1)).chunk(2))
+
+        minimise("encoder", supervised_loss_at, [encoder, predictor], settings.encoder_steps, learning_rate)
+        return
     size, likeness_size = (at(data.rows[:1]).shape[1] for at in (latents_at, likeness_at))
     head = nn.Sequential(
         nn.Linear(size, 128),
@@ -45,6 +66,33 @@ def train(
         return _contrast(states, next_states)
 
     minimise("encoder", loss_at, [encoder, head], settings.encoder_steps, learning_rate)
+
+
+class ActionPredictor(nn.Module):
+    """Its loss is that of an inverse model of the labelled steps, which reads their latents and moves."""
+
+    def __init__(
+        self, latents_at: Callable[[Array], Tensor], data: ActionFreeData, grounding: Grounding
+    ) -> None:
+        super().__init__()
+        labels = required_labels(grounding)
+        rows, actions = (
+            data.rows[labels.transitions],
+            actions_of(grounding.action_space).to_vectors(labels.actions),
+        )
+        # Wrapped, or an encoder would count among its own parts.
+        self._clips, self._latents_at = np.column_stack([history(data)[rows], rows + 1]), partial(latents_at)
+        self._actions = tensor(actions / (np.sqrt(actions.var(axis=0).mean()) or 1.0))
+        self._head = standardising_head(
+            latents_at(rows[:1]).shape[1] * self._clips.shape[1], actions.shape[1]
+        )
+
+    def forward(self) -> Tensor:
+        batch = torch.randint(len(self._clips), (max(_FRAMES_A_BATCH // self._clips.shape[1], 2),))
+        rows = self._clips[batch.numpy(force=True)]
+        clips = self._latents_at(rows.ravel()).view(*rows.shape, -1)
+        predicted = self._head(torch.cat([clips[:, -2], clips.diff(dim=1).flatten(1)], dim=1))
+        return nn.functional.mse_loss(predicted, self._actions[batch])
 
 
 def _draw(data: ActionFreeData) -> Array:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 from scipy.cluster.vq import kmeans2
+from scipy.special import bdtrc
 
 from af_agents.common.baseline import Settings
-from af_agents.common.transitions import Transitions
+from af_agents.common.transitions import Transitions, distinct_rows
 from af_agents.identify.embedding import move_features
 from af_agents.identify.finite import factorise
 from af_agents.identify.rank import rank_of_counts, rank_of_embeddings
@@ -16,7 +17,6 @@ from af_agents.identify.simplex import smallest_simplex
 from af_datasets.types import Array
 
 FEWEST_VISITS = 10
-_VISITS_THAT_MAKE_STATES_FINITE = 4
 
 
 class SurveySettings(Settings):
@@ -43,22 +43,29 @@ class Survey:
     site_of: Array  # for each transition
     finite: bool
 
+    def is_well_attended(self, actions: int) -> Array:
+        """For each transition, whether enough demonstrators came to its site to have shown every action."""
+        return np.array([len(site.visits) >= actions for site in self.sites])[self.site_of]
+
+    def shows_diversity(self, significance: float) -> bool:
+        """Whether more sites passed their test than would by chance."""
+        differs = [site.rank > 1 for site in self.sites if len(site.visits) > 1]
+        return any(differs) and bool(bdtrc(sum(differs) - 1, len(differs), significance) < 2 * significance)
+
 
 def survey(
     transitions: Transitions,
     demonstrator_ids: Array,
     most: int,
-    significance: float,
-    region_size: int,
+    settings: SurveySettings,
     rng: np.random.Generator,
 ) -> Survey:
     """Identify up to `most` latent actions at every site. Their order differs from site to site."""
-    distinct, site_of = np.unique(transitions.states, axis=0, return_inverse=True)
-    finite = len(distinct) * _VISITS_THAT_MAKE_STATES_FINITE <= len(site_of)
+    site_of, finite = distinct_rows(transitions.states)[1], transitions.finite
     if not finite:
         with warnings.catch_warnings(action="ignore"):  # of empty regions, which are dropped next
             regions = kmeans2(
-                transitions.states, max(len(site_of) // region_size, 1), minit="points", seed=rng
+                transitions.states, max(len(site_of) // settings.region_size, 1), minit="points", seed=rng
             )[1]
         site_of = np.unique(regions, return_inverse=True)[1]
     features = move_features(_innovations(transitions), transitions.step, rng)
@@ -76,7 +83,7 @@ def survey(
                 moved[members],
                 outcomes,
                 most,
-                significance,
+                settings.significance,
                 rng,
             )
         )

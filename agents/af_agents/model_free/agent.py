@@ -1,26 +1,34 @@
 """The agent around a policy: encode the observation, and ask the policy."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
+from pydantic import Field
 
 from af_agents.common.action_spaces import Actions, DiscreteActions, actions_of
-from af_agents.common.baseline import Baseline, required_labels
+from af_agents.common.baseline import Baseline, Settings, required_labels
 from af_agents.common.checkpoint import storable, stored_as
 from af_agents.common.transitions import Transitions
 from af_agents.encoders.encode import Encoder, EncoderSettings, encoded
 from af_agents.errors import require_rewards
 from af_agents.training.context import seeded
-from af_agents.training.policies import Policy, PolicySettings, focus_weights
+from af_agents.training.policies import Policy, PolicySettings, clone, focus_weights
 from af_datasets.types import Action, ActionFreeData, Array, Grounding, Labels
 
 
 class ModelFreeSettings(PolicySettings, EncoderSettings):
     """What every agent without a graph takes."""
 
+    focus: float = Field(default=0.0, ge=0, le=100)
 
+
+class CloningSettings(ModelFreeSettings):
+    sample: bool = True
+
+
+AnySettingsT = TypeVar("AnySettingsT", bound=Settings)
 SettingsT = TypeVar("SettingsT", bound=ModelFreeSettings)
 
 
@@ -37,6 +45,10 @@ class TrainingData:
         """The labelled transitions, their actions as vectors, and their sample weights."""
         which, actions = self.labels.transitions, self.action_space.to_vectors(self.labels.actions)
         return self.transitions.take(which), actions, self.sample_weights[which]
+
+    def clone(self, states: Array, actions: Array, weights: Array, settings: CloningSettings) -> Policy:
+        samples = isinstance(self.action_space, DiscreteActions) and settings.sample
+        return clone(states, actions, weights, self.action_space, settings, self.seed if samples else None)
 
 
 class Correction(Protocol):
@@ -59,35 +71,15 @@ class ModelFreeState:
     learned: Learned
 
 
-class ModelFreeAgent(Baseline[SettingsT, ModelFreeState], ABC):
-    needs_rewards: ClassVar[bool] = True
-
+class PolicyAgent(Baseline[AnySettingsT, ModelFreeState]):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self.reset()
-
-    @abstractmethod
-    def learn(self, data: TrainingData) -> Learned:
-        """The algorithm. It runs with torch seeded, and on the device."""
 
     def episode_policy(self) -> Policy:
         """What acts in one episode. It may remember that episode's steps."""
         learned = self.fitted.learned
         return learned.corrector.around(learned.policy) if learned.corrector else learned.policy
-
-    def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
-        if self.needs_rewards or self.settings.focus:
-            require_rewards(self.name, data.has_rewards)
-        labels, space = required_labels(grounding), actions_of(grounding.action_space)
-        encoder, latents = encoded(data, self.settings, seed)
-        # Discrete actions are not averaged, so a policy can take each from whoever does best there.
-        weights = focus_weights(data, 0 if isinstance(space, DiscreteActions) else self.settings.focus)
-        training = TrainingData(
-            Transitions.of(data, latents), data.demonstrator_ids, labels, space, weights, int(seed)
-        )
-        with seeded(seed):
-            self.state = ModelFreeState(encoder, self.learn(training))
-        self.reset()
 
     def reset(self) -> None:
         self._policy: Policy | None = None
@@ -96,3 +88,30 @@ class ModelFreeAgent(Baseline[SettingsT, ModelFreeState], ABC):
         if self._policy is None:
             self._policy = self.episode_policy()
         return self._policy(self.fitted.encoder(np.asarray(observation)[None])[0])
+
+
+class ModelFreeAgent(PolicyAgent[SettingsT], ABC):
+    needs_rewards: ClassVar[bool] = True
+
+    @abstractmethod
+    def learn(self, data: TrainingData) -> Learned:
+        """The algorithm. It runs with torch seeded, and on the device."""
+
+    def studied(self, data: ActionFreeData, labels: Labels, weights: Array) -> tuple[Labels, Array]:
+        """The part of the data that it learns from, which the labels refer to, and its sample weights."""
+        return replace(labels, data=data), weights
+
+    def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
+        with self.fitting():
+            if self.needs_rewards or self.settings.focus:
+                require_rewards(self.name, data.has_rewards)
+            labels, space = required_labels(grounding), actions_of(grounding.action_space)
+            labels, weights = self.studied(data, labels, focus_weights(data, self.settings.focus))
+            data = labels.data
+            encoder, latents = encoded(data, self.settings, seed, Grounding(grounding.action_space, labels))
+            training = TrainingData(
+                Transitions.of(data, latents), data.demonstrator_ids, labels, space, weights, int(seed)
+            )
+            with seeded(seed):
+                self.state = ModelFreeState(encoder, self.learn(training))
+        self.reset()

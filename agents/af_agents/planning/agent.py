@@ -14,9 +14,8 @@ from af_agents.encoders.encode import Encoder, encoded
 from af_agents.errors import require_rewards
 from af_agents.planning.graph.selection import LeastTriedSelector
 from af_agents.planning.network.plan import NetworkPlan
-from af_agents.planning.settings import GraphSettings, PlannerSettings
+from af_agents.planning.settings import PlannerSettings
 from af_agents.reachability.neighbours import Neighbours
-from af_agents.reachability.nodes import Nodes
 from af_agents.reachability.summary import warn_if_broken
 from af_agents.training.context import seeded
 from af_agents.training.policies import Policy
@@ -62,19 +61,6 @@ class PlannerState:
         return int(self.source_rows[np.random.default_rng(turn).choice(nearest)]) + 1
 
 
-def embed(
-    data: ActionFreeData, settings: PlannerSettings, seed: int, rng: np.random.Generator
-) -> tuple[Encoder, Transitions, Nodes]:
-    encoder, latents = encoded(data, settings, seed)
-    transitions = Transitions.of(data, latents)
-    return encoder, transitions, Nodes.spread_over(transitions, settings.spacing, rng, settings.max_nodes)
-
-
-def uses_network_planner(settings: GraphSettings, nodes: Nodes) -> bool:
-    """Where the nodes ran out before they covered the data, a step will rarely land on one."""
-    return settings.planner == "network" or (settings.planner == "auto" and len(nodes) >= settings.max_nodes)
-
-
 class Planner(Baseline[SettingsT, PlannerState], ABC):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
@@ -88,16 +74,20 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         data: ActionFreeData,
         grounding: Grounding,
         transitions: Transitions,
-        nodes: Nodes,
         rng: np.random.Generator,
     ) -> AnyPlan:
         """The algorithm. It runs with torch seeded, and on the device."""
 
+    def fit_encoder(self, data: ActionFreeData, grounding: Grounding, seed: int) -> tuple[Encoder, Array]:
+        return encoded(data, self.settings, seed, grounding)
+
     def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
         require_rewards(self.name, data.has_rewards)
-        with seeded(seed) as rng:
-            encoder, transitions, nodes = embed(data, self.settings, seed, rng)
-            plan = self.plan(data, grounding, transitions, nodes, rng)
+        with self.fitting():
+            encoder, latents = self.fit_encoder(data, grounding, seed)
+            transitions = Transitions.of(data, latents)
+            with seeded(seed) as rng:
+                plan = self.plan(data, grounding, transitions, rng)
         warn_if_broken(self.name, plan.summary())
         self.state = PlannerState(encoder, transitions.latents, data.rows, transitions.step, plan)
         self._encoded = data.observations
@@ -149,7 +139,10 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         return state.latents.copy() if observations is self._encoded else state.encoder(observations)
 
     def report(self) -> dict[str, float]:
-        return self.fitted.plan.summary() | {
+        plan = self.fitted.plan
+        return {
+            "network_planner": isinstance(plan, NetworkPlan),
+            **plan.summary(),
             "steps": self._tally.steps,
             "fallback_steps": self._tally.fallbacks,
         }

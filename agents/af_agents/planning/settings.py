@@ -8,6 +8,8 @@ from af_agents.dynamics.inverse_model import InverseSettings
 from af_agents.encoders.encode import EncoderSettings
 from af_agents.training.policies import PolicySettings
 
+ENSEMBLE = 3
+
 
 class PlannerSettings(EncoderSettings):
     spacing: float = Field(default=0.25, ge=0)
@@ -17,11 +19,12 @@ class PlannerSettings(EncoderSettings):
 
 class GraphSettings(PlannerSettings, InverseSettings, PolicySettings, EncoderSettings):
     planner: Literal["auto", "graph", "network"] = "auto"
-    ensemble: int = Field(default=3, ge=1)
+    ensemble: int | None = Field(default=None, ge=1)
     model_steps: int = Field(default=1500, ge=1)
-    critic_steps: int = Field(default=6000, ge=1)
+    critic_steps: int | None = Field(default=None, ge=1)
     # On the graph.
     k: int = Field(default=96, ge=1)
+    max_candidates: int | None = Field(default=None, ge=1)
     deployment: Literal["on-the-fly", "snap"] = "on-the-fly"
     choice: Literal["restless", "greedy"] = "restless"
     # With networks.

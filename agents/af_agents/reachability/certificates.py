@@ -13,9 +13,9 @@ from typing import Protocol
 import numpy as np
 
 from af_agents.common.checkpoint import storable
-from af_agents.common.transitions import Transitions
+from af_agents.common.transitions import Transitions, distinct_rows
 from af_agents.errors import AgentError
-from af_agents.reachability.neighbours import Neighbours, distinct_rows
+from af_agents.reachability.neighbours import Neighbours
 from af_datasets.types import Array
 
 # On a grid most scores tie with the threshold, and rounding must not decide those.
@@ -62,21 +62,25 @@ class Length:
 @storable
 @dataclass(frozen=True)
 class Witness:
-    """The distance to the most similar logged transition, in where it happens and how it moves."""
+    """The distance to the `count`th most similar logged transition, in where it happens and how it moves.
+
+    Noise can make one logged step seem to cross a wall. It rarely does so for several in one place.
+    """
 
     logged: Array
+    count: int = 1
 
     @classmethod
-    def of(cls, transitions: Transitions) -> "Witness":
+    def of(cls, transitions: Transitions, count: int = 1) -> "Witness":
         logged = _place_and_move(transitions.states, transitions.next_states)
-        return cls(logged[distinct_rows(logged)[0]])
+        return cls(logged[distinct_rows(logged)[0]], count)
 
     @cached_property
     def _index(self) -> Neighbours:
         return Neighbours(self.logged)
 
     def __call__(self, states: Array, next_states: Array) -> Array:
-        return self._index.distances(_place_and_move(states, next_states), k=1)[:, 0]
+        return self._index.distances(_place_and_move(states, next_states), self.count)[:, -1]
 
     def as_if_new(self, transitions: Transitions) -> Array:
         """Scores that ignore exact repeats.
@@ -84,8 +88,9 @@ class Witness:
         Where transitions repeat, as on a grid, nearly every held-out score would be 0, and the
         certificate would accept no step that nobody took.
         """
-        distances = self._index.distances(_place_and_move(transitions.states, transitions.next_states), k=2)
-        return np.where(distances[:, 0] > 0, distances[:, 0], distances[:, 1])
+        edges = _place_and_move(transitions.states, transitions.next_states)
+        distances = self._index.distances(edges, self.count + 1)
+        return np.where(distances[:, 0] > 0, distances[:, -2], distances[:, -1])
 
 
 def _place_and_move(states: Array, next_states: Array) -> Array:

@@ -7,16 +7,13 @@ import numpy as np
 
 from af_agents.common.checkpoint import storable
 from af_agents.reachability.certificates import Certificate
+from af_agents.reachability.neighbours import blocks
 from af_agents.reachability.nodes import Nodes
 from af_agents.reachability.summary import graph_summary
+from af_agents.training.networks import MLP
 from af_datasets.types import Array
 
 EDGES_AT_ONCE = 1_000_000
-
-
-def blocks(count: int, size: int) -> list[slice]:
-    """Slices that cover `count` items, so that a large graph's temporaries stay small."""
-    return [slice(start, start + max(size, 1)) for start in range(0, max(count, 1), max(size, 1))]
 
 
 @storable
@@ -25,10 +22,11 @@ class Graph:
     nodes: Nodes
     k: int
     certificate: Certificate | None
+    drift: MLP | None = None  # the expected move. Under momentum, candidates are sought around its end.
 
     def edges_from(self, latents: Array) -> tuple[Array, Array]:
         """Retrieve, then certify: each accepted edge as an index into `latents` and a node."""
-        candidates = self.nodes.nearest(latents, self.k)
+        candidates = self.nodes.nearest(latents + self.drift(latents) if self.drift else latents, self.k)
         sources, targets = np.arange(len(latents)).repeat(candidates.shape[1]), candidates.ravel()
         if self.certificate is None:
             return sources, targets

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-import faiss
 import numpy as np
 from scipy.spatial import KDTree
 
 from af_agents.common.checkpoint import storable
-from af_agents.common.transitions import Transitions
-from af_agents.reachability.neighbours import Neighbours, distinct_rows
+from af_agents.common.transitions import Transitions, distinct_rows
+from af_agents.reachability.neighbours import Exhaustive, Neighbours
 from af_datasets.types import Array
 
 _EXHAUSTIVE_NODES = 10_000
@@ -36,7 +34,7 @@ class Nodes:
         latents = transitions.latents
         terminal = np.zeros(len(latents), dtype=bool)
         terminal[transitions.rows[transitions.terminations] + 1] = True
-        order = rng.permutation(len(latents))
+        order = rng.permutation(np.union1d(transitions.rows, transitions.rows + 1))
         if spacing > 0:
             kept = _thinned(latents, terminal, order, spacing * transitions.step, most)
         else:
@@ -48,10 +46,8 @@ class Nodes:
         return len(self.rows)
 
     @cached_property
-    def _exhaustive(self) -> Any:
-        index = faiss.IndexFlatL2(self.latents.shape[1])
-        index.add(self.latents.astype(np.float32))
-        return index
+    def _exhaustive(self) -> Exhaustive:
+        return Exhaustive(self.latents)
 
     @cached_property
     def _indexed(self) -> Neighbours:
@@ -61,7 +57,7 @@ class Nodes:
         """The k nearest nodes of each latent, nearest first."""
         if len(self) > _EXHAUSTIVE_NODES:
             return self._indexed.nearest(latents, k)
-        return self._exhaustive.search(latents.astype(np.float32), min(k, len(self)))[1]
+        return self._exhaustive.search(latents, k)[1]
 
     def snap(self, latents: Array) -> Array:
         return self.nearest(latents, 1)[:, 0]

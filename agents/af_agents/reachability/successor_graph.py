@@ -8,8 +8,7 @@ import numpy as np
 from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions
 from af_agents.reachability.certificates import Certificate
-from af_agents.reachability.graph import blocks
-from af_agents.reachability.neighbours import Neighbours
+from af_agents.reachability.neighbours import Neighbours, blocks
 from af_agents.reachability.summary import graph_summary
 from af_datasets.types import Array
 

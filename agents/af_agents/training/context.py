@@ -100,6 +100,19 @@ def one_thread() -> Iterator[None]:
 
 
 @contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Decayed weights and idle units' moments become so small that some processors slow down on them."""
+    import torch
+
+    was_on = not torch.tensor(1e-30, device="cpu").mul(1e-10)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_on)
+
+
+@contextmanager
 def seeded(seed: int) -> Iterator[np.random.Generator]:
     """Seeds torch and makes new tensors on the device. The caller's random state stays as it was."""
     import torch

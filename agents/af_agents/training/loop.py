@@ -12,7 +12,7 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from af_agents.errors import AgentError
-from af_agents.training.context import current_options
+from af_agents.training.context import current_options, flushing_denormals
 from af_datasets.types import atomic_write
 
 _STEPS_PER_POINT = 50
@@ -43,12 +43,15 @@ def minimise(
     tensors = together.state_dict() | {f"kept/{index}": value for index, value in enumerate(kept)}
     path = options.snapshots / f"{stage}.safetensors" if options.snapshots else None
     curve = restore_snapshot(path, tensors, optimiser) if path else []
+    if path and curve and curve[-1][0] == steps:
+        loss_at(0)  # so that the settings which it reads count as used
+        restore_snapshot(path, tensors, optimiser)
     for point in curve:
         options.record(stage, *point)
     done, saved_at = curve[-1][0] if curve else 0, time.monotonic()
 
     resuming = f", resuming at step {done:,} of {steps:,}" if done else ""
-    with options.progress(f"Training the {stage}{resuming}", steps - done) as advance:
+    with options.progress(f"Training the {stage}{resuming}", steps - done) as advance, flushing_denormals():
         for start in range(done, steps, _STEPS_PER_POINT):
             stretch, total = range(start, min(start + _STEPS_PER_POINT, steps)), torch.zeros(())
             for step in stretch:

@@ -16,6 +16,7 @@ BATCH = 256
 _ROWS_AT_ONCE = 1024
 _FEWEST_STEPS = 1000
 _MOST_PASSES = 20
+_PENALTIES = np.logspace(-6, 1, 15)
 
 
 @storable
@@ -87,9 +88,9 @@ def spread_of(examples: Array) -> Array:
     return np.where(spread > 1e-6, spread, 1.0)
 
 
-def steps_for(examples: int, most: int) -> int:
-    """Small data is learned sooner."""
-    return min(most, _FEWEST_STEPS + _MOST_PASSES * examples // BATCH)
+def steps_for(examples: int, given: int | None, most: int) -> int:
+    """What a setting gives is taken as it is. Otherwise small data gets fewer, since it is learned sooner."""
+    return given or min(most, _FEWEST_STEPS + _MOST_PASSES * examples // BATCH)
 
 
 def regress(
@@ -115,6 +116,23 @@ def regress(
 
     minimise(name, loss_at, [net], steps, decay=decay)
     return net.frozen()
+
+
+def ridge(inputs: Array, targets: Array) -> MLP:
+    """A linear model under the penalty that does best on examples left out one at a time."""
+    mean, spread, level = inputs.mean(axis=0), spread_of(inputs), targets.mean(axis=0)
+    left, values, right = np.linalg.svd((inputs - mean) / spread, full_matrices=False)
+    projected = left.T @ (targets - level)
+
+    def left_out_error(penalty: float) -> float:
+        kept = values**2 / (values**2 + penalty)
+        misses = targets - level - left @ (kept[:, None] * projected)
+        freedom = 1 - 1 / len(inputs) - np.square(left) @ kept
+        return float(np.square(misses / np.maximum(freedom, 1e-9)[:, None]).mean())
+
+    penalty = min(len(inputs) * _PENALTIES, key=left_out_error)
+    weights = right.T @ ((values / (values**2 + penalty))[:, None] * projected) / spread[:, None]
+    return MLP([weights], [level - mean @ weights])
 
 
 def sampler(weights: Array) -> Callable[[], Tensor]:

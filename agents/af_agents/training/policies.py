@@ -14,13 +14,16 @@ from af_agents.common.checkpoint import stored_as
 from af_agents.training.networks import MLP, regress, steps_for
 from af_datasets.types import Action, ActionFreeData, Array
 
+POLICY_STEPS = 5000
+BEST = 100.0  # the focus of every agent that prefers the best demonstrators
 _FOCUS_FLOOR = 0.003  # keeps what only the weaker demonstrators have seen
 
 
 class PolicySettings(Settings):
     width: int = Field(default=128, ge=1)
-    policy_steps: int = Field(default=8000, ge=1)
-    focus: float = Field(default=20.0, ge=0, le=100)
+    policy_steps: int | None = Field(default=None, ge=1)
+    policy_decay: float = Field(default=0.1, ge=0)
+    focus: float = Field(default=BEST, ge=0, le=100)
 
 
 class Policy(Protocol):
@@ -67,13 +70,18 @@ def probabilities(scores: Array) -> Array:
     return positive / positive.sum(axis=-1, keepdims=True)
 
 
+def policy_network(states: Array, targets: Array, weights: Array, settings: PolicySettings) -> MLP:
+    """Minimises the mean of w |π(s) - target|²."""
+    steps = steps_for(len(states), settings.policy_steps, POLICY_STEPS)
+    return regress("policy", states, targets, steps, (settings.width,) * 2, weights, settings.policy_decay)
+
+
 def clone(
-    states: Array, actions: Array, weights: Array, space: Actions, settings: PolicySettings, seed: int
+    states: Array, actions: Array, weights: Array, space: Actions, settings: PolicySettings, seed: int | None
 ) -> Policy:
-    """Weighted behavioural cloning: minimises the mean of w |π(s) - a|². Discrete actions are one-hot."""
-    steps = steps_for(len(states), settings.policy_steps)
-    network = regress("policy", states, actions, steps, (settings.width,) * 2, weights)
-    if isinstance(space, DiscreteActions):
+    """Weighted behavioural cloning. Discrete actions are one-hot, and are sampled if there is a seed."""
+    network = policy_network(states, actions, weights, settings)
+    if isinstance(space, DiscreteActions) and seed is not None:
         return CategoricalPolicy(network, space, seed)
     return DeterministicPolicy(network, space)
 
@@ -92,9 +100,14 @@ def focus_weights(data: ActionFreeData, focus: float) -> Array:
     weighted by advantage alone averages their gaits, and falls. Weighting whole trajectories by return is due
     to Hong, Agrawal, des Combes and Laroche (2023); a demonstrator's mean return is less a matter of luck.
     """
+    demonstrators, means = mean_returns(data)
+    weights = np.exp(focus * (1 - rankdata(-means, "min")) / max(len(means) - 1, 1))[demonstrators]
+    return weights / weights.mean() + _FOCUS_FLOOR
+
+
+def mean_returns(data: ActionFreeData) -> tuple[Array, Array]:
+    """Each transition's demonstrator, numbered from 0, and each demonstrator's mean return."""
     firsts = data.episode_bounds[:-1]
     demonstrators = np.unique(data.demonstrator_ids[firsts], return_inverse=True)[1]
     means = np.bincount(demonstrators, np.add.reduceat(data.rewards, firsts)) / np.bincount(demonstrators)
-    by_demonstrator = np.exp(focus * (1 - rankdata(-means, "min")) / max(len(means) - 1, 1))
-    weights = by_demonstrator[demonstrators][data.episode_ids]
-    return weights / weights.mean() + _FOCUS_FLOOR
+    return demonstrators[data.episode_ids], means

@@ -11,7 +11,7 @@ import numpy as np
 
 def versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
-    for name in ("af-envs", "gymnasium", "mujoco", "numpy", "torch", "faiss-cpu"):
+    for name in ("af-envs", "gymnasium", "mujoco", "numpy", "torch"):
         with suppress(PackageNotFoundError):
             found[name] = version(name)
     return found

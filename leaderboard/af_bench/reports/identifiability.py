@@ -104,14 +104,12 @@ class Diagnosis:
 
 def diagnose(dataset: str, data: ActionFreeData, actions: int | None) -> Diagnosis:
     """With `actions` unknown or continuous, no site can be called fully identifiable."""
-    settings = SurveySettings()
     transitions = Transitions.of(data, _latents(data))
     surveyed = survey(
         transitions,
         data.demonstrator_ids,
         actions or MOST_ACTIONS,
-        settings.significance,
-        settings.region_size,
+        SurveySettings(),
         np.random.default_rng(0),
     )
     needed = min(len(np.unique(data.demonstrator_ids)), 2)

@@ -19,6 +19,7 @@ from af_agents.training.loop import minimise
 from af_agents.training.networks import BATCH, MLP, Net, regress, tensor
 from af_datasets.types import Array
 
+_STEPS = 6000
 _TARGET_UPDATES = 60
 
 
@@ -36,16 +37,17 @@ class NeuralCritic:
         if len(sources) == 0:
             raise AgentError("The certificate accepted no edge to train the critic on: lower delta.")
         logged = np.column_stack([transitions.states, transitions.next_states, transitions.terminations])
-        edges = np.column_stack([nodes.latents[sources], nodes.latents[targets], nodes.terminal[targets]])
+        latents = nodes.latents.astype(np.float32)
+        edges = np.column_stack([latents[sources], latents[targets], nodes.terminal[targets]])
         reward_model = regress(
             "reward model", logged, transitions.rewards[:, None], settings.model_steps, hidden=(64, 64)
         )
         rewards = reward_model(edges)[:, 0].clip(transitions.rewards.min(), transitions.rewards.max())
         dead_end = dead_end_value(transitions, settings.discount)
 
-        net, inputs = Net(edges, outputs=1), tensor(edges)
-        td_targets = tensor(rewards + settings.discount * np.where(nodes.terminal, 0.0, dead_end)[targets])
-        period = max(settings.critic_steps // _TARGET_UPDATES, 1)
+        net, steps = Net(edges, outputs=1), settings.critic_steps or _STEPS
+        period = max(steps // _TARGET_UPDATES, 1)
+        drawn, td_targets = torch.zeros((period, BATCH), dtype=torch.int64), torch.zeros((period, BATCH))
 
         # The max in the backup turns the noise of single updates into optimism. Averaging removes most.
         target = AveragedModel(net, multi_avg_fn=get_ema_multi_avg_fn(1 - 4 / max(period, 4)))  # type: ignore[no-untyped-call]
@@ -53,12 +55,16 @@ class NeuralCritic:
 
         def loss_at(step: int) -> Tensor:
             target.update_parameters(net)
-            if step and step % period == 0:
-                # The target network is constant between its updates, so one pass gives all its targets.
-                values = graph.best_values(target_net.frozen()(edges)[:, 0], dead_end)
-                td_targets[:] = tensor(rewards + settings.discount * values[targets])
-            batch = torch.randint(len(inputs), (BATCH,))
-            return nn.functional.mse_loss(net(inputs[batch])[:, 0], td_targets[batch])
+            if step % period == 0:
+                # The target network is constant between its updates, so one pass gives all targets till then.
+                batches = drawn.random_(len(edges)).numpy(force=True)
+                edge_values, needed = np.full(len(edges), dead_end), np.isin(sources, targets[batches])
+                if step:
+                    edge_values[needed] = target_net.frozen()(edges[needed])[:, 0]
+                values = graph.best_values(edge_values, dead_end)
+                td_targets[:] = tensor(rewards[batches] + settings.discount * values[targets[batches]])
+            batch = tensor(edges[drawn[step % period].numpy(force=True)])
+            return nn.functional.mse_loss(net(batch)[:, 0], td_targets[step % period])
 
-        minimise("critic", loss_at, [net, target], settings.critic_steps, 2e-3, kept=[td_targets])
+        minimise("critic", loss_at, [net, target], steps, 2e-3, kept=[drawn, td_targets])
         return cls(target_net.frozen())

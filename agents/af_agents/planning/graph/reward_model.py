@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from af_agents.common.checkpoint import storable
-from af_agents.common.transitions import Transitions
-from af_agents.reachability.neighbours import Neighbours, distinct_rows
+from af_agents.common.transitions import Transitions, distinct_rows
+from af_agents.reachability.neighbours import Neighbours
 from af_datasets.types import Array
 
 # Rewards mostly depend on where a step ends, so its start counts for less.

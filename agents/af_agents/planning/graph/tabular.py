@@ -13,6 +13,7 @@ from af_agents.common.transitions import Transitions
 from af_agents.dynamics.decoders import RidgeDecoder
 from af_agents.planning.graph.reward_model import NeighbourRewards
 from af_agents.planning.graph.value_iteration import dead_end_value, fixed_point
+from af_agents.reachability.graph import Graph
 from af_agents.reachability.nodes import Nodes
 from af_agents.reachability.summary import graph_summary
 from af_datasets.types import Action, Array
@@ -50,6 +51,18 @@ def outcome_weights(
         cells = (sources * count + action, np.where(on_data, targets, sources))
         weights += sparse.csr_array((np.full(len(sources), prior / borrowed), cells), shape)
     return weights
+
+
+def certified_weights(graph: Graph, sources: Array, known: Any, decoder: RidgeDecoder) -> Any:
+    """More for `outcome_weights`: accepted edges from these nodes, under actions not seen there.
+
+    `sources` is a mask of the nodes.
+    """
+    (starts, ends), latents = graph.edges, graph.nodes.latents
+    scores = decoder.vectors(latents[starts], latents[ends] - latents[starts])
+    pairs = starts * scores.shape[1] + scores.argmax(axis=1)
+    new = sources[starts] & (starts != ends) & (known.sum(axis=1)[pairs] == 0)
+    return sparse.csr_array((np.ones(new.sum()), (pairs[new], ends[new])), known.shape)
 
 
 @storable

@@ -10,7 +10,8 @@ from scipy import sparse
 from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions
 from af_agents.planning.graph.reward_model import NeighbourRewards
-from af_agents.reachability.graph import EDGES_AT_ONCE, Graph, blocks
+from af_agents.reachability.graph import EDGES_AT_ONCE, Graph
+from af_agents.reachability.neighbours import blocks
 from af_agents.reachability.nodes import Nodes
 from af_datasets.types import Array
 

@@ -17,6 +17,7 @@ from af_agents.training.networks import MLP, Net, expectile_loss, sampler, steps
 from af_agents.training.policies import advantage_weights, focus_weights
 from af_datasets.types import ActionFreeData, Array
 
+_STEPS = 4000
 _BACKUPS = 30
 
 
@@ -24,6 +25,7 @@ _BACKUPS = 30
 class EdgeValues:
     value: MLP  # of a latent
     advantages: Array  # of each edge: Q(z, z') - V(z)
+    td_errors: Array  # of each transition
 
 
 def fit_critic(
@@ -32,7 +34,10 @@ def fit_critic(
     """Q(z, z') is the λ-return of the logged transition that ends in z'."""
     starts, ends = graph.edges
     scale = float(lambda_returns(transitions, np.zeros(len(transitions.latents)), discount, 1.0).std()) or 1.0
-    net, steps = Net(transitions.states, 1), steps_for(len(transitions.rows), settings.critic_steps)
+    net, steps = (
+        Net(transitions.states, 1),
+        steps_for(len(transitions.rows), settings.critic_steps, _STEPS),
+    )
     states, returns = tensor(transitions.states), torch.zeros(len(transitions.rows))
     start_of, end_of, draw = (
         torch.tensor(starts),
@@ -42,7 +47,7 @@ def fit_critic(
 
     def backed_up() -> tuple[Array, Array]:
         values = net.frozen(scale)(transitions.latents)[:, 0]
-        return values[transitions.rows], lambda_returns(transitions, values, discount, settings.trace)
+        return values, lambda_returns(transitions, values, discount, settings.trace)
 
     def loss_at(step: int) -> Tensor:
         if step % max(steps // _BACKUPS, 1) == 0:
@@ -52,7 +57,8 @@ def fit_critic(
 
     minimise("critic", loss_at, [net], steps, kept=[returns])
     values, final_returns = backed_up()
-    return EdgeValues(net.frozen(scale), final_returns[ends] - values[starts])
+    td_errors = lambda_returns(transitions, values, discount, 0.0) - values[transitions.rows]
+    return EdgeValues(net.frozen(scale), final_returns[ends] - values[transitions.rows[starts]], td_errors)
 
 
 def edge_weights(

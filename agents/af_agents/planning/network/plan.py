@@ -1,6 +1,6 @@
 """A plan that aims between dataset states, where its best accepted edges lead."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from af_agents.common.checkpoint import stored_as
 from af_agents.dynamics.decoders import Actuator
@@ -17,6 +17,7 @@ class NetworkPlan:
     actuator: Actuator
     policy: Policy
     corrector: Corrector | None
+    findings: dict[str, float] = field(default_factory=dict)  # for the diagnostics
 
     def episode_policy(self) -> Policy:
         return self.corrector.around(self.policy) if self.corrector else self.policy
@@ -28,4 +29,4 @@ class NetworkPlan:
         return self.actuator(state, next_state)
 
     def summary(self) -> dict[str, float]:
-        return self.graph.summary()
+        return self.graph.summary() | self.findings

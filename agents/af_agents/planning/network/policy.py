@@ -7,8 +7,7 @@ A mean of actions has no such trouble.
 from af_agents.common.transitions import Transitions
 from af_agents.dynamics.inverse_model import InverseModel, PseudoLabels
 from af_agents.reachability.successor_graph import SuccessorGraph
-from af_agents.training.networks import regress, steps_for
-from af_agents.training.policies import DeterministicPolicy, PolicySettings
+from af_agents.training.policies import DeterministicPolicy, PolicySettings, policy_network
 from af_datasets.types import Array
 
 
@@ -21,9 +20,8 @@ def fit_direct(
 ) -> DeterministicPolicy:
     inputs = transitions.states[graph.edges[0]]
     wanted = edge_actions(graph, transitions, pseudo_labels.actions, pseudo_labels.inverse)
-    steps, hidden = steps_for(len(transitions.rows), settings.policy_steps), (settings.width,) * 2
     return DeterministicPolicy(
-        regress("policy", inputs, wanted, steps, hidden, weights), pseudo_labels.inverse.actions
+        policy_network(inputs, wanted, weights, settings), pseudo_labels.inverse.actions
     )
 
 

@@ -12,7 +12,7 @@ from af_agents.dynamics.inverse_model import InverseModel
 from af_agents.reachability.successor_graph import SuccessorGraph
 from af_agents.training.loop import minimise
 from af_agents.training.networks import MLP, Net, sampler, spread_of, steps_for, tensor
-from af_agents.training.policies import PolicySettings
+from af_agents.training.policies import POLICY_STEPS, PolicySettings
 from af_datasets.types import Action, Array
 
 
@@ -69,7 +69,8 @@ class Proposer:
                 + nn.functional.mse_loss(inverse(here, proposed * unit), actions[batch]) / action_unit
             )
 
-        minimise("proposer", loss_at, [net], steps_for(len(states), settings.policy_steps))
+        steps = steps_for(len(states), settings.policy_steps, POLICY_STEPS)
+        minimise("proposer", loss_at, [net], steps, decay=settings.policy_decay)
         return cls(net.frozen(spread), actuator)
 
     def __call__(self, latent: Array) -> Action:

@@ -1,0 +1,113 @@
+"""What `lapo` and `laom` share: learn latent actions, clone them, and decode them with the labels."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from af_agents.common.action_spaces import Actions, actions_of
+from af_agents.common.baseline import required_labels
+from af_agents.common.checkpoint import storable
+from af_agents.dynamics.inverse_model import InverseSettings, cross_validate, fit_form
+from af_agents.encoders.encode import KEYPOINTS
+from af_agents.encoders.end_to_end import Observer
+from af_agents.encoders.keypoints import KeypointReader
+from af_agents.errors import require_rewards
+from af_agents.model_free.agent import Learned, ModelFreeState, PolicyAgent
+from af_agents.training.context import seeded
+from af_agents.training.loop import minimise
+from af_agents.training.networks import MLP, steps_for, tensor
+from af_agents.training.policies import PolicySettings, focus_weights, policy_network
+from af_datasets.types import Action, ActionFreeData, Array, Grounding, Labels, read_only
+
+_STEPS_ON_STATES, _STEPS_ON_FRAMES = 5000, 700
+_RATE_ON_STATES, _RATE_ON_FRAMES = 3e-3, 6e-3
+_ROWS_AT_ONCE = 4096
+
+
+class LatentActionSettings(PolicySettings, InverseSettings):
+    model_steps: int | None = Field(default=None, ge=1)
+    keypoints: int = Field(default=KEYPOINTS, ge=1)
+
+
+SettingsT = TypeVar("SettingsT", bound=LatentActionSettings)
+
+
+class LatentActionModel(nn.Module, ABC):
+    @abstractmethod
+    def loss(self) -> Tensor:
+        """Of a new batch."""
+
+    @abstractmethod
+    def infer(self, features: Tensor, next_features: Tensor) -> Tensor:
+        """The latent actions between two batches of the observer's features."""
+
+
+@storable
+@dataclass(frozen=True)
+class DecodedPolicy:
+    network: MLP  # from the encoder's latent to a latent action
+    decoder: MLP
+    actions: Actions
+
+    def __call__(self, latent: Array) -> Action:
+        return self.actions.to_action(self.decoder(self.network(latent[None]))[0])
+
+
+class LatentActionAgent(PolicyAgent[SettingsT], ABC):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._inferred: Array | None = None  # too large to be worth saving
+
+    @abstractmethod
+    def model(self, observer: Observer, labels: Labels, space: Actions) -> LatentActionModel: ...
+
+    def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
+        with self.fitting(), seeded(seed) as rng:
+            settings, labels, space = (
+                self.settings,
+                required_labels(grounding),
+                actions_of(grounding.action_space),
+            )
+            if settings.focus:
+                require_rewards(self.name, data.has_rewards)
+
+            # The latent-action model trains the encoder along with itself.
+            observer = Observer(
+                data, KeypointReader(data, settings.keypoints, rng) if data.observations.ndim == 4 else None
+            )
+            model = self.model(observer, labels, space)
+            most, rate = (
+                (_STEPS_ON_FRAMES, _RATE_ON_FRAMES)
+                if observer.reader
+                else (_STEPS_ON_STATES, _RATE_ON_STATES)
+            )
+            steps = steps_for(len(data), settings.model_steps, most)
+            minimise("latent-action model", lambda _: model.loss(), [model], steps, rate)
+            encoder, latents = observer.frozen()
+            inferred = _inferred(model.eval(), latents, data.rows)
+
+            # The policy minimises |π(s) - z|² on all transitions, and the decoder |d(z) - a|² on the labels.
+            network = policy_network(
+                latents[data.rows], inferred, focus_weights(data, settings.focus), settings
+            )
+            known, wanted = inferred[labels.transitions], space.to_vectors(labels.actions)
+            form = cross_validate(known, wanted, space, settings)[0]
+            policy = DecodedPolicy(network, fit_form("decoder", form, known, wanted, settings), space)
+        self.state, self._inferred = ModelFreeState(encoder, Learned(policy)), read_only(inferred)
+        self.reset()
+
+    def latent_actions(self) -> Array | None:
+        return self._inferred
+
+
+@torch.no_grad()
+def _inferred(model: LatentActionModel, latents: Array, rows: Array) -> Array:
+    parts = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+    return np.concatenate(
+        [model.infer(tensor(latents[part]), tensor(latents[part + 1])).numpy(force=True) for part in parts]
+    )

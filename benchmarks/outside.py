@@ -1,0 +1,72 @@
+"""Tasks that are not ours: Gymnasium's, recorded with scripted demonstrators of mixed skill."""
+
+import gymnasium as gym
+import numpy as np
+
+import af_datasets
+
+ERROR_RATES = (0.05, 0.3, 0.6, 1.0)
+
+
+def planned(env_id):
+    """The optimal policy of a toy-text environment, from its own table of transitions."""
+    table = gym.make(env_id).unwrapped.P
+    values = np.zeros(len(table))
+    for _ in range(300):
+        q = [
+            [sum(p * (r + 0.99 * values[to] * (not end)) for p, to, r, end in row) for row in own.values()]
+            for own in table.values()
+        ]
+        values = np.max(q, axis=1)
+    return np.argmax(q, axis=1).__getitem__
+
+
+# For each: its id, and what makes a good policy and a misguided one.
+CLASSIC = {
+    "cartpole": (
+        "CartPole-v1",
+        lambda _: lambda s: int(s @ [0.02, 0.1, 1.0, 0.3] > 0),
+        lambda s: int(s[2] > 0),
+    ),
+    "acrobot": ("Acrobot-v1", lambda _: lambda s: 2 * int(s[5] > 0), lambda s: 2 * int(s[1] > 0)),
+    "mountain-car": (
+        "MountainCar-v0",
+        lambda _: lambda s: 2 * int(s[1] >= 0),
+        lambda s: 2 * int(s[0] > -0.5),
+    ),
+    "taxi": ("Taxi-v4", planned, lambda s: int(s) % 4),
+    "frozen-lake": ("FrozenLake8x8-v1", planned, lambda s: 1 + int(s) % 2),
+}
+
+
+def erring(policy, rate, actions, rng):
+    return lambda state: int(rng.integers(actions) if rng.random() < rate else policy(state))
+
+
+def record_classic(name, steps=20_000):
+    """Four follow the good policy and err at different rates, and a fifth is misguided. Gives the id."""
+    env_id, make_good, misguided = CLASSIC[name]
+    good, actions, rng = make_good(env_id), gym.make(env_id).action_space.n, np.random.default_rng(0)
+    demonstrators = [erring(good, rate, actions, rng) for rate in ERROR_RATES]
+    demonstrators.append(erring(misguided, 0.2, actions, rng))
+    return af_datasets.record(f"outside/{name}-v0", env_id, demonstrators, steps=steps, force=True).id
+
+
+def record_patchwork(steps=120_000):
+    """HalfCheetah. Each of six follows the expert in two of six cells, and has a bad habit elsewhere."""
+    rng, logged = np.random.default_rng(0), af_datasets.load_arrays("af/half-cheetah/diverse-v0").observations
+    env = gym.make("af_envs:AF/HalfCheetah-v0")
+    expert, planes = env.unwrapped.demonstrators()["expert"].policy, rng.normal(size=(6, logged.shape[1]))
+    mean, spread = logged.mean(axis=0), logged.std(axis=0)
+
+    def demonstrator(cells, habit):
+        def act(state):
+            action = expert(state).clip(-1, 1)
+            if (planes @ ((state - mean) / spread)).argmax() not in cells:
+                action = action / 2 + habit
+            return (action + rng.normal(0, 0.1, 6)).clip(-1, 1)
+
+        return act
+
+    demonstrators = [demonstrator((own, (own + 1) % 6), rng.normal(0, 0.25, 6)) for own in range(6)]
+    return af_datasets.record("outside/patchwork-v0", env, demonstrators, steps=steps, force=True).id

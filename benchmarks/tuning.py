@@ -1,0 +1,218 @@
+"""The baselines on their tuning seeds, on the code as it stands. For docs/tuning.md.
+
+    python benchmarks/tuning.py run [SECTION ...]
+    python benchmarks/tuning.py publish
+
+Finished seeds are kept under results/published and skipped, and several of these may run side by side. To
+include the public CartPole log, import it first with benchmarks/public_logs.py.
+"""
+
+import json
+import resource
+import sys
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+
+import minari
+import numpy as np
+import outside
+from filelock import FileLock, Timeout
+from publishing import publish
+from runs import folder
+
+from af_agents import NotIdentifiableWarning, make_agent
+from af_agents.encoders.encode import EncoderSettings, encoded
+from af_bench import evaluate
+from af_bench.cli.options import parse_settings
+from af_bench.evaluation.testbed import open_testbed
+from af_bench.records.results import summarise
+from af_bench.reports.tables import Sheet, with_margin
+from af_bench.submissions.suites import SUITES, short_name
+
+PAGE, SEEDS, MISSING = "docs/tuning.md", (100, 101, 102), "–"
+ENCODER, SHUFFLED = "encoder", "encoder-shuffled"
+
+
+def diverse(*names):
+    return [f"af/{name}/diverse-v0" for name in names]
+
+
+ROBOTS = diverse("hopper", "half-cheetah", "walker2d", "reacher", "pusher")
+MAZES = diverse("point-maze", "point-maze-thin", "momentum-maze")
+CONTINUOUS = [
+    "public/cartpole-v0",
+    *(f"outside/{name}-v0" for name in ("cartpole", "acrobot", "mountain-car")),
+]
+CATEGORICAL = ["outside/taxi-v0", "outside/frozen-lake-v0"]
+# Each section's blocks of agents, datasets and seeds.
+SECTIONS = {
+    "state": [
+        (["bco-best", "afscq", "afscq-diverse"], ROBOTS, SEEDS),
+        (["afscq", "afscq-diverse"], MAZES, SEEDS),
+        (["idm-iql"], MAZES[:2], SEEDS),
+    ],
+    "discrete": [(["afscq-diverse"], [*SUITES["grid"], *SUITES["controls"]], SEEDS)],
+    "outside": [
+        (["scql", "afscq", "afscq-diverse", "idm-iql"], CONTINUOUS, SEEDS),
+        (["scql"], CATEGORICAL, SEEDS),
+    ],
+    "patchwork": [(["bco-best", "afscq-diverse"], ["outside/patchwork-v0"], SEEDS[:1])],
+    "pixels": [
+        (["lapo", "laom"], diverse("point-maze-pixels"), SEEDS),
+        (
+            [f"{agent} labels=400" for agent in ("bc-labels", "lapo", "laom")],
+            diverse("half-cheetah-pixels"),
+            SEEDS,
+        ),
+    ],
+    "stacks": [(["afscq"], diverse("half-cheetah-pixels", "reacher-pixels"), SEEDS[:1])],
+    "decoys": [([ENCODER, SHUFFLED], diverse("decoy-maze-pixels"), SEEDS)],
+    "paper": [(["afscq-paper"], ROBOTS, SEEDS[:1])],
+}
+
+
+def path_of(label, dataset, seed):
+    return folder(label, dataset) / f"tuning-seed-{seed}.json"
+
+
+def encoder_seed(dataset, seed, shuffled):
+    """The share of the latent's variance that is linear in the agent's position, and whether it warned."""
+    with open_testbed(dataset) as testbed, warnings.catch_warnings(record=True, action="always") as caught:
+        data = testbed.data
+        if shuffled:
+            owners = np.random.default_rng(seed).permutation(data.demonstrator_ids[data.episode_bounds[:-1]])
+            data = replace(data, demonstrator_ids=owners[data.episode_ids])
+        latents = encoded(data, EncoderSettings(encoder="demonstrator"), seed)[1]
+        places = np.column_stack([testbed.positions, np.ones(len(latents))])
+    missed = (latents - places @ np.linalg.lstsq(places, latents)[0]).var(axis=0).sum()
+    warned = any(issubclass(warning.category, NotIdentifiableWarning) for warning in caught)
+    return {"share": 1 - missed / latents.var(axis=0).sum(), "warned": warned}
+
+
+def one_seed(label, dataset, seed):
+    started, (agent, *texts) = time.process_time(), label.split()
+    if agent in (ENCODER, SHUFFLED):
+        return encoder_seed(dataset, seed, agent == SHUFFLED)
+    labels = parse_settings(texts).get("labels")
+    (result,) = evaluate(agent, dataset, seeds=[seed], labels=labels, device="cpu")["seeds"]
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return result | {"seconds": time.process_time() - started, "megabytes": memory}
+
+
+def is_there(dataset):
+    """Records ours. The public log is not ours to ship."""
+    if dataset.startswith("outside/") and dataset not in minari.list_local_datasets():
+        name = dataset.removeprefix("outside/").removesuffix("-v0")
+        outside.record_patchwork() if name == "patchwork" else outside.record_classic(name)
+    return not dataset.startswith("public/") or dataset in minari.list_local_datasets()
+
+
+def cases(section):
+    return [
+        (a, d, seed)
+        for agents, datasets, seeds in SECTIONS[section]
+        for seed in seeds
+        for d in datasets
+        for a in agents
+    ]
+
+
+def run(*sections):
+    make_agent("afscq")  # imports torch once, for all the processes
+    for case in (case for section in sections or SECTIONS for case in cases(section)):
+        path = path_of(*case)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(path.with_suffix(".lock"), timeout=0):
+                if not path.exists() and is_there(case[1]):
+                    # A process for each, so that its peak memory is its own.
+                    with ProcessPoolExecutor(1, get_context("fork")) as process:
+                        path.write_text(json.dumps(process.submit(one_seed, *case).result()))
+        except Timeout:
+            continue
+
+
+def finished(section):
+    """The seeds of each agent and dataset."""
+    found = {}
+    for label, dataset, seed in cases(section):
+        if path_of(label, dataset, seed).exists():
+            found.setdefault((label, dataset), []).append(
+                json.loads(path_of(label, dataset, seed).read_text())
+            )
+    return found
+
+
+def name_of(dataset):
+    return short_name(dataset) if dataset.startswith("af/") else dataset.removesuffix("-v0")
+
+
+def cell(seeds, key="score"):
+    return with_margin(summarise(seeds), key) if seeds else MISSING
+
+
+def table(name, header, rows):
+    publish(PAGE, name, Sheet("", header, rows).markdown())
+
+
+def scores(section, means=()):
+    runs = finished(section)
+    agents, datasets = (list(dict.fromkeys(column)) for column in zip(*runs, strict=True))
+    rows = [
+        [name_of(dataset), *(cell(runs.get((agent, dataset))) for agent in agents)] for dataset in datasets
+    ]
+
+    def mean(agent, over):
+        if not all((agent, dataset) in runs for dataset in over):
+            return MISSING
+        by_seed = np.mean([[seed["score"] for seed in runs[agent, dataset]] for dataset in over], axis=0)
+        return cell([{"score": score} for score in by_seed])
+
+    rows += [[f"**{name}**", *(mean(agent, over) for agent in agents)] for name, over in means]
+    table(section, ["task", *agents], rows)
+
+
+def by_run(section, keys):
+    rows = [
+        [name_of(dataset), label, *(cell(seeds, key) for key in keys.values())]
+        for (label, dataset), seeds in finished(section).items()
+    ]
+    table(section, ["task", "agent", *keys], rows)
+
+
+def publish_all():
+    scores("state", [("the five robots", ROBOTS), ("mujoco-state", ROBOTS + MAZES)])
+    scores("outside")
+    scores("patchwork")
+    scores("stacks")
+    by_run("discrete", {"return": "return", "score": "score"})
+    by_run("pixels", {"score": "score", "latent action fit": "latent_action_fit"})
+    by_run("paper", {"score": "score", "fallback share": "fallback_share"})
+    rows = [
+        [
+            "shuffled" if label == SHUFFLED else "true",
+            ", ".join(f"{seed['share']:.3f}" for seed in seeds),
+            f"{sum(seed['warned'] for seed in seeds)} of {len(seeds)}",
+        ]
+        for (label, _), seeds in finished("decoys").items()
+    ]
+    table("decoys", ["ids", "share of the latent, by seed", "warned"], rows)
+
+    costs = {}
+    for section in sorted(set(SECTIONS) - {"decoys"}):
+        for (label, dataset), seeds in finished(section).items():
+            costs.setdefault(("pixels" if "pixels" in dataset else "state", label.split()[0]), []).extend(
+                seeds
+            )
+    rows = [
+        [agent, form, *(f"{max(seed[key] for seed in seeds):,.0f}" for key in ("seconds", "megabytes"))]
+        for (form, agent), seeds in sorted(costs.items())
+    ]
+    table("costs", ["agent", "from", "seconds", "MB"], rows)
+
+
+if __name__ == "__main__":
+    {"run": run, "publish": publish_all}[sys.argv[1]](*sys.argv[2:])

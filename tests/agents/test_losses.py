@@ -1,0 +1,107 @@
+"""Each loss against its equation, on numbers small enough to work out by hand."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import expectile
+
+from af_agents import make_agent
+from af_agents.algorithms.cql import squashed
+from af_agents.algorithms.lapo import VectorQuantiser
+from af_agents.common.action_spaces import BoxActions
+from af_agents.dynamics.inverse_model import InverseSettings, cross_validate
+from af_agents.model_free.q_functions import Batch
+from af_agents.training.context import seeded
+from af_agents.training.networks import expectile_loss, ridge
+
+
+class LinearQ:
+    """Both estimates are s + a, and the target networks' is s - a."""
+
+    def __call__(self, states, actions):
+        return torch.stack([(states + actions)[..., 0]] * 2)
+
+    def min_target(self, states, actions):
+        return (states - actions)[..., 0]
+
+
+def value(states):
+    return 2 * states
+
+
+# The second transition ends its episode.
+BATCH = Batch(*map(torch.tensor, ([[1.0], [0.0]], [[0.5], [-1.0]], [1.0, 2.0], [[3.0], [5.0]], [0.5, 0.0])))
+
+
+@given(seed=st.integers(0, 99), level=st.floats(0.05, 0.95))
+def test_the_expectile_loss_is_least_at_the_expectile(seed, level):
+    sample = np.random.default_rng(seed).normal(size=20)
+    estimate = torch.tensor(expectile(sample, level), requires_grad=True)
+    expectile_loss(torch.tensor(sample) - estimate, level).backward()
+    assert estimate.grad.item() == pytest.approx(0, abs=1e-6)
+
+
+def test_iqls_losses():
+    iql = make_agent("iql")
+    # The advantages are 0.5 - 2 and 1 - 0, and the TD errors 1.5 - (1 + 0.5 × 6) and -1 - 2.
+    assert iql.value_loss(LinearQ(), value, BATCH).item() == pytest.approx((0.3 * 1.5**2 + 0.7) / 2)
+    assert iql.q_loss(LinearQ(), value, BATCH).item() == pytest.approx((2.5**2 + 3**2) / 2)
+
+
+def test_cqls_penalty_estimates_the_soft_maximum_over_all_actions():
+    uniform = torch.linspace(-1, 1, 20_001)[:, None, None].expand(-1, 2, 1)
+    densities, next_values = torch.full((20_001, 2), -math.log(2)), torch.tensor([6.0, 10.0])
+    with_penalty, without = (
+        make_agent("cql", conservatism=weight)
+        .q_loss(LinearQ(), BATCH, next_values, uniform, densities)
+        .item()
+        for weight in (100, 0)
+    )
+    assert without == pytest.approx((2.5**2 + 3**2) / 2)
+    # The integral of exp(a / 0.01) over [-1, 1] is 0.01 exp(100), and the samples are summed, not averaged.
+    soft_maximum = 1 + 0.01 * math.log(0.01 * 20_001)
+    assert with_penalty - without == pytest.approx(soft_maximum - (0.5 - 1) / 2, abs=1e-3)
+
+
+def test_the_squashed_gaussian_is_a_density():
+    normal = torch.distributions.Normal(torch.tensor([0.7]), torch.tensor([0.5]))
+    actions, log_densities = squashed(normal, torch.linspace(-5, 5, 4001)[:, None])
+    assert torch.trapezoid(log_densities.exp(), actions[:, 0]).item() == pytest.approx(1, abs=1e-3)
+
+
+def test_the_quantiser_gives_the_nearest_codes_and_passes_the_gradient_through():
+    quantiser = VectorQuantiser(codebooks=2, codes=2, commitment=0.5)
+    quantiser.codes.data = torch.tensor([[[0.0, 0.0], [1.0, 1.0]], [[0.0, 0.0], [-1.0, 0.0]]])
+    latents = torch.tensor([[0.8, 1.0, -0.4, 0.0]], requires_grad=True)
+    codes, loss = quantiser(latents)
+    assert codes[0].tolist() == pytest.approx([1, 1, 0, 0])
+    assert loss.item() == pytest.approx(1.5 * (0.2**2 + 0.4**2) / 4)
+    assert torch.autograd.grad(codes.sum(), latents)[0].tolist() == [[1] * 4]
+
+
+@given(seed=st.integers(0, 99))
+def test_ridge_recovers_a_linear_map_and_shrinks_noise(seed):
+    rng = np.random.default_rng(seed)
+    inputs, weights, fresh = rng.normal(3, 2, (40, 30)), rng.normal(size=(30, 2)), rng.normal(3, 2, (200, 30))
+    assert ridge(inputs, inputs @ weights + 1)(fresh) == pytest.approx(fresh @ weights + 1, abs=0.02)
+    noise = rng.normal(size=(40, 8))
+    assert ridge(inputs, noise)(fresh).var() < 0.5
+
+
+@pytest.mark.parametrize(
+    ("bend", "labels", "form"), [(lambda x: x / 2, 20, "ridge"), (np.abs, 500, "network")]
+)
+def test_cross_validation_picks_the_inverse_models_form(bend, labels, form):
+    with seeded(0) as rng:
+        inputs, box = rng.uniform(-1, 1, (labels, 4)), BoxActions(-np.ones(1), np.ones(1))
+        assert cross_validate(inputs, bend(inputs[:, :1]), box, InverseSettings()) == (
+            form,
+            pytest.approx(1, abs=0.02),
+        )
+        assert (
+            cross_validate(inputs, rng.uniform(-1, 1, (labels, 1)), box, InverseSettings(), "ridge")[1] < 0.2
+        )

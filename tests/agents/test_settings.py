@@ -55,7 +55,7 @@ def test_no_seed_or_encoder_changes_the_planner_and_the_report_names_it(name):
     testbed = open_testbed("af/point-maze-pixels/distracted-300steps-v0")
     agents = [fitted(name, testbed, seed, encoder_steps=2, max_nodes=20) for seed in range(2)]
     assert [agent.report()["network_planner"] for agent in agents] == [False, False]
-    assert fitted(name, open_testbed(ROBOT), certificate="length", **NETWORKS).report()["network_planner"]
+    assert fitted(name, open_testbed(ROBOT), certificate="cycle", **NETWORKS).report()["network_planner"]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_bc_labels_reads_no_other_observation(dataset, settings):
     assert testbed.env.action_space.contains(real.act(data.observations[0]))
 
 
-@pytest.mark.parametrize("dataset", [GRID, "af/point-maze/diverse-v0"])
+@pytest.mark.parametrize("dataset", [GRID, MAZE])
 def test_afscq_diverse_says_when_the_ids_carry_no_signal(dataset):
     testbed = open_testbed(dataset)
     grounding = grounding_for(testbed, None, 0, 0)

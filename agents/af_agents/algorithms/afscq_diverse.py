@@ -12,7 +12,7 @@ from pydantic import Field
 from af_agents.algorithms.afscq import AFSCQSettings, Pipeline
 from af_agents.common.action_spaces import DiscreteActions, actions_of
 from af_agents.common.checkpoint import storable
-from af_agents.common.diversity import diversity
+from af_agents.common.diversity import differ_by_site, diversity
 from af_agents.common.transitions import Transitions
 from af_agents.dynamics.decoders import RidgeDecoder
 from af_agents.encoders.encode import Encoder, encoded
@@ -114,7 +114,7 @@ class DiverseAFSCQ(Planner[DiverseSettings]):
         guesses = np.eye(actions.count)[decoder.vectors(transitions.states, transitions.moves).argmax(axis=1)]
         shares, differs = anchor(alignment, labels.transitions, taken, guesses), alignment.components >= 0
         identified = differs | surveyed.is_well_attended(actions.count)
-        if not surveyed.shows_diversity(settings.significance):
+        if not differ_by_site(transitions, data.demonstrator_ids, surveyed.site_of, rng):
             _warn_of_no_signal()
             identified[:] = False
 

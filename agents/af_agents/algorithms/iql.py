@@ -72,7 +72,8 @@ class IQL(ModelFreeAgent[IQLSettings]):
         discrete = isinstance(space, DiscreteActions)
         temperature = settings.discrete_temperature if discrete else settings.temperature
         with torch.no_grad():
-            weights = advantage_weights(advantages(q, value, dataset).numpy(force=True), temperature)
+            gains = advantages(q, value, dataset).numpy(force=True) * labelled.has_stakes
+        weights = advantage_weights(gains, temperature)
         seed = data.seed if discrete and settings.visit_counter else None
         return clone(states, actions, weights * sample_weights, space, settings, seed)
 

@@ -13,7 +13,7 @@ from af_agents.common.baseline import required_labels
 from af_agents.common.transitions import Transitions
 from af_agents.dynamics.decoders import RidgeDecoder
 from af_agents.dynamics.forward_model import ForwardModels
-from af_agents.dynamics.inverse_model import InverseModel
+from af_agents.dynamics.inverse_model import InverseModel, InverseSettings
 from af_agents.encoders.encode import is_categorical
 from af_agents.planning.agent import AnyPlan, Planner
 from af_agents.planning.graph.plan import GraphPlan
@@ -33,10 +33,10 @@ from af_agents.training.networks import MLP, Net, sampler, spread_of, steps_for,
 from af_agents.training.policies import POLICY_STEPS, DeterministicPolicy
 from af_datasets.types import ActionFreeData, Array, Grounding
 
+_MODEL_STEPS = 4000
+
 
 class SCQLSettings(GraphSettings):
-    model_steps: int = Field(default=4000, ge=1)
-    inverse_steps: int | None = Field(default=4000, ge=1)
     tolerance: float = Field(default=0.05, gt=0)
     prior: float = Field(default=2.0, gt=0)
     ambition: float = Field(default=0.01, ge=0)
@@ -72,10 +72,14 @@ class SCQL(Planner[SCQLSettings]):
             return TablePlan.solve(nodes, weights, transitions, actions, settings.discount, decoder)
 
         # s' is reachable from s if the forward models land near it under the inverse model's action.
-        inverse = InverseModel.fit(labelled, labels.actions, actions, settings)
-        models = ForwardModels.fit(
-            labelled, taken, inverse, settings.ensemble or ENSEMBLE, settings.model_steps
+        inverse_steps, model_steps = (
+            steps_for(len(labels), given, _MODEL_STEPS)
+            for given in (settings.inverse_steps, settings.model_steps)
         )
+        inverse = InverseModel.fit(
+            labelled, labels.actions, actions, InverseSettings(inverse_steps=inverse_steps)
+        )
+        models = ForwardModels.fit(labelled, taken, inverse, settings.ensemble or ENSEMBLE, model_steps)
         graph = retrieval.graph(Certificate(models, settings.tolerance))
         if isinstance(graph, Graph):
             # Q(s, s') = r(s, s') + discount max Q(s', s''), solved over the reachable nodes.

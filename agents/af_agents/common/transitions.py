@@ -46,6 +46,11 @@ class Transitions:
         """Whether the very same states keep coming back, as on a grid."""
         return len(distinct_rows(self.states)[0]) * _VISITS_THAT_MAKE_STATES_FINITE <= len(self.rows)
 
+    @property
+    def has_stakes(self) -> bool:
+        """Whether anything is better than anything else. If not, every advantage is the critic's noise."""
+        return bool(np.ptp(self.rewards) or self.terminations.any())
+
     def take(self, which: Array) -> "Transitions":
         return replace(
             self,

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 from scipy.cluster.vq import kmeans2
-from scipy.special import bdtrc
 
 from af_agents.common.baseline import Settings
 from af_agents.common.transitions import Transitions, distinct_rows
@@ -46,11 +45,6 @@ class Survey:
     def is_well_attended(self, actions: int) -> Array:
         """For each transition, whether enough demonstrators came to its site to have shown every action."""
         return np.array([len(site.visits) >= actions for site in self.sites])[self.site_of]
-
-    def shows_diversity(self, significance: float) -> bool:
-        """Whether more sites passed their test than would by chance."""
-        differs = [site.rank > 1 for site in self.sites if len(site.visits) > 1]
-        return any(differs) and bool(bdtrc(sum(differs) - 1, len(differs), significance) < 2 * significance)
 
 
 def survey(

@@ -9,6 +9,7 @@ from af_agents.encoders.encode import EncoderSettings
 from af_agents.training.policies import PolicySettings
 
 ENSEMBLE = 3
+MODEL_STEPS = 1500
 
 
 class PlannerSettings(EncoderSettings):
@@ -20,7 +21,7 @@ class PlannerSettings(EncoderSettings):
 class GraphSettings(PlannerSettings, InverseSettings, PolicySettings, EncoderSettings):
     planner: Literal["auto", "graph", "network"] = "auto"
     ensemble: int | None = Field(default=None, ge=1)
-    model_steps: int = Field(default=1500, ge=1)
+    model_steps: int | None = Field(default=None, ge=1)
     critic_steps: int | None = Field(default=None, ge=1)
     # On the graph.
     k: int = Field(default=96, ge=1)

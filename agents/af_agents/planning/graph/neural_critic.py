@@ -12,7 +12,7 @@ from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions
 from af_agents.errors import AgentError
 from af_agents.planning.graph.value_iteration import dead_end_value
-from af_agents.planning.settings import GraphSettings
+from af_agents.planning.settings import MODEL_STEPS, GraphSettings
 from af_agents.reachability.graph import Graph
 from af_agents.reachability.nodes import Nodes
 from af_agents.training.loop import minimise
@@ -40,7 +40,11 @@ class NeuralCritic:
         latents = nodes.latents.astype(np.float32)
         edges = np.column_stack([latents[sources], latents[targets], nodes.terminal[targets]])
         reward_model = regress(
-            "reward model", logged, transitions.rewards[:, None], settings.model_steps, hidden=(64, 64)
+            "reward model",
+            logged,
+            transitions.rewards[:, None],
+            settings.model_steps or MODEL_STEPS,
+            hidden=(64, 64),
         )
         rewards = reward_model(edges)[:, 0].clip(transitions.rewards.min(), transitions.rewards.max())
         dead_end = dead_end_value(transitions, settings.discount)

@@ -58,7 +58,8 @@ def fit_critic(
     minimise("critic", loss_at, [net], steps, kept=[returns])
     values, final_returns = backed_up()
     td_errors = lambda_returns(transitions, values, discount, 0.0) - values[transitions.rows]
-    return EdgeValues(net.frozen(scale), final_returns[ends] - values[transitions.rows[starts]], td_errors)
+    advantages = (final_returns[ends] - values[transitions.rows[starts]]) * transitions.has_stakes
+    return EdgeValues(net.frozen(scale), advantages, td_errors)
 
 
 def edge_weights(

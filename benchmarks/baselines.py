@@ -9,13 +9,11 @@ several of these may run side by side. Afterwards: afbench verify leaderboard/su
 import sys
 from fnmatch import fnmatch
 
-import gymnasium as gym
 from publishing import REPOSITORY
 
 from af_bench.records.folders import SUBMISSIONS
 from af_bench.submissions.submitting import Request, submit
 from af_bench.submissions.suites import SUITES, short_name
-from af_datasets.tasks import find_task
 
 BASELINES = {
     "afscq": "Plans over dataset states, on edges that a certificate accepts.",
@@ -23,22 +21,28 @@ BASELINES = {
     "nn": "Aims at the neighbour with the best reward: no certificate and no backup.",
     "scql": "State-constrained Q-learning with every action.",
     "bco": "Clones the actions that an inverse model infers.",
-    "afscq-diverse": "Plans on latent actions identified from the demonstrators' differences.",
+    "afscq-diverse": "Tells choice from luck by the demonstrators' differences, or else by the certificate.",
     "afscq-probed": "afscq with a threshold that probes of the simulator have tested.",
     "afscq-paper": "The six steps of the AF-SCQ paper, as written.",
+    "bco-best": "Clones the best demonstrator's actions, as an inverse model infers them.",
+    "bc-labels": "Clones the best demonstrator's labelled steps, and reads no other observation.",
+    "idm-iql": "Implicit Q-learning on the actions that an inverse model infers.",
+    "lapo": "Clones quantised latent actions, and decodes them.",
+    "laom": "Clones wide latent actions that the labels help to shape, and decodes them.",
+    "bc-best": "Clones the best demonstrator.",
     "bc": "Behavioural cloning.",
     "iql": "Implicit Q-learning.",
     "cql": "Conservative Q-learning.",
     "random": "Uniform actions.",
 }
-FROM_PIXELS = ("afscq", "nocert", "nn", "scql", "bco")
+ONLY_FROM_PIXELS = ("lapo", "laom")
+FROM_PIXELS = ("afscq", "afscq-diverse", "nocert", "nn", "scql", "bco", "bco-best", "bc-labels", "idm-iql")
 
 
-def applies(agent, suite, dataset):
-    if suite == "mujoco-pixels":
-        return agent in FROM_PIXELS
-    with find_task(dataset).make_env() as env:
-        return agent != "afscq-diverse" or isinstance(env.action_space, gym.spaces.Discrete)
+def applies(agent, suite):
+    if agent in ONLY_FROM_PIXELS:
+        return suite == "mujoco-pixels"
+    return suite != "mujoco-pixels" or agent in FROM_PIXELS
 
 
 def matches(name, patterns):
@@ -49,7 +53,7 @@ def main(agents="*", tasks="*"):
     for agent, description in BASELINES.items():
         for suite, datasets in SUITES.items() if matches(agent, agents) else ():
             chosen = [name for name in datasets if matches(short_name(name), tasks) or matches(suite, tasks)]
-            if chosen := [dataset for dataset in chosen if applies(agent, suite, dataset)]:
+            if chosen and applies(agent, suite):
                 request = Request(agent, suite, agent, description, None, None, None, {})
                 submit(request, chosen, "cpu", REPOSITORY / SUBMISSIONS)
 

@@ -1,9 +1,11 @@
 """Writes the gallery and the tables of docs/environments.md and docs/performance.md from the catalog.
 
-Run benchmarks/pin_datasets.py first: it measures what generating costs.
+Run benchmarks/pin_datasets.py first: it measures what generating costs. Arguments, such as `gallery`, name
+the only parts to write.
 """
 
 import json
+import sys
 from itertools import groupby
 
 import gymnasium as gym
@@ -81,8 +83,8 @@ def gallery():
         TASKS[f"af/{name}/diverse-v0"]
         for name in ("fork-choice", "remote-tv", "shared-leap", "swirl-islands")
     ]
-    figure = Figure(figsize=(11, 7.2), layout="constrained")
-    for axes, task in zip(figure.subplots(3, 5).flat, shown, strict=True):
+    figure = Figure(figsize=(9, 9.6), layout="constrained")
+    for axes, task in zip(figure.subplots(4, 4).flat, shown, strict=True):
         with gym.make(task.env_id, render_mode="rgb_array", **task.env_options) as env:
             simulator, rng = env.unwrapped, np.random.default_rng(0)
             observation, _ = env.reset(seed=0)
@@ -109,4 +111,5 @@ def generation_table():
 
 
 for write in (catalog_table, demonstrator_table, gallery, generation_table):
-    write()
+    if write.__name__ in sys.argv[1:] or not sys.argv[1:]:
+        write()

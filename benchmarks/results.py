@@ -1,6 +1,10 @@
-"""Writes docs/results.md and the README's tables from the submissions, and draws their two pictures."""
+"""Writes docs/results.md and the README's tables from the submissions, and draws their two pictures.
+
+Arguments, such as `demo`, name the only parts to write.
+"""
 
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -140,4 +144,5 @@ def pictures():
 
 
 for write in (pictures, demo, mazes, ranking, scores, locomotion, costs, certification, novelty, diagnostics):
-    write()
+    if write.__name__ in sys.argv[1:] or not sys.argv[1:]:
+        write()

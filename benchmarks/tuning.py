@@ -4,7 +4,7 @@
     python benchmarks/tuning.py publish
 
 Finished seeds are kept under results/published and skipped, and several of these may run side by side. To
-include the public CartPole log, import it first with benchmarks/public_logs.py.
+include the public CartPole log, first import it with --env CartPole-v1 as public/cartpole-v0.
 """
 
 import json

@@ -30,7 +30,7 @@ def diversity(transitions: Transitions, demonstrator_ids: Array) -> Array:
 def differ_by_site(
     transitions: Transitions, demonstrator_ids: Array, sites: Array, rng: np.random.Generator
 ) -> bool:
-    """Whether their moves from the same sites differ more than when whole episodes are dealt out at random."""
+    """Whether their moves from the same sites differ more than when episodes are dealt out at random."""
     run_of, owners = _runs(transitions, demonstrator_ids)
     features = np.hstack([transitions.moves, np.abs(transitions.moves)])
     features -= _means(features, sites)[sites]

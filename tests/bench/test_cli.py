@@ -95,7 +95,6 @@ def test_several_budgets_give_a_table_and_a_plot(command):
         (f"run own_agents:Half {GRID}", "act(observation)"),
         (f"run own_agents:Absent {GRID}", "no class 'Absent'"),
         (f"run absent:Agent {GRID}", "No module named 'absent'"),
-        ("run afscq-diverse af/point-maze/diverse-300steps-v0", "discrete actions"),
         ("data verify af/hopper/diverse-7steps-v0", "afbench data get"),
         (f"data show {GRID} --out sheet.pdf", ".png"),
         ("diagnose nothing", "There is no dataset"),

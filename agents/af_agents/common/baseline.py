@@ -75,14 +75,11 @@ class Baseline(Generic[SettingsT, StateT]):
         """Warns of each setting that was changed, and that nothing inside has read."""
         with settings_read() as read:
             yield
+        read.update(self.read_after_fit)
+        reason = f"on this dataset, with these settings, no stage of {self.name} takes it"
         for name, default in self.defaults if self.is_built_in() else ():
-            if (given := getattr(self.settings, name)) != default and name not in {
-                *read,
-                *self.read_after_fit,
-            }:
-                warn_unused(
-                    name, given, f"on this dataset, with these settings, no stage of {self.name} takes it"
-                )
+            if name not in read and (given := getattr(self.settings, name)) != default:
+                warn_unused(name, given, reason)
 
     @classmethod
     def is_built_in(cls) -> bool:

@@ -68,7 +68,7 @@ SECTIONS = {
             SEEDS,
         ),
     ],
-    "stacks": [(["afscq"], diverse("half-cheetah-pixels", "reacher-pixels"), SEEDS[:1])],
+    "stacks": [(["afscq"], diverse("half-cheetah-pixels"), SEEDS[:1])],
     "decoys": [([ENCODER, SHUFFLED], diverse("decoy-maze-pixels"), SEEDS)],
     "paper": [(["afscq-paper"], ROBOTS, SEEDS[:1])],
 }
@@ -122,7 +122,8 @@ def cases(section):
 
 def run(*sections):
     make_agent("afscq")  # imports torch once, for all the processes
-    for case in (case for section in sections or SECTIONS for case in cases(section)):
+    wanted = [case for section in sections or SECTIONS for case in cases(section)]
+    for case in sorted(wanted, key=lambda case: case[2]):
         path = path_of(*case)
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

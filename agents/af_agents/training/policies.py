@@ -16,7 +16,8 @@ from af_datasets.types import Action, ActionFreeData, Array
 
 POLICY_STEPS = 5000
 BEST = 100.0  # the focus of every agent that prefers the best demonstrators
-_FOCUS_FLOOR = 0.003  # keeps what only the weaker demonstrators have seen
+# Keeps what only the weaker demonstrators have seen. More would teach their falls beside the best one's path.
+_FOCUS_FLOOR = 1e-4
 
 
 class PolicySettings(Settings):

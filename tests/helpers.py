@@ -53,6 +53,17 @@ def fitted(name, testbed, seed=0, **settings):
     return agent
 
 
+def mean_return(agent, env, episodes):
+    total = 0.0
+    for seed in range(episodes):
+        agent.reset()
+        observation, done = env.reset(seed=seed)[0], False
+        while not done:
+            observation, reward, terminated, truncated, _ = env.step(agent.act(observation))
+            total, done = total + reward, terminated or truncated
+    return total / episodes
+
+
 def data_of(episodes, rewards=None, terminated=False):
     """Action-free data from lists of observations, by one demonstrator."""
     bounds = np.cumsum([0, *(len(episode) - 1 for episode in episodes)])

@@ -11,7 +11,7 @@ from af_agents import AgentError, make_agent
 from af_bench import evaluate
 from af_bench.evaluation.testbed import open_testbed
 from af_datasets import Grounding, Labels
-from helpers import data_of, fitted
+from helpers import data_of, fitted, mean_return
 
 
 def dataset_of(task):
@@ -20,17 +20,6 @@ def dataset_of(task):
 
 def run(agent, task, **settings):
     return evaluate(agent, dataset_of(task), seeds=[100], settings=settings)
-
-
-def mean_return(agent, env, episodes):
-    total = 0.0
-    for seed in range(episodes):
-        agent.reset()
-        observation, done = env.reset(seed=seed)[0], False
-        while not done:
-            observation, reward, terminated, truncated, _ = env.step(agent.act(observation))
-            total, done = total + reward, terminated or truncated
-    return total / episodes
 
 
 def scored(agent, task, episodes=5, **settings):
@@ -66,7 +55,7 @@ def test_without_a_certificate_the_plan_runs_into_walls():
 
 
 def test_the_maze_is_solved_from_pixels():
-    assert scored("afscq", "point-maze-pixels/diverse-8000steps") >= 75
+    assert scored("afscq", "point-maze-pixels/diverse-5000steps") >= 75
 
 
 def test_the_papers_recipe_learns():

@@ -13,10 +13,9 @@ from af_agents.encoders.keypoints import Keypoints
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.running.grounding import grounding_for
 from af_datasets import load_arrays
-from helpers import data_of, shuffled
+from helpers import data_of, fitted, mean_return, shuffled
 
 CLIPS = "af/momentum-maze-pixels/diverse-1500steps-v0"
-DECOYS = "af/decoy-maze-pixels/diverse-4000steps-v0"
 
 
 def share_explained(latents, wanted):
@@ -62,7 +61,10 @@ def test_no_default_reads_frames_by_their_colours():
 
 
 def test_diversity_picks_the_agents_coordinates_and_warns_of_shuffled_ids():
-    data, settings = load_arrays(DECOYS.replace("-pixels", "")), EncoderSettings(encoder="demonstrator")
+    data, settings = (
+        load_arrays("af/decoy-maze/diverse-4000steps-v0"),
+        EncoderSettings(encoder="demonstrator"),
+    )
     encoder, latents = encoded(data, settings, seed=100)
     assert encoder.kept.tolist() == [True] * 2 + [False] * 10
     assert latents.shape[1] == 2
@@ -70,12 +72,17 @@ def test_diversity_picks_the_agents_coordinates_and_warns_of_shuffled_ids():
         assert encoded(shuffled(data), settings, seed=100)[1].shape[1] == 12
 
 
-def test_diversity_finds_the_agent_among_decoys_without_a_label():
-    testbed = open_testbed(DECOYS)
-    latents = encoded(testbed.data, EncoderSettings(encoder="demonstrator"), seed=100)[1]
-    assert share_explained(testbed.positions, latents) >= 0.9
+def test_diversity_finds_the_agent_among_decoys_and_the_maze_is_solved():
+    testbed = open_testbed("af/decoy-maze-pixels/diverse-v0")
+    agent = fitted("afscq-diverse", testbed, 100)
+    assert share_explained(testbed.positions, agent.encode(testbed.data.observations)) >= 0.9
+    assert mean_return(agent, testbed.env, 5) >= 0.5
+
+
+def test_frames_with_shuffled_ids_get_a_warning():
+    data = shuffled(load_arrays("af/point-maze-pixels/distracted-300steps-v0"))
     with pytest.warns(NotIdentifiableWarning, match="ids carry no signal"):
-        encoded(shuffled(testbed.data), EncoderSettings(encoder="demonstrator", encoder_steps=30), seed=100)
+        encoded(data, EncoderSettings(encoder="demonstrator", encoder_steps=20), seed=100)
 
 
 @given(seed=st.integers(0, 99), count=st.sampled_from([2, 10, 300]))

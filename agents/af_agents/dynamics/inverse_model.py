@@ -135,7 +135,7 @@ class PseudoLabels:
         if form == "auto" or gain is None:
             form, explained = cross_validate(known, wanted, actions, settings, form)
             # The error that an inaccurate model senses is mostly noise, which a correction would only add.
-            gain = explained if gain is None else gain
+            gain = explained * persistence(transitions) if gain is None else gain
         inverse = InverseModel.fit(labelled, labels.actions, actions, settings, form)
         inferred = inverse.vectors(transitions.states, transitions.next_states)
         if settings.hindsight:
@@ -145,6 +145,14 @@ class PseudoLabels:
         inferred = inferred.astype(np.float64)
         inferred[labels.transitions] = wanted
         return cls(inverse, inferred, Corrector(inverse, gain) if gain else None)
+
+
+def persistence(transitions: Transitions) -> float:
+    """The mean correlation of a coordinate with its next value. A bias lasts no longer than the state."""
+    variances = transitions.latents.var(axis=0)
+    varies = variances > 0
+    changes = np.square(transitions.moves[:, varies]).mean(axis=0) / (2 * variances[varies])
+    return float(np.clip(1 - changes.mean(), 0, 1)) if varies.any() else 0.0
 
 
 def fit_form(

@@ -152,7 +152,9 @@ def name_of(dataset):
 
 
 def cell(seeds, key="score"):
-    return with_margin(summarise(seeds), key) if seeds else MISSING
+    if not seeds:
+        return MISSING
+    return with_margin(summarise(seeds), key) + f" (n={len(seeds)})" * (len(seeds) < len(SEEDS))
 
 
 def table(name, header, rows):
@@ -169,8 +171,8 @@ def scores(section, means=()):
     def mean(agent, over):
         if not all((agent, dataset) in runs for dataset in over):
             return MISSING
-        by_seed = np.mean([[seed["score"] for seed in runs[agent, dataset]] for dataset in over], axis=0)
-        return cell([{"score": score} for score in by_seed])
+        by_seed = zip(*(runs[agent, dataset] for dataset in over), strict=False)
+        return cell([{"score": np.mean([seed["score"] for seed in seeds])} for seeds in by_seed])
 
     rows += [[f"**{name}**", *(mean(agent, over) for agent in agents)] for name, over in means]
     table(section, ["task", *agents], rows)

@@ -85,7 +85,8 @@ def test_gymnasiums_inverted_pendulum_gets_every_metric_probes_and_a_replay():
     result = in_a_fresh_process("afscq", "lab/pendulum-v0")
     assert (result["labels_used"], result["track"]) == (200, "action-free")
     assert result["score"] == pytest.approx(result["return"] / 10, abs=1)  # from about 5 to 1,000
-    assert 0 < result["reachability_precision"] < 1
+    assert result["score"] >= 80
+    assert result["reachability_precision"] >= 0.8
     assert afbench("verify", "here").stdout == "here: replayed\n"
 
     with open_task("lab/pendulum-v0", probes=2) as task:

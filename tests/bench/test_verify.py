@@ -21,7 +21,8 @@ GRID, HOPPER = "af/grid-slip/diverse-v0", "af/hopper/diverse-2500steps-v0"
 def honest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("honest")
     evaluate("afscq", GRID, seeds=[0, 1], out=folder / "grid", pictures=False)
-    evaluate("afscq", HOPPER, seeds=[0], settings={"k": 8}, out=folder / "hopper", pictures=False)
+    on_the_graph = {"planner": "graph", "k": 8, "model_steps": 100}
+    evaluate("afscq", HOPPER, seeds=[0], settings=on_the_graph, out=folder / "hopper", pictures=False)
     return folder
 
 

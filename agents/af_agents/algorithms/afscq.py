@@ -1,7 +1,7 @@
 """`afscq`: state-constrained Q-learning without actions, on the edges that a certificate accepts.
 
-`Planner.fit` encodes the observations. `Pipeline` then builds the stages that the
-settings name: it certifies the retrieved edges, values them, selects among them and actuates.
+`Planner.fit` encodes the observations. `Pipeline` then builds the stages that the settings name:
+it certifies the retrieved edges, values them, selects among them and actuates.
 """
 
 from functools import cached_property
@@ -28,7 +28,7 @@ from af_agents.planning.network.plan import NetworkPlan
 from af_agents.planning.network.policy import fit_direct
 from af_agents.planning.network.proposer import Proposer
 from af_agents.planning.retrieval import Retrieval
-from af_agents.planning.settings import ENSEMBLE, MODEL_STEPS, GraphSettings
+from af_agents.planning.settings import ENSEMBLE, GraphSettings
 from af_agents.reachability.certificates import Certificate, Length, Score, Witness, conformal_threshold
 from af_agents.reachability.graph import Graph
 from af_agents.reachability.successor_graph import SuccessorGraph
@@ -92,7 +92,7 @@ class Pipeline:
                 training, inverse = self._split[0], self._pseudo_labels.inverse
                 inferred = inverse.vectors(training.states, training.next_states)
                 return ForwardModels.fit(
-                    training, inferred, inverse, settings.ensemble or 1, settings.model_steps or MODEL_STEPS
+                    training, inferred, inverse, settings.ensemble or 1, settings.steps_of_a_model
                 )
             case "residual":
                 return self._latent_control
@@ -186,9 +186,7 @@ class Pipeline:
     def _latent_control(self) -> LatentControl:
         settings, members = self._settings, self._settings.ensemble or ENSEMBLE
         size = settings.control_size or control_size_for(self._grounding)
-        return LatentControl.fit(
-            self._split[0], size, members, settings.quantile, settings.model_steps or MODEL_STEPS
-        )
+        return LatentControl.fit(self._split[0], size, members, settings.quantile, settings.steps_of_a_model)
 
     @cached_property
     def _pseudo_labels(self) -> PseudoLabels:

@@ -9,7 +9,7 @@ from torch import Tensor
 from af_agents.common.action_spaces import DiscreteActions
 from af_agents.common.transitions import Transitions
 from af_agents.model_free.agent import Learned, ModelFreeAgent, ModelFreeSettings, TrainingData
-from af_agents.model_free.q_functions import Batch, TwinQ
+from af_agents.model_free.q_functions import Batch, CriticNet, TwinQ
 from af_agents.training.loop import minimise
 from af_agents.training.networks import BATCH, Net, expectile_loss, steps_for
 from af_agents.training.policies import (
@@ -21,7 +21,8 @@ from af_agents.training.policies import (
 )
 from af_datasets.types import Action, Array
 
-_CRITIC_STEPS = 12_000
+_CRITIC_STEPS = 8000
+_CRITIC_PASSES = 80  # more than a regression takes, since a reward travels back one step at a time
 _GREEDY_VISITS = 2
 
 
@@ -29,8 +30,9 @@ class IQLSettings(ModelFreeSettings):
     discount: float = Field(default=0.99, gt=0, lt=1)
     critic_steps: int | None = Field(default=None, ge=1)
     target_rate: float = Field(default=0.05, gt=0, le=1)
+    fourier_features: int = Field(default=32, ge=0)
     expectile: float = Field(default=0.7, gt=0, lt=1)
-    temperature: float = Field(default=2.0, gt=0)
+    temperature: float = Field(default=1.0, gt=0)
     discrete_temperature: float = Field(default=0.5, gt=0)
     visit_counter: bool = False
 
@@ -58,15 +60,16 @@ class IQL(ModelFreeAgent[IQLSettings]):
     ) -> Policy:
         settings, space = self.settings, data.action_space
         states, dataset = labelled.states, Batch.of(labelled, actions, settings.discount)
-        q, value = TwinQ(states, actions), Net(states, 1)
+        q = TwinQ(states, actions, settings.fourier_features)
+        value = CriticNet(states, fourier_features=settings.fourier_features)
 
         def loss_at(step: int) -> Tensor:
             q.soft_update(step, settings.target_rate)
             batch = dataset.take(torch.randint(len(states), (BATCH,)))
             return self.value_loss(q, value, batch) + self.q_loss(q, value, batch)
 
-        steps = steps_for(len(states), settings.critic_steps, _CRITIC_STEPS)
-        minimise("critic", loss_at, [q, value], steps, 1e-3)
+        steps = steps_for(len(states), settings.critic_steps, _CRITIC_STEPS, _CRITIC_PASSES)
+        minimise("critic", loss_at, [q, value], steps)
 
         # The policy is extracted by advantage-weighted regression.
         discrete = isinstance(space, DiscreteActions)

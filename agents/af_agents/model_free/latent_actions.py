@@ -9,10 +9,18 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from af_agents.common.action_spaces import Actions, actions_of
+from af_agents.common.action_spaces import Actions, BoxActions, actions_of
 from af_agents.common.baseline import required_labels
 from af_agents.common.checkpoint import storable
-from af_agents.dynamics.inverse_model import InverseSettings, cross_validate, fit_form
+from af_agents.common.transitions import Transitions
+from af_agents.dynamics.inverse_model import (
+    Corrector,
+    InverseModel,
+    InverseSettings,
+    cross_validate,
+    fit_form,
+    persistence,
+)
 from af_agents.encoders.encode import KEYPOINTS
 from af_agents.encoders.end_to_end import Observer
 from af_agents.encoders.keypoints import KeypointReader
@@ -32,6 +40,7 @@ _ROWS_AT_ONCE = 4096
 class LatentActionSettings(PolicySettings, InverseSettings):
     model_steps: int | None = Field(default=None, ge=1)
     keypoints: int = Field(default=KEYPOINTS, ge=1)
+    correction: float | None = Field(default=None, ge=0, le=1)
 
 
 SettingsT = TypeVar("SettingsT", bound=LatentActionSettings)
@@ -56,6 +65,9 @@ class DecodedPolicy:
 
     def __call__(self, latent: Array) -> Action:
         return self.actions.to_action(self.decoder(self.network(latent[None]))[0])
+
+    def vector(self, latent: Array) -> Array:
+        return self.actions.bounded(self.decoder(self.network(latent[None]))[0])
 
 
 class LatentActionAgent(PolicyAgent[SettingsT], ABC):
@@ -96,10 +108,27 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
                 latents[data.rows], inferred, focus_weights(data, settings.focus), settings
             )
             known, wanted = inferred[labels.transitions], space.to_vectors(labels.actions)
-            form = cross_validate(known, wanted, space, settings)[0]
+            form, explained = cross_validate(known, wanted, space, settings)
             policy = DecodedPolicy(network, fit_form("decoder", form, known, wanted, settings), space)
-        self.state, self._inferred = ModelFreeState(encoder, Learned(policy)), read_only(inferred)
+            corrector = self._corrector(
+                Transitions.of(data, latents), policy.decoder(inferred), space, explained
+            )
+        self.state, self._inferred = ModelFreeState(encoder, Learned(policy, corrector)), read_only(inferred)
         self.reset()
+
+    def _corrector(
+        self, transitions: Transitions, decoded: Array, space: Actions, explained: float
+    ) -> Corrector | None:
+        """`bco`'s, around an inverse model that copies the decoded actions, and so shares their bias."""
+        if not isinstance(space, BoxActions):
+            return None
+        given = self.settings.correction
+        gain = explained * persistence(transitions) if given is None else given
+        if not gain:
+            return None
+        inputs = np.hstack([transitions.states, transitions.moves])
+        copy = fit_form("inverse model", "network", inputs, space.bounded(decoded), self.settings)
+        return Corrector(InverseModel(copy, space), gain)
 
     def latent_actions(self) -> Array | None:
         return self._inferred

@@ -12,6 +12,7 @@ from af_agents.training.networks import Net, tensor
 from af_datasets.types import Array
 
 _UPDATE_EVERY = 4  # steps
+_BANDWIDTH, _AMPLITUDE = 4.0, 0.3
 
 
 class Batch(NamedTuple):
@@ -42,10 +43,31 @@ class Batch(NamedTuple):
         return Batch(*(column[drawn] for column in self))
 
 
+class CriticNet(Net):
+    """Of a state and perhaps an action. It also reads random Fourier features of the state (Tancik and others
+    2020), since a plain network takes very long to learn a sharp step in value, as across a thin wall."""
+
+    frequencies: Tensor
+    phases: Tensor
+
+    def __init__(self, states: Array, *actions: Array, fourier_features: int) -> None:
+        super().__init__(np.hstack([states, *actions]), 1, added_inputs=fourier_features)
+        # The more coordinates a state has, the sparser the data, and the smoother a value has to be.
+        size = states.shape[1]
+        self.register_buffer("frequencies", _BANDWIDTH / size * torch.randn(size, fourier_features))
+        self.register_buffer("phases", 2 * torch.pi * torch.rand(fourier_features))
+
+    def features(self, inputs: Tensor) -> Tensor:
+        waves = (inputs[..., : len(self.frequencies)] @ self.frequencies + self.phases).sin()
+        return torch.cat([inputs, _AMPLITUDE * waves], dim=-1)
+
+
 class TwinQ(nn.Module):
-    def __init__(self, states: Array, actions: Array) -> None:
+    def __init__(self, states: Array, actions: Array, fourier_features: int = 0) -> None:
         super().__init__()
-        self.nets = nn.ModuleList(Net(np.hstack([states, actions]), 1) for _ in range(2))
+        self.nets = nn.ModuleList(
+            CriticNet(states, actions, fourier_features=fourier_features) for _ in range(2)
+        )
         self.targets = copy.deepcopy(self.nets).requires_grad_(False)
 
     def forward(self, states: Tensor, actions: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import numpy as np
 
 from af_agents.common.transitions import Transitions
 from af_agents.planning.choice import has_momentum, uses_network_planner
-from af_agents.planning.settings import MODEL_STEPS, GraphSettings
+from af_agents.planning.settings import GraphSettings
 from af_agents.reachability.certificates import Certificate
 from af_agents.reachability.glitches import is_believable, without_strays
 from af_agents.reachability.graph import Graph
@@ -24,9 +24,7 @@ class Retrieval:
             return
         if has_momentum(data, settings):
             # A state's successors are not its neighbours, and so few states are alike that all are needed.
-            self._drift = regress(
-                "drift model", logged.states, logged.moves, settings.model_steps or MODEL_STEPS
-            )
+            self._drift = regress("drift model", logged.states, logged.moves, settings.steps_of_a_model)
             self.nodes = Nodes.spread_over(logged, 0, rng, settings.max_nodes)
         else:
             self.believable = is_believable(logged)

@@ -9,7 +9,7 @@ from af_agents.encoders.encode import EncoderSettings
 from af_agents.training.policies import PolicySettings
 
 ENSEMBLE = 3
-MODEL_STEPS = 1500
+_MODEL_STEPS = 1500
 
 
 class PlannerSettings(EncoderSettings):
@@ -34,3 +34,7 @@ class GraphSettings(PlannerSettings, InverseSettings, PolicySettings, EncoderSet
     trace: float = Field(default=0.95, ge=0, le=1)
     expectile: float = Field(default=0.7, gt=0, lt=1)
     temperature: float = Field(default=2.0, gt=0)
+
+    @property
+    def steps_of_a_model(self) -> int:
+        return self.model_steps or _MODEL_STEPS

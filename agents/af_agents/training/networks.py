@@ -56,15 +56,22 @@ class Net(nn.Module):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, examples: Array, outputs: int, hidden: tuple[int, ...] = (128, 128)) -> None:
+    def __init__(
+        self, examples: Array, outputs: int, hidden: tuple[int, ...] = (128, 128), added_inputs: int = 0
+    ) -> None:
         super().__init__()
         self.register_buffer("mean", tensor(examples.mean(axis=0)))
         self.register_buffer("scale", tensor(spread_of(examples)))
-        self.layers = [nn.Linear(*pair) for pair in pairwise((examples.shape[1], *hidden, outputs))]
+        sizes = (examples.shape[1] + added_inputs, *hidden, outputs)
+        self.layers = [nn.Linear(*pair) for pair in pairwise(sizes)]
         self._registered = nn.ModuleList(self.layers)
 
+    def features(self, inputs: Tensor) -> Tensor:
+        """What the first layer reads. A network that adds to the standardised inputs cannot be frozen."""
+        return inputs
+
     def forward(self, *parts: Tensor) -> Tensor:
-        hidden = (torch.cat(parts, dim=-1) - self.mean) / self.scale
+        hidden = self.features((torch.cat(parts, dim=-1) - self.mean) / self.scale)
         for layer in self.layers[:-1]:
             hidden = layer(hidden).relu_()
         return self.layers[-1](hidden)
@@ -88,9 +95,9 @@ def spread_of(examples: Array) -> Array:
     return np.where(spread > 1e-6, spread, 1.0)
 
 
-def steps_for(examples: int, given: int | None, most: int) -> int:
+def steps_for(examples: int, given: int | None, most: int, passes: int = _MOST_PASSES) -> int:
     """What a setting gives is taken as it is. Otherwise small data gets fewer, since it is learned sooner."""
-    return given or min(most, _FEWEST_STEPS + _MOST_PASSES * examples // BATCH)
+    return given or min(most, _FEWEST_STEPS + passes * examples // BATCH)
 
 
 def regress(

@@ -12,7 +12,7 @@ from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions
 from af_agents.errors import AgentError
 from af_agents.planning.graph.value_iteration import dead_end_value
-from af_agents.planning.settings import MODEL_STEPS, GraphSettings
+from af_agents.planning.settings import GraphSettings
 from af_agents.reachability.graph import Graph
 from af_agents.reachability.nodes import Nodes
 from af_agents.training.loop import minimise
@@ -43,7 +43,7 @@ class NeuralCritic:
             "reward model",
             logged,
             transitions.rewards[:, None],
-            settings.model_steps or MODEL_STEPS,
+            settings.steps_of_a_model,
             hidden=(64, 64),
         )
         rewards = reward_model(edges)[:, 0].clip(transitions.rewards.min(), transitions.rewards.max())

@@ -59,7 +59,7 @@ SECTIONS = {
         (["scql", "afscq", "afscq-diverse", "idm-iql"], CONTINUOUS, SEEDS),
         (["scql"], CATEGORICAL, SEEDS),
     ],
-    "patchwork": [(["bco-best", "afscq-diverse"], ["outside/patchwork-v0"], SEEDS[:1])],
+    "patchwork": [(["bco-best", "idm-iql", "afscq-diverse"], ["outside/patchwork-v0"], SEEDS[:1])],
     "pixels": [
         (["lapo", "laom"], diverse("point-maze-pixels"), SEEDS),
         (
@@ -70,6 +70,7 @@ SECTIONS = {
     ],
     "stacks": [(["afscq"], diverse("half-cheetah-pixels"), SEEDS[:1])],
     "decoys": [([ENCODER, SHUFFLED], diverse("decoy-maze-pixels"), SEEDS)],
+    "others": [(["bc-best", "iql", "cql", "scql", "idm-iql", "lapo", "laom"], ROBOTS[1:2], SEEDS[:1])],
     "paper": [(["afscq-paper"], ROBOTS, SEEDS[:1])],
 }
 
@@ -190,6 +191,7 @@ def publish_all():
     scores("state", [("the five robots", ROBOTS), ("mujoco-state", ROBOTS + MAZES)])
     scores("outside")
     scores("patchwork")
+    scores("others")
     scores("stacks")
     by_run("discrete", {"return": "return", "score": "score"})
     by_run("pixels", {"score": "score", "latent action fit": "latent_action_fit"})

@@ -6,7 +6,7 @@ import minari
 
 from af_datasets.errors import DatasetError
 from af_datasets.generation import generate_draft
-from af_datasets.mirrors.transport import MirrorNames
+from af_datasets.mirrors.locations import MirrorNames
 from af_datasets.store import LocalStore
 from af_datasets.stored import Stored
 from af_datasets.tasks import find_task, variant_id

@@ -81,6 +81,11 @@ def own_store(dataset_id: str, force: bool) -> Iterator[LocalStore]:
     if dataset_id.lower().startswith("af/"):
         raise DatasetError("Ids under af/ are the catalog's. Choose another, such as my-lab/cartpole-v0.")
     store = LocalStore(dataset_id)
+    if dataset_id.rfind("/") == 1 and not store.exists():
+        raise DatasetError(
+            f"{dataset_id} has a namespace of one letter, which breaks Minari's list of all datasets. "
+            "Choose a longer one."
+        )
     with store.writing():
         if store.exists() and not force:
             raise DatasetError(

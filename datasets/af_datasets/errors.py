@@ -1,8 +1,25 @@
 """Errors that a user can fix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class DatasetError(Exception):
     """A dataset is unknown, damaged or unreadable. The message says what to do."""
+
+
+class DiskError(DatasetError):
+    """The fault is this machine's, so no other source of a dataset is worth trying."""
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise DiskError(
+            f"Cannot write datasets: {error}. Set MINARI_DATASETS_PATH to a writable folder with free space."
+        ) from error
 
 
 def damaged(dataset_id: str, finding: str) -> DatasetError:

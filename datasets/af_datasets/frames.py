@@ -80,6 +80,10 @@ class Frames(np.lib.mixins.NDArrayOperatorsMixin):
     def unstacked(self) -> "Frames":
         return Frames(self._file, self._spans, self._frame_shape)
 
+    def subset(self, rows: NDArray[Any] | slice) -> "Frames":
+        """Those frames, still on disk and without a stack."""
+        return Frames(self._file, self._spans[rows], self._frame_shape)
+
     def stored(self) -> Iterator[bytes]:
         """Each frame, still deflated."""
         return (self._file.read(*span) for span in self._spans)

@@ -1,6 +1,9 @@
 """Small reads and writes through h5py's low-level calls, which are several times faster an episode."""
 
 import functools
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,58 @@ from h5py import h5a, h5d, h5g, h5p, h5s, h5t
 
 from af_datasets.errors import DatasetError
 from af_datasets.types import Array
+
+
+class _Output(io.FileIO):
+    """A file whose writes never fail: HDF5 cannot close one that did, and crashes the process later.
+
+    After a fault it keeps what is written in memory, where HDF5 can read it back until `check` stops the job.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "w+")
+        self._fault: OSError | None = None
+        self._unwritten: list[tuple[int, bytes]] = []
+
+    def check(self) -> None:
+        if self._fault:
+            raise self._fault
+
+    def write(self, content: Any) -> int:
+        rest = memoryview(content)
+        try:
+            while rest and not self._fault:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._fault = error
+        if rest:
+            self._unwritten.append((self.tell(), bytes(rest)))
+        return len(content)
+
+    def readinto(self, buffer: Any) -> int:
+        start, view = self.tell(), memoryview(buffer)
+        count = super().readinto(buffer) or 0
+        for at, content in self._unwritten:
+            low, high = max(at, start), min(at + len(content), start + len(view))
+            if low < high:
+                view[low - start : high - start] = content[low - at : high - at]
+        return len(view) if self._unwritten else count
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._fault = self._fault or error
+            return 0
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[tuple[Any, Callable[[], None]]]:
+    """The file, and a function to call often, which raises the OSError of a full disk."""
+    with _Output(path) as output:
+        with h5py.File(output, "w", track_order=True) as file:
+            yield file, output.check
+        output.check()
 
 
 @functools.cache

@@ -4,7 +4,7 @@ Minari's own writer cannot compress frames without loss or write outside its roo
 through h5py. Minari still writes the metadata, and reads everything.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from af_datasets.criteria import Scales
 from af_datasets.episodes import Episode
 from af_datasets.errors import DatasetError
 from af_datasets.frames import FrameFile, Frames, deflated
-from af_datasets.hdf5 import add_array, add_group, read_array
+from af_datasets.hdf5 import add_array, add_group, new_file, read_array
 from af_datasets.manifest import Manifest
 from af_datasets.types import ActionFreeData, Array, read_only
 
@@ -103,9 +103,10 @@ def write_episodes(
         folder / "data", header.observation_space, actions_as, header.env_spec, jpeg_encoding=False
     )
     lengths = []
-    with h5py.File(folder / EPISODES_FILE, "w", track_order=True) as file:
+    with new_file(folder / EPISODES_FILE) as (file, check_disk):
         for number, (episode, actions) in enumerate(episodes):
-            _write_episode(file, number, episode, actions)
+            _write_episode(file, number, episode, actions, check_disk)
+            check_disk()
             lengths.append(len(episode))
     withheld = "Action-free: the actions are placeholders. " * (action_space is None)
     unrewarded = "The rewards are placeholders. " * (not header.has_rewards)
@@ -136,7 +137,9 @@ def are_frames(observations: Any) -> bool:
     return bool(observations.ndim == 4 and observations.dtype == np.uint8)
 
 
-def _write_episode(file: Any, number: int, episode: Episode, actions: Array | None) -> None:
+def _write_episode(
+    file: Any, number: int, episode: Episode, actions: Array | None, check_disk: Callable[[], None]
+) -> None:
     steps, observations = len(episode), episode.observations
     group = add_group(file.id, f"episode_{number}", id=number, total_steps=steps)
     if are_frames(observations):
@@ -146,6 +149,7 @@ def _write_episode(file: Any, number: int, episode: Episode, actions: Array | No
         )
         for row, frame in enumerate(deflated(observations)):
             stored.id.write_direct_chunk((row, 0, 0, 0), frame)
+            check_disk()
     else:
         add_array(group, "observations", np.asarray(observations))
     last = np.arange(steps) == steps - 1

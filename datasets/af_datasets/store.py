@@ -9,28 +9,19 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from filelock import FileLock, Timeout
+from minari.namespace import NAMESPACE_METADATA_FILENAME, NAMESPACE_REGEX
 from minari.storage import get_dataset_path
 
-from af_datasets.errors import DatasetError
+from af_datasets.errors import DatasetError, DiskError, disk_errors
 from af_datasets.ground_truth import GroundTruth
 from af_datasets.manifest import Manifest
 from af_datasets.progress import say
 
 # Stricter than Minari, whose listing of all datasets breaks on one odd folder.
 _ID = re.compile(r"(?:(?![\w-]*-v\d+/)\w[\w-]*/)*\w[\w-]*-v(?:0|[1-9]\d*)", re.ASCII)
-
-
-@contextmanager
-def _disk_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise DatasetError(
-            f"Cannot write datasets: {error}. Set MINARI_DATASETS_PATH to a writable folder with free space."
-        ) from error
 
 
 def is_dataset_id(text: str) -> bool:
@@ -51,7 +42,7 @@ class LocalStore:
                 f"{dataset_id!r} is not a dataset id. Write it like my-lab/cartpole-v0, in letters, digits, "
                 "- and _, and with no part called 'data'."
             )
-        with _disk_errors():
+        with disk_errors():
             root = get_dataset_path().absolute()  # Minari cannot write under a relative one
         self.dataset_id = dataset_id
         self.folder: Path = root / dataset_id
@@ -59,6 +50,7 @@ class LocalStore:
         self._work: Path = root / ".af-work" / dataset_id
         self.draft, self._replaced = self._work / "draft", self._work / "replaced"
         self.scratch = self._work / "scratch"  # for a writer's own use
+        self.downloads = self._work / "downloads"  # outlasts a writer, so that the next can resume them
         self.cache = self._work / "cache"  # for readers; whatever is in it can be made again
 
     def exists(self) -> bool:
@@ -83,7 +75,7 @@ class LocalStore:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Wait for other writers, and empty `draft` and `scratch` for this one."""
-        with _disk_errors():
+        with disk_errors():
             self._work.mkdir(parents=True, exist_ok=True)
             lock = FileLock(self._work / "lock")
             try:
@@ -96,6 +88,9 @@ class LocalStore:
                 self.draft.mkdir()
                 self.scratch.mkdir()
                 yield
+            except (OSError, DiskError):
+                shutil.rmtree(self.downloads, ignore_errors=True)
+                raise
             finally:
                 self._tidy()
                 lock.release()
@@ -119,9 +114,23 @@ class LocalStore:
         for path in self.draft.rglob("*.*"):
             _flush(path)
         self.folder.parent.mkdir(parents=True, exist_ok=True)
+        self._register_namespaces()
         if self.exists():
             self.folder.rename(self._replaced)
         self.draft.rename(self.folder)
+        shutil.rmtree(self.downloads, ignore_errors=True)
+
+    def _register_namespaces(self) -> None:
+        """As Minari's create_namespace does, which two processes cannot call at once."""
+        for namespace, folder in zip(
+            PurePosixPath(self.dataset_id).parents[:-1], self.folder.parents, strict=False
+        ):
+            if (
+                NAMESPACE_REGEX.fullmatch(str(namespace))
+                and not (folder / NAMESPACE_METADATA_FILENAME).exists()
+            ):
+                (self.scratch / "namespace").write_text("{}")
+                (self.scratch / "namespace").replace(folder / NAMESPACE_METADATA_FILENAME)
 
     def recover(self) -> None:
         """Put back a dataset that a writer was killed while replacing."""

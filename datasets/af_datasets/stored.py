@@ -16,7 +16,7 @@ from af_datasets.ground_truth import GroundTruth
 from af_datasets.manifest import FILE_NAME, Manifest
 from af_datasets.minari_files import Header, read_arrays, read_episodes
 from af_datasets.mirrors.fetching import fetch_dataset, fetch_ground_truth
-from af_datasets.mirrors.transport import VARIABLE, Mirror, MirrorNames, named_mirrors
+from af_datasets.mirrors.locations import VARIABLE, Mirror, MirrorNames, named_mirrors
 from af_datasets.progress import say
 from af_datasets.store import LocalStore, is_dataset_id
 from af_datasets.task import Task

@@ -163,7 +163,7 @@ def test_diagnose_tells_the_forks_apart(command, twin, rank, verdict):
     ("dataset", "verdict"),
     [
         ("fork-choice/clones-3000steps", "no difference"),
-        ("fork-choice/single-3000steps", "no difference"),
+        ("fork-choice/single-3000steps", "too few visits"),
         ("fork-choice/clones-120steps", "too few visits"),
         ("swirl/diverse", "identifiable"),
     ],
@@ -205,7 +205,7 @@ def test_without_an_environment_fitting_diagnosis_and_the_graph_still_work(comma
     command("data import pole.csv --id lab/pole-v0")
     status, report, _ = command("run afscq lab/pole-v0 --seeds 0")
     assert (status, "fitted but not evaluated" in report, "degree_median" in report) == (0, True, True)
-    assert "no difference" in command("diagnose lab/pole-v0")[1]
+    assert "one demonstrator" in command("diagnose lab/pole-v0")[1]
     assert "--env" in command("run bco lab/pole-v0")[2]
 
 

@@ -1,6 +1,7 @@
 """NPZ, HDF5, Minari and video."""
 
 import json
+import shutil
 import tracemalloc
 from pathlib import Path
 
@@ -9,24 +10,22 @@ import h5py
 import imageio.v3 as imageio
 import minari
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from minari.data_collector import EpisodeBuffer
+from PIL import Image
 
 import af_datasets
 from af_datasets import DatasetError
-from af_datasets.stored import Stored
 from helpers import REPOSITORY
+from importing_helpers import CAMERA, imported, write_lerobot
 
 pytestmark = pytest.mark.usefixtures("root")
 
 # Two episodes, 0-1-2 and 10-11-12-13.
 WHOLE = np.array([0, 1, 2, 10, 11, 12, 13], dtype=np.float32)[:, None]
 STEPS = [0, 1, 3, 4, 5]
-
-
-def imported(files, **options):
-    af_datasets.import_logs(files, "lab/log-v0", force=True, **options)
-    return Stored.obtain("lab/log-v0")
 
 
 def from_npz(**arrays):
@@ -107,7 +106,6 @@ def test_d4rl_without_them_drops_each_last_step():
         ({"timeouts": [0] * 4}, "timeouts has 4 rows where 5"),
         ({"timeouts": [0] * 5, "rewards": [0, 0, np.inf, 0, 0]}, "log.hdf5, row 2: the reward inf"),
         ({"timeouts": [0] * 5, "rewards": h5py.ExternalLink("other.hdf5", "/")}, "another file"),
-        ({}, "no known layout"),
     ],
 )
 def test_faults_in_arrays_are_named(arrays, message):
@@ -115,7 +113,21 @@ def test_faults_in_arrays_are_named(arrays, message):
         from_d4rl(**arrays)
 
 
-@pytest.mark.parametrize("name", ["log.npz", "log.hdf5", "log.mp4", "log.gif", "log.pkl"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "log.npz",
+        "log.hdf5",
+        "log.mp4",
+        "log.gif",
+        "log.pkl",
+        "log.parquet",
+        "log.arrow",
+        "log.jsonl",
+        "log.csv.gz",
+        "log.npy",
+    ],
+)
 def test_a_file_that_is_not_what_its_name_says(name):
     Path(name).write_bytes(b"\x80\x04 not that")
     with pytest.raises(DatasetError, match=name):
@@ -216,3 +228,94 @@ def test_mixed_image_sizes_are_named():
 def test_frames_are_stacked_for_an_environment_that_stacks():
     write_folder("clip", frames(5, size=64))
     assert imported("clip", env="AF/MomentumMazePixels-v0").arrays().observations.shape == (5, 64, 64, 12)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_lerobots_cameras_and_its_state_without_them(version):
+    films = [frames(12, 16)[start:end] for start, end in ((0, 4), (4, 7), (7, 12))]
+    episodes = [
+        {"observation.state": np.ones((len(film), 2)), "action": np.ones((len(film), 1))} for film in films
+    ]
+    write_lerobot(Path("robot"), version, episodes, films)
+    data = imported("robot", obs=CAMERA).arrays()
+    assert data.episode_bounds.tolist() == [0, 3, 5, 9]
+    assert np.asarray(data.observations).mean(axis=(1, 2, 3)) == pytest.approx(20 * np.arange(12), abs=3)
+    if version == 3:
+        with pytest.raises(DatasetError, match=f"many episodes.*robot --obs {CAMERA}"):
+            imported(next(Path("robot").rglob("*.mp4")))
+    shutil.rmtree("robot/videos")
+    assert imported("robot").arrays().observations.shape == (12, 2)
+    with pytest.raises(DatasetError, match="the video is missing"):
+        imported("robot", obs=CAMERA)
+
+
+def test_pictures_in_a_parquet_file():
+    cells = [
+        {"bytes": imageio.imwrite("<bytes>", frame, extension=".png"), "path": "a.png"} for frame in frames(3)
+    ]
+    pq.write_table(pa.table({"observation.image": cells, "t": [0, 1, 2]}), "log.parquet")
+    assert np.array_equal(imported("log.parquet").arrays().observations, frames(3))
+
+
+@pytest.mark.parametrize("shape", [(3, 16, 20), (4, 16, 20), (2, 16, 20, 3), (2, 3, 16, 20)])
+def test_channels_and_stacks_come_last(shape):
+    observations = np.random.default_rng(0).integers(0, 256, (3, *shape), dtype=np.uint8)
+    planes = np.moveaxis(observations, -1, 2) if shape[-1] == 3 else observations
+    stored = from_npz(obs=observations, episode_starts=[1, 0, 0])
+    assert np.array_equal(stored.arrays().observations, planes.reshape(3, -1, 16, 20).transpose(0, 2, 3, 1))
+
+
+@pytest.mark.parametrize("damage", ["cut", "hole"])
+def test_a_damaged_video_is_refused(damage):
+    noise = np.random.default_rng(0).integers(0, 256, (60, 32, 32, 3), dtype=np.uint8)
+    imageio.imwrite("whole.mp4", noise, output_params=["-movflags", "faststart", "-g", "5"])
+    content = Path("whole.mp4").read_bytes()
+    start, end = len(content) // 2, len(content) * 3 // 4
+    Path("clip.m4v").write_bytes(content)
+    assert imported("clip.m4v").manifest.steps == 59
+    Path("clip.mp4").write_bytes(content[:start] + (bytes(end - start) + content[end:]) * (damage == "hole"))
+    with pytest.raises(DatasetError, match="damaged or cut short after"):
+        imported("clip.mp4")
+
+
+def test_photographs_are_upright_and_one_frame_each():
+    Path("shots").mkdir()
+    lying, turn = (
+        Image.fromarray(np.repeat(np.uint8([[0] * 16 + [200] * 16]), 16, axis=0)).convert("RGB"),
+        Image.Exif(),
+    )
+    turn[0x0112] = 6
+    lying.save("shots/1.jpg", exif=turn)
+    lying.save("shots/2.jpg", "MPO", exif=turn, save_all=True, append_images=[lying])
+    observations = np.asarray(imported("shots").arrays().observations)
+    assert observations.shape == (2, 32, 16, 3)
+    assert observations[:, [0, -1], 0, 0] == pytest.approx(np.array([[0, 200]] * 2), abs=3)
+
+
+def test_a_gif_gets_its_repeats_back():
+    shown = frames(3)[[0, 1, 1, 1, 2]]
+    first, *rest = map(Image.fromarray, shown)
+    first.save("clip.gif", save_all=True, append_images=rest, duration=50)
+    assert Image.open("clip.gif").n_frames == 3
+    assert np.array_equal(imported("clip.gif").arrays().observations, shown)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_minaris_text_is_left_out_and_a_missing_final_observation_costs_a_step():
+    space = gym.spaces.Dict(place=gym.spaces.Box(-9, 9, (1,)), mission=gym.spaces.Text(5))
+    buffers = [
+        EpisodeBuffer(
+            observations={"place": WHOLE[:count], "mission": ["go"] * count},
+            actions=np.zeros(2, int),
+            rewards=[1.0, 2.0],
+            terminations=[0, 1],
+            truncations=[0, 0],
+        )
+        for count in (3, 2)
+    ]
+    minari.create_dataset_from_buffers(
+        "theirs/text-v0", buffers, observation_space=space, action_space=gym.spaces.Discrete(2)
+    )
+    stored = imported("theirs/text-v0")
+    assert (pairs(stored), stored.arrays().terminations.tolist()) == ([(0, 1), (1, 2), (0, 1)], [0, 1, 0])
+    assert "Left out observations/mission" in stored.manifest.notes[0]

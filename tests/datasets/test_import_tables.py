@@ -56,6 +56,8 @@ AS_PEOPLE_SAVE_IT = {
     ),
     "header repeated": "\n".join([HEADER, *ROWS[:3], HEADER, *ROWS[3:]]),
     "trailing separators": CLEAN.replace("\n", ",\n"),
+    "spaces and quotes": "title; one\n"
+    + "\n".join(", ".join(f'"{c}"' for c in r.split(",")) for r in CLEAN.split()),
     "words for flags": CLEAN.replace(",0\n", ",False\n").replace(",1\n", ",TRUE\n"),
 }
 

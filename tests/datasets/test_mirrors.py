@@ -4,6 +4,7 @@ import hashlib
 import json
 import threading
 import zipfile
+from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,27 +15,43 @@ import pytest
 import af_datasets
 from af_bench import evaluate
 from af_datasets import DatasetError, pins
-from af_datasets.mirrors import transport
+from af_datasets.mirrors import locations, transport
 from af_datasets.stored import Stored
 
 GRID = "af/grid-stitch/diverse-v0"
 
 
 class Handler(SimpleHTTPRequestHandler):
+    """Serves a folder, also under the Hub's paths. Each request for an archive meets the next fault."""
+
     def do_GET(self):
         self.server.requests.append((self.path, self.headers["Authorization"]))
-        self.path = self.path.removeprefix("/datasets/lab/af/resolve/main")
-        fault = self.server.faults.pop(0) if self.server.faults and self.path.endswith(".zip") else None
+        name = self.path.rpartition("/")[2]
+        fault = self.server.faults.pop(0) if self.server.faults and name.endswith(".zip") else None
+        content, start = (self.server.folder / name).read_bytes(), 0
+        if self.headers["Range"] and fault != "no ranges":
+            start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-"))
         if isinstance(fault, int):
-            self.send_error(fault)
-        elif fault:
-            content = (self.server.folder / self.path[1:]).read_bytes()
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            self.wfile.write(content[:100] if fault == "cut" else content[::-1])
+            self.answer(fault, 0, {"Retry-After": "0", "Location": f"/moved/{name}"})
+        elif fault in ("slow headers", "slow body"):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n" + b"\r\n" * (fault == "slow body"))
+            with suppress(ConnectionError):
+                while not self.server.stopping.wait(0.02):
+                    self.wfile.write(b"x")
         else:
-            super().do_GET()
+            rest = content[start:]
+            self.answer(206 if start else 200, len(rest))
+            body = {"cut": rest[:10], "a fifth": rest[: len(content) // 5], "garbled": rest[::-1]}.get(
+                fault, rest
+            )
+            self.server.sent += len(body) * name.endswith(".zip")
+            self.wfile.write(body)
+
+    def answer(self, status, length, headers=None):
+        self.send_response(status)
+        for header in ({"Content-Length": length} | (headers or {})).items():
+            self.send_header(*header)
+        self.end_headers()
 
     def log_message(self, *arguments):
         pass
@@ -46,12 +63,17 @@ def mirror(tmp_path, monkeypatch):
     folder = af_datasets.export(GRID, tmp_path / "mirror")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "root"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("huggingface_hub.constants.HF_TOKEN_PATH", str(tmp_path / "token"))
+    monkeypatch.delenv("HF_TOKEN", raising=False)
     monkeypatch.setattr(transport, "_PAUSES", (0, 0))
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
         server.folder, server.faults, server.requests = folder, [], []
+        server.sent, server.stopping = 0, threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
+        server.stopping.set()
         server.shutdown()
 
 
@@ -78,14 +100,19 @@ def test_an_export_lists_its_sums_and_grows(mirror):
     )
 
 
-@pytest.mark.parametrize("kind", ["http", "folder", "hub"])
+@pytest.mark.parametrize("kind", ["http", "folder", "file", "hub"])
 def test_a_download_is_the_pinned_dataset_and_its_ground_truth_comes_apart(
     mirror, kind, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setenv("HF_ENDPOINT", mirror.url)
-    monkeypatch.setenv("HF_TOKEN", "secret")
+    monkeypatch.setenv("HF_TOKEN", "secret\n")
     monkeypatch.setenv(
-        "AF_DATASETS_MIRRORS", {"http": mirror.url, "folder": str(mirror.folder), "hub": "hf://lab/af"}[kind]
+        "AF_DATASETS_MIRRORS",
+        {
+            "http": mirror.url,
+            "folder": str(mirror.folder),
+            "file": mirror.folder.as_uri(),
+            "hub": "hf://lab/af",
+        }[kind],
     )
     capsys.readouterr()
     assert af_datasets.load(GRID).total_steps == 10_000
@@ -96,6 +123,7 @@ def test_a_download_is_the_pinned_dataset_and_its_ground_truth_comes_apart(
     assert {token for _, token in mirror.requests} == {
         "http": {None},
         "folder": set(),
+        "file": set(),
         "hub": {"Bearer secret"},
     }[kind]
 
@@ -117,6 +145,70 @@ def test_a_failing_mirror_stops_nobody(mirror, faults, reason, capsys):
     assert reason in told
     assert "so it is generated here" in told
     assert Stored.obtain(GRID).manifest.origin == "pinned"
+
+
+def fetched(mirrors, capsys):
+    """Whether a mirror gave the dataset, and what was said."""
+    capsys.readouterr()
+    af_datasets.load(GRID, mirrors=mirrors)
+    told = capsys.readouterr().err
+    return "Generating" not in told, told
+
+
+@pytest.mark.parametrize("name", ["{url}", "hf://lab/af"])
+def test_a_download_that_is_cut_again_and_again_gets_each_byte_once(mirror, name, capsys):
+    mirror.faults += ["a fifth"] * 4
+    assert fetched(name.format(url=mirror.url), capsys)[0]
+    assert mirror.sent == next(mirror.folder.glob("*.zip")).stat().st_size
+
+
+def test_a_server_that_knows_no_ranges_starts_again(mirror, capsys):
+    mirror.faults += ["a fifth", "no ranges"]
+    assert fetched(mirror.url, capsys)[0]
+    assert len(mirror.requests) == 3
+
+
+def test_a_later_process_resumes(mirror, tmp_path):
+    af_datasets.subset(af_datasets.load(GRID, mirrors=mirror.folder).id, "lab/own-v0")
+    af_datasets.export("lab/own-v0", mirror.folder)
+    minari.delete_dataset("lab/own-v0")
+    mirror.faults += ["a fifth", 404]
+    with pytest.raises(DatasetError):
+        af_datasets.load("lab/own-v0", mirrors=mirror.url)
+    af_datasets.load("lab/own-v0", mirrors=mirror.url)
+    assert mirror.sent == next(mirror.folder.glob("lab*.zip")).stat().st_size
+    assert not list(tmp_path.rglob("*.part"))
+
+
+@pytest.mark.parametrize("fault", ["slow headers", "slow body"])
+def test_a_mirror_that_trickles_is_given_up(mirror, fault, monkeypatch, capsys):
+    monkeypatch.setattr(locations, "TIMEOUT", 2)
+    mirror.faults += [fault]
+    gave, told = fetched([mirror.url, mirror.folder], capsys)
+    assert (gave, ".zip: it sends under 4 kB a second" in told) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("hf://datasets/lab/af/", "/datasets/lab/af/resolve/main"),
+        ("hf://lab/af@refs/pr/3/sets", "/datasets/lab/af/resolve/refs%2Fpr%2F3/sets"),
+        ("hf://lab/af@try%2Fthis", "/datasets/lab/af/resolve/try%2Fthis"),
+    ],
+)
+def test_the_hubs_addresses(mirror, name, path, capsys):
+    assert fetched(name, capsys)[0]
+    assert mirror.requests[0][0] == f"{path}/index.json"
+
+
+def test_a_stored_login_outlasts_a_wait_and_a_redirect(mirror, tmp_path, monkeypatch, capsys):
+    waits = []
+    monkeypatch.setattr("time.sleep", waits.append)
+    (tmp_path / "token").write_text("stored\n")
+    mirror.faults += [429, 302]
+    assert fetched("hf://lab/af", capsys)[0]
+    assert mirror.requests[-1][0].startswith("/moved/")
+    assert ({token for _, token in mirror.requests}, waits) == ({"Bearer stored"}, [1])
 
 
 def test_a_dead_mirror_gives_way_to_the_next(mirror, capsys):

@@ -1,6 +1,12 @@
-"""Turns people's own logs into an action-free dataset. docs/importing.md has the formats."""
+"""Turns people's own logs into an action-free dataset. docs/importing.md has the formats.
 
-from collections.abc import Iterable
+`containers` opens an input as tables, `roles` says what their keys are, `boundaries` where their episodes
+end, and `checks` what still looks wrong.
+"""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,21 +19,19 @@ from minari.storage import get_dataset_path
 from af_datasets import calibration
 from af_datasets.building import build, own_store
 from af_datasets.environments import check_spaces, horizon_of, make_env, storable_spec
-from af_datasets.episodes import Episode
-from af_datasets.errors import DatasetError
+from af_datasets.episodes import Episode, Pair
+from af_datasets.errors import DatasetError, disk_errors
 from af_datasets.ground_truth import GroundTruth
-from af_datasets.importing.arrays import read_hdf5, read_npz
-from af_datasets.importing.columns import ColumnNames
-from af_datasets.importing.logs import LARGEST_SIDE, Log, Spool
-from af_datasets.importing.minari_source import read_minari
-from af_datasets.importing.table_episodes import natural, read_table
-from af_datasets.importing.validation import Form, demote_time_outs
-from af_datasets.importing.video import VIDEO_SUFFIXES, read_video
+from af_datasets.importing.checks import check_episodes
+from af_datasets.importing.containers import is_text
+from af_datasets.importing.logs import LARGEST_SIDE, Log, Request, Spool, natural
+from af_datasets.importing.names import ColumnNames, listed
+from af_datasets.importing.preview import preview
+from af_datasets.importing.reading import read_log
+from af_datasets.importing.validation import Form
 from af_datasets.minari_files import METADATA_FILE, Header
 from af_datasets.progress import say
-from af_datasets.store import is_dataset_id
-
-_TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".tab", ".log", ".dat"}
+from af_datasets.store import LocalStore, is_dataset_id
 
 
 def import_logs(
@@ -49,61 +53,56 @@ def import_logs(
     image_size: int | None = None,
     label_budget: int | None = None,
     force: bool = False,
-) -> minari.MinariDataset:
-    """Each file is one demonstrator unless a column says otherwise. Actions go to the ground-truth file.
+    dry_run: bool = False,
+) -> minari.MinariDataset | None:
+    """Each input is one demonstrator unless a key says otherwise. Actions go to the ground-truth file.
 
-    `obs` to `truncated` name the columns of CSV and TSV files, by header or by position from 0.
-    `label_budget` is 1,000 by default.
+    `obs` to `truncated` name keys, groups or patterns, and in CSV and TSV files also positions from 0.
+    `label_budget` is 1,000 by default. A `dry_run` prints what would be imported, and gives None.
     """
-    roles = {
-        "obs": obs,
-        "next_obs": next_obs,
-        "action": action,
-        "reward": reward,
-        "episode": episode,
-        "time": time,
-    }
-    roles |= {"demonstrator": demonstrator, "terminated": terminated, "truncated": truncated}
-    columns = {role: names for role, names in roles.items() if names is not None}
+    roles = {"obs": obs, "next_obs": next_obs, "action": action, "reward": reward, "episode": episode}
+    roles |= {"time": time, "demonstrator": demonstrator, "terminated": terminated, "truncated": truncated}
+    keys = {role: listed(names) for role, names in roles.items() if names is not None}
     paths = [_located(file) for file in ([files] if isinstance(files, str | Path) else files)]
-    _check_options(paths, bool(columns), decimal, image_size)
+    _check_options(paths, decimal, image_size)
     label_budget = calibration.check_label_budget(label_budget)
-    spec = _spec_of(env) if env else None
-    horizon = spec.max_episode_steps if spec else None
-    with own_store(dataset_id, force) as store:
-        spool = Spool(store.scratch / "frames")
-
-        def read(path: Path) -> Log:
-            suffix = path.suffix.lower()
-            if (path / METADATA_FILE).exists():
-                return read_minari(path / "data", spool)
-            if path.is_dir() or suffix in VIDEO_SUFFIXES:
-                return read_video(path, spool, image_size)
-            say(f"Reading {path}")
-            if suffix in _TABLE_SUFFIXES:
-                return read_table(path, columns, decimal, reward_on_arrival)
-            return (read_npz if suffix == ".npz" else read_hdf5)(path, horizon)
-
-        logs = [read(path) for path in paths]
-        for log in logs:
-            if not log.runs:
-                raise log.fault(
-                    "it holds no whole transition. Are its episodes or frames where they should be?"
-                )
-            demote_time_outs(log, horizon)
+    spec, shape = _environment(env) if env else (None, None)
+    with _workplace(dataset_id, force, dry_run) as (store, scratch):
+        horizon, has_text = spec.max_episode_steps if spec else None, any(map(is_text, paths))
+        spool = Spool(scratch / "frames")
+        request = Request(keys, reward_on_arrival, decimal, image_size, horizon, shape, has_text, spool)
+        logs = [read_log(path, request) for path in paths]
         if not spec and all(log.env_spec == logs[0].env_spec for log in logs):
             spec = logs[0].env_spec
         names, ids = _demonstrators(logs)
         header, form = _header(dataset_id, logs, names, spec)
-        header = replace(header, label_budget=label_budget)
+        for log in logs:
+            check_episodes(log, spec.max_episode_steps if spec else None, form.are_categories)
+        notes = [f"{log.path.name}: {note}" for log in logs for note in log.notes()] + _idle_options(request)
+        header = replace(header, label_budget=label_budget, notes=notes + header.notes)
+        pairs: Iterator[Pair] = (
+            pair for log, own in zip(logs, ids, strict=True) for pair in form.pairs(log, own)
+        )
+        if store is None:
+            print(preview(header, pairs))
+            return None
         calibrated = partial(_calibrated, header, spec) if spec else None
-        pairs = (pair for log, own in zip(logs, ids, strict=True) for pair in form.pairs(log, own))
-        steps = sum(len(run.observations) - 1 for log in logs for run in log.runs)
+        steps = sum(len(run) for log in logs for run in log.runs)
         manifest, truth = build(store, header, pairs, steps, "Writing", calibrated)
         store.publish(manifest, truth)
     for note in manifest.notes:
         say(note)
     return minari.MinariDataset(store.folder / "data")
+
+
+@contextmanager
+def _workplace(dataset_id: str, force: bool, dry_run: bool) -> Iterator[tuple[LocalStore | None, Path]]:
+    if dry_run:
+        with disk_errors(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            yield None, Path(folder)
+    else:
+        with own_store(dataset_id, force) as store:
+            yield store, store.scratch
 
 
 def _located(file: str | Path) -> Path:
@@ -115,36 +114,33 @@ def _located(file: str | Path) -> Path:
     for folder in path.absolute().parents[:2]:  # a Minari dataset may be named by its data folder or file
         if (folder / METADATA_FILE).exists() and path.name in ("data", "main_data.hdf5"):
             return folder
-    if path.is_file() and path.suffix.lower() not in {
-        *_TABLE_SUFFIXES,
-        *VIDEO_SUFFIXES,
-        ".npz",
-        ".hdf5",
-        ".h5",
-    }:
-        raise DatasetError(
-            f"{file} has no suffix of a known format, and pickles are never loaded. "
-            "Give CSV, TSV, NPZ, HDF5, a video, a folder of frames or a Minari dataset."
-        )
     return path
 
 
-def _check_options(
-    paths: list[Path], names_columns: bool, decimal: str | None, image_size: int | None
-) -> None:
+def _check_options(paths: list[Path], decimal: str | None, image_size: int | None) -> None:
     if not paths or len({path.resolve() for path in paths}) < len(paths):
         raise DatasetError("Name at least one file to import, and each only once.")
-    if names_columns and not any(path.suffix.lower() in _TABLE_SUFFIXES for path in paths):
-        raise DatasetError("The column options are for CSV and TSV files, and none of these is one.")
     if decimal not in (None, ".", ","):
         raise DatasetError(f"The decimal mark is '.' or ',', not {decimal!r}.")
     if image_size is not None and not 1 <= image_size <= LARGEST_SIDE:
         raise DatasetError(f"The image size must lie between 1 and {LARGEST_SIDE}, not {image_size}.")
-    if image_size and not any(path.is_dir() or path.suffix.lower() in VIDEO_SUFFIXES for path in paths):
-        raise DatasetError("The image size is for videos and folders of frames, and none of these is one.")
 
 
-def _spec_of(env_id: str) -> EnvSpec | None:
+def _idle_options(request: Request) -> list[str]:
+    if request.image_size and "image_size" not in request.used:
+        raise DatasetError("--image-size is for frames, and the observations are none. See --obs.")
+    reasons = {
+        "reward_on_arrival": "no input has a reward or a flag in each row",
+        "decimal": "no input is a table of text",
+    }
+    return [
+        f"Warning: --{option.replace('_', '-')} had no effect, since {reason}."
+        for option, reason in reasons.items()
+        if getattr(request, option) and option not in request.used
+    ]
+
+
+def _environment(env_id: str) -> tuple[EnvSpec, tuple[int, ...] | None]:
     with make_env(env_id) as env:
         check_spaces(env)
         spec = storable_spec(env.spec)
@@ -152,7 +148,7 @@ def _spec_of(env_id: str) -> EnvSpec | None:
         raise DatasetError(
             f"{env_id} cannot be stored with a dataset: register it with a string as its entry point."
         )
-    return spec
+    return spec, env.observation_space.shape
 
 
 def _demonstrators(logs: list[Log]) -> tuple[list[str], list[dict[str | None, int]]]:
@@ -168,7 +164,6 @@ def _demonstrators(logs: list[Log]) -> tuple[list[str], list[dict[str | None, in
 
 
 def _header(dataset_id: str, logs: list[Log], names: list[str], spec: EnvSpec | None) -> tuple[Header, Form]:
-    notes = [f"{log.path.name}: {note}" for log in logs for note in log.notes]
     spaces: tuple[Any, Any] = (None, None)
     stored_spec, stack = spec, 1
     if spec:
@@ -177,8 +172,7 @@ def _header(dataset_id: str, logs: list[Log], names: list[str], spec: EnvSpec | 
         with make_env(stored_spec) as env:
             spaces = env.observation_space, env.action_space
     form = Form(logs, *spaces)
-    if not form.has_rewards:
-        notes.append("There are no rewards, and the dataset is marked so.")
+    notes = [] if form.has_rewards else ["There are no rewards, and the dataset is marked so."]
     header = Header(
         dataset_id,
         form.observation_space,

@@ -1,5 +1,6 @@
-"""What every reader gives: episodes that remember where in a file they came from."""
+"""What an import is asked for, and what it gathers: episodes that remember where they came from."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,47 +9,93 @@ from typing import Literal
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from af_datasets.errors import DatasetError
+from af_datasets.errors import DatasetError, disk_errors
 from af_datasets.frames import FrameFile, Frames, deflated
 from af_datasets.types import Array, Observations
 
-# Tables and arrays are read into memory. Video and Minari's frames are streamed, and have no such limit.
+# Of what is held in memory. Frames go to a spool, a video's one by one and others an episode at a time.
 LARGEST_BYTES = 8 * 10**9
 LARGEST_SIDE = 4096
+
+# Whether the flag that was read as a termination is also set by a time-out.
+FlagsTimeOuts = Literal["never", "perhaps", "always"]
+
+
+def natural(text: str) -> list[tuple[int, str]]:
+    """A sort key under which 2 comes before 10."""
+    return [(int(part), "") if part.isdecimal() else (-1, part) for part in re.split(r"(\d{1,100})", text)]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, or a group in one."""
+
+    path: Path
+    unit: str = "row"
+    group: str = ""
+
+    def place(self, row: int | None = None, file: str | None = None) -> str:
+        parts = (
+            str(self.path) if file is None else file,
+            self.group,
+            "" if row is None else f"{self.unit} {row}",
+        )
+        return ", ".join(filter(None, parts))
+
+    def fault(self, message: str, row: int | None = None) -> DatasetError:
+        return DatasetError(f"{self.place(row)}: {message}")
+
+    def check_size(self, size: int) -> None:
+        if size > LARGEST_BYTES:
+            raise self.fault(f"it unpacks to over the limit of {LARGEST_BYTES / 1e9:g} GB. Split it.")
 
 
 @dataclass
 class Run:
     """One episode: T+1 observations, and T of the rest."""
 
+    source: Source
     observations: Observations
-    rows: Array  # each observation's place in its file, for messages
+    rows: Array  # each observation's place in its source, for messages
     rewards: Array | None = None
     actions: Array | None = None  # NaN where one is missing
     terminated: bool = False
     demonstrator: str | None = None
 
+    def __len__(self) -> int:
+        return len(self.observations) - 1
+
 
 @dataclass
 class Log:
-    """One input file."""
+    """One input: a file or a folder."""
 
     path: Path
-    unit: str = "row"
     runs: list[Run] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    # Whether the flag that was read as a termination is also set by a time-out.
-    flags_time_outs: Literal["never", "perhaps", "always"] = "never"
     env_spec: EnvSpec | None = None
+    flags_time_outs: FlagsTimeOuts = "never"
+    termination_key: str = ""
+    has_dummies: bool | None = None  # in its first rows, once that has been decided
+    bytes_held: int = 0
+    _notes: dict[str, tuple[int, str]] = field(default_factory=dict)
 
-    def fault(self, message: str, row: int | None = None) -> DatasetError:
-        return DatasetError(f"{self.path}{'' if row is None else f', {self.unit} {row}'}: {message}")
+    def note(self, message: str) -> None:
+        self._notes.setdefault(message, (0, ""))
 
-    def check_size(self, size: int) -> None:
-        if size > LARGEST_BYTES:
-            raise self.fault(
-                f"{size / 1e9:.1f} GB is over the limit of {LARGEST_BYTES / 1e9:g} GB a file. Split it."
-            )
+    def tally(self, message: str, source: Source, rows: Array) -> None:
+        """One note for all rows ever given with this message, which has {count}, {first} and <one|more>."""
+        if len(rows):
+            file = "" if source.path == self.path else str(source.path).removeprefix(str(self.path))[1:]
+            count, first = self._notes.get(message, (0, source.place(rows[0], file)))
+            self._notes[message] = count + len(rows), first
+
+    def notes(self) -> list[str]:
+        return [_filled(message, *tally) if tally[0] else message for message, tally in self._notes.items()]
+
+
+def _filled(message: str, count: int, first: str) -> str:
+    worded = re.sub(r"<([\w ]*)\|([\w ]*)>", lambda forms: forms[1 if count == 1 else 2], message)
+    return worded.replace("{count}", f"{count:,}").replace("{first}", first)
 
 
 class Spool:
@@ -60,9 +107,25 @@ class Spool:
 
     def add(self, frames: Iterable[Array]) -> Frames:
         shape: tuple[int, ...] = (0, 0, 0)
-        with self._path.open("ab") as file:
+        with disk_errors(), self._path.open("ab") as file:
             ends = [file.tell()]
             for frame in frames:
                 shape = frame.shape
                 ends.append(ends[-1] + file.write(next(deflated([frame]))))
         return Frames(self._reader, np.column_stack([ends[:-1], ends[1:]]), shape)
+
+
+@dataclass
+class Request:
+    """The user's options, and what the inputs of one import have to agree on."""
+
+    keys: dict[str, list[str]]  # the names given for each role
+    reward_on_arrival: bool
+    decimal: str | None
+    image_size: int | None
+    horizon: int | None
+    observation_shape: tuple[int, ...] | None  # the environment's
+    has_text: bool  # whether any input is a CSV or TSV file
+    spool: Spool
+    used: set[str] = field(default_factory=set)  # the options that had an effect
+    first_keys: dict[str, list[str]] = field(default_factory=dict)  # of each vector, in the first table

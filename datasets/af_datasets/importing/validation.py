@@ -1,6 +1,7 @@
 """Checks all episodes against each other and against the environment, and gives them one form."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -14,26 +15,6 @@ from af_datasets.types import Array
 
 # Text rounds numbers, and a value on a bound may land just past it.
 _SLACK = 1e-4
-
-
-def demote_time_outs(log: Log, horizon: int | None) -> None:
-    """Where one flag serves both, an episode that lasts the whole time limit timed out.
-
-    Without an environment, a limit shows as several episodes that share the greatest length.
-    """
-    lengths = [len(run.observations) - 1 for run in log.runs]
-    shows_a_limit = log.flags_time_outs == "always" and lengths.count(max(lengths)) >= min(len(lengths), 2)
-    limit = horizon or (max(lengths) if shows_a_limit else None)
-    timed_out = [
-        run for run, length in zip(log.runs, lengths, strict=True) if run.terminated and length == limit
-    ]
-    if log.flags_time_outs != "never" and timed_out:
-        for run in timed_out:
-            run.terminated = False
-        log.notes.append(
-            f"{len(timed_out):,} episodes are flagged as terminal after {limit:,} steps, "
-            f"{'the time limit' if horizon else 'the longest in the file'}, and were taken for time-outs."
-        )
 
 
 class Form:
@@ -50,6 +31,7 @@ class Form:
         )
         self.has_rewards = runs[0].rewards is not None
         self.observation_space = _space_of(runs) if observation_space is None else observation_space
+        self.are_categories = not isinstance(self.observation_space, gym.spaces.Box)
         taken = [run.actions for run in runs if run.actions is not None]
         self._action_shape: Any = (
             action_space.shape if action_space else taken[0].shape[1:] if taken else (0,)
@@ -60,53 +42,49 @@ class Form:
 
     def pairs(self, log: Log, ids: dict[str | None, int]) -> Iterator[tuple[Episode, Withheld]]:
         for run in log.runs:
-            steps = len(run.observations) - 1
+            steps = len(run)
             episode = Episode(
-                ids[run.demonstrator], self._observations(log, run), self._rewards(log, run), run.terminated
+                ids[run.demonstrator], self._observations(run), self._rewards(run), run.terminated
             )
-            yield episode, Withheld(NO_SEED, np.empty((steps + 1, 0)), *self._actions(log, run))
+            yield episode, Withheld(NO_SEED, np.empty((steps + 1, 0)), *self._actions(run))
 
-    def _observations(self, log: Log, run: Run) -> Any:
+    def _observations(self, run: Run) -> Any:
         space, observations = self.observation_space, run.observations
-        wanted = (
-            f"the environment's {space}"
-            if self._has_env
-            else f"those of {self._first_log.path}, {space.shape}"
-        )
         flat = observations.ndim <= 2 and np.prod(observations.shape[1:]) == np.prod(space.shape or ())
         if observations.shape[1:] != space.shape and not flat:
-            raise log.fault(
+            wanted = (
+                f"the environment's {space}"
+                if self._has_env
+                else f"those of {self._first_log.path}, {space.shape}"
+            )
+            raise run.source.fault(
                 f"observations of shape {observations.shape[1:]} do not fit {wanted}.", run.rows[0]
             )
-        if isinstance(observations, Frames):
+        if isinstance(observations, Frames) and space.dtype == np.uint8:
             return observations
-        return _within(
-            log, run, "observation", observations.reshape(len(observations), *space.shape or ()), space
-        )
+        return _within(run, "observation", observations.reshape(len(observations), *space.shape or ()), space)
 
-    def _rewards(self, log: Log, run: Run) -> Array:
+    def _rewards(self, run: Run) -> Array:
         if (run.rewards is not None) != self.has_rewards:
-            raise log.fault("some episodes have rewards and others none. Give them to all or to none.")
+            raise run.source.fault("some episodes have rewards and others none. Give them to all or to none.")
         if run.rewards is None:
-            return np.zeros(len(run.observations) - 1)
-        if run.rewards.size != len(run.rewards):
-            raise log.fault(f"rewards must be one number a step, not of shape {run.rewards.shape[1:]}.")
-        return _within(log, run, "reward", run.rewards.ravel(), None).astype(np.float64)
+            return np.zeros(len(run))
+        return _within(run, "reward", run.rewards, None)
 
-    def _actions(self, log: Log, run: Run) -> tuple[Array, Array]:
-        steps, shape = len(run.observations) - 1, self._action_shape
+    def _actions(self, run: Run) -> tuple[Array, Array]:
+        steps, shape = len(run), self._action_shape
         actions = np.zeros((steps, *shape), self._action_type)
         if run.actions is None:
             return actions, np.zeros(steps, dtype=bool)
         if run.actions.size != actions.size:
-            raise log.fault(
+            raise run.source.fault(
                 f"actions of shape {run.actions.shape[1:]} do not fit {self._action_space or shape}.",
                 run.rows[0],
             )
         known = np.asarray(~np.isnan(run.actions.reshape(steps, -1)).all(axis=1))
         given = run.actions.reshape(actions.shape)[known]
         actions[known] = _within(
-            log, Run(given, run.rows[:steps][known]), "action", given, self._action_space
+            replace(run, rows=run.rows[:steps][known]), "action", given, self._action_space
         )
         return actions, known
 
@@ -119,26 +97,26 @@ def _space_of(runs: list[Run]) -> gym.Space[Any]:
     return gym.spaces.Box(-np.inf, np.inf, first.shape[1:] or (1,), dtype.type)
 
 
-def _within(log: Log, run: Run, what: str, values: Array, space: gym.Space[Any] | None) -> Array:
+def _within(run: Run, what: str, values: Array, space: gym.Space[Any] | None) -> Array:
     """The values in the space's type, or an error that names the first row which is not in it."""
 
     def refuse(wrong: Array, reason: str) -> None:
         if wrong.any():
             row = int(wrong.reshape(len(values), -1).any(axis=1).argmax())
             shown = np.array2string(values[row], threshold=8, precision=6)
-            raise log.fault(f"the {what} {shown} {reason}.", run.rows[row])
+            raise run.source.fault(f"the {what} {shown} {reason.format(space=space)}.", run.rows[row])
 
     refuse(~np.isfinite(values), "is missing, NaN or infinite")
     if space is None:
         return values
     assert space.dtype is not None
     low, high = _bounds(space)
-    refuse((values < low - _SLACK) | (values > high + _SLACK), f"lies outside the environment's {space}")
+    refuse((values < low - _SLACK) | (values > high + _SLACK), "lies outside the environment's {space}")
     if space.dtype.kind != "f":
-        refuse(values != np.round(values), f"is not made of whole numbers, as {space} is")
+        refuse(values != np.round(values), "is not made of whole numbers, as {space} is")
     refuse(
         np.abs(values) > np.finfo(space.dtype if space.dtype.kind == "f" else np.float64).max,
-        f"is too large for {space.dtype}",
+        "is too large for {space.dtype}",
     )
     return values.astype(space.dtype).clip(low, high).astype(space.dtype)
 

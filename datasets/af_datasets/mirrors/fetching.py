@@ -1,5 +1,6 @@
 """Installs from mirrors, believing nothing that they send until it is checked."""
 
+import errno
 import shutil
 import zipfile
 import zlib
@@ -10,13 +11,14 @@ from pathlib import Path
 from af_datasets.building import describe
 from af_datasets.environments import if_trusted
 from af_datasets.episodes import Episode
-from af_datasets.errors import DatasetError
+from af_datasets.errors import DatasetError, DiskError
 from af_datasets.generation import header_of
 from af_datasets.hdf5 import check_self_contained
 from af_datasets.manifest import ContentHash, Manifest
 from af_datasets.minari_files import EPISODES_FILE, Header, read_episodes, write_episodes
 from af_datasets.mirrors.index import ARCHIVE_MEMBERS, LARGEST_FILE
-from af_datasets.mirrors.transport import Mirror
+from af_datasets.mirrors.locations import Mirror
+from af_datasets.mirrors.transport import download, read_index
 from af_datasets.pins import origin_of
 from af_datasets.progress import say
 from af_datasets.store import LocalStore
@@ -33,23 +35,26 @@ _MALFORMED = (
     zipfile.BadZipFile,
     zlib.error,
 )
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def fetch_dataset(store: LocalStore, task: Task | None, mirrors: list[Mirror]) -> bool:
     """Install the dataset into a store that is held for writing. Says whether a mirror had it."""
 
     def install(mirror: Mirror) -> None:
-        offer = mirror.index().datasets.get(store.dataset_id)
+        offer = read_index(mirror).datasets.get(store.dataset_id)
         if offer is None:
             raise DatasetError("it is not in the index")
-        archive, unpacked = store.scratch / "archive.zip", store.scratch / "unpacked"
-        mirror.download(offer.archive, archive)
+        archive, unpacked = download(mirror, offer.archive, store.downloads), store.scratch / "unpacked"
         try:
             _unpack(archive, unpacked)
             store.publish(_rewrite(unpacked, store, task), None)
         except _MALFORMED as error:
+            if getattr(error, "errno", None) in _NO_ROOM:
+                raise
             raise DatasetError(f"its archive cannot be installed ({error!r})") from error
         finally:
+            archive.unlink(missing_ok=True)
             shutil.rmtree(store.draft / "data", ignore_errors=True)  # the next source starts afresh
 
     return _from_any(mirrors, store.dataset_id, install)
@@ -57,11 +62,10 @@ def fetch_dataset(store: LocalStore, task: Task | None, mirrors: list[Mirror]) -
 
 def fetch_ground_truth(store: LocalStore, manifest: Manifest, mirrors: list[Mirror]) -> bool:
     def install(mirror: Mirror) -> None:
-        offer = mirror.index().datasets.get(store.dataset_id)
+        offer = read_index(mirror).datasets.get(store.dataset_id)
         if not offer or not offer.ground_truth or offer.ground_truth.sha256 != manifest.ground_truth_sha256:
             raise DatasetError("the index has none for this copy")
-        mirror.download(offer.ground_truth, store.scratch / "ground_truth.npz")
-        store.keep_ground_truth(manifest, store.scratch / "ground_truth.npz")
+        store.keep_ground_truth(manifest, download(mirror, offer.ground_truth, store.downloads))
 
     return _from_any(mirrors, f"the ground truth of {store.dataset_id}", install)
 
@@ -70,6 +74,8 @@ def _from_any(mirrors: list[Mirror], what: str, install: Callable[[Mirror], None
     for mirror in mirrors:
         try:
             install(mirror)
+        except DiskError:
+            raise
         except DatasetError as error:
             say(f"The mirror {mirror.name} did not give {what}: {error}")
         else:

@@ -1,107 +1,124 @@
-"""Gets files from a mirror: a web server, a Hugging Face dataset repository or a folder."""
+"""Copies a mirror's files: no more than their size, no slower than a floor, and from where a cut left off."""
 
-import hashlib
-import http.client
 import io
-import os
-import re
+import threading
 import time
-import urllib.error
-import urllib.request
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
 from pathlib import Path
+from queue import Empty, Full, Queue
 from typing import IO
 
-from af_datasets.errors import DatasetError
+from af_datasets.errors import DatasetError, DiskError, disk_errors
+from af_datasets.manifest import file_sha256
+from af_datasets.mirrors import locations
 from af_datasets.mirrors.index import INDEX_FILE, Download, Index
+from af_datasets.mirrors.locations import Mirror
 from af_datasets.progress import progress
 
-VARIABLE = "AF_DATASETS_MIRRORS"
-MirrorNames = str | Path | Iterable[str | Path] | None
-
 _PAUSES = (0.5, 2.0)  # seconds before the second and the third try
-_TIMEOUT = 20
+_SLOWEST = 4000  # bytes a second
+_HEADWAY = 0.01  # the share of a file that a try must add, to cost none of the three
 _LARGEST_INDEX = 20 * 10**6
-_HUB = re.compile(
-    r"hf://(?:datasets/)?(?P<repository>[\w.-]+/[\w.-]+)(?:@(?P<revision>[\w.-]+))?(?P<folder>/.*)?"
-)
 
 
-@dataclass(frozen=True)
-class Mirror:
-    name: str
-    url: str
-    token: str | None = field(default=None, repr=False)
+def read_index(mirror: Mirror) -> Index:
+    def attempt() -> None:
+        buffer.truncate(buffer.seek(0))
+        _copy(mirror, INDEX_FILE, buffer, _LARGEST_INDEX, lambda _: None)
 
-    @classmethod
-    def named(cls, name: str) -> "Mirror":
-        if hub := _HUB.fullmatch(name):
-            endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-            path = f"datasets/{hub['repository']}/resolve/{hub['revision'] or 'main'}{hub['folder'] or ''}"
-            return cls(name, f"{endpoint}/{path}", os.environ.get("HF_TOKEN"))
-        if name.startswith(("http://", "https://", "file://")):
-            return cls(name, name)
-        if "://" in name:
-            raise DatasetError(
-                f"{name!r} is no mirror. Name an https:// address, hf://OWNER/NAME or a folder."
-            )
-        return cls(name, Path(name).expanduser().resolve().as_uri())
-
-    def index(self) -> Index:
-        buffer = io.BytesIO()
-        _with_retries(INDEX_FILE, lambda: self._copy(INDEX_FILE, buffer, _LARGEST_INDEX, lambda _: None))
-        return Index.parse(buffer.getvalue())
-
-    def download(self, wanted: Download, path: Path) -> None:
-        def attempt() -> None:
-            with (
-                path.open("wb") as file,
-                progress(f"Downloading {wanted.name} from {self.name}", wanted.size) as advance,
-            ):
-                if self._copy(wanted.name, file, wanted.size, advance) != wanted.sha256:
-                    raise ConnectionError("the bytes do not match their SHA-256 sum")
-
-        _with_retries(wanted.name, attempt)
-
-    def _copy(self, name: str, sink: IO[bytes], most: int, advance: Callable[[int], None]) -> str:
-        request = urllib.request.Request(f"{self.url.rstrip('/')}/{name}", headers={"User-Agent": "af-envs"})
-        if self.token:
-            request.add_unredirected_header("Authorization", f"Bearer {self.token}")
-        digest = hashlib.sha256()
-        sink.seek(0)
-        sink.truncate()
-        with urllib.request.urlopen(request, timeout=_TIMEOUT) as response:
-            while block := response.read(1 << 20):
-                if sink.tell() + len(block) > most:
-                    raise DatasetError(f"{name} is larger than {most:,} bytes")
-                sink.write(block)
-                digest.update(block)
-                advance(len(block))
-            if getattr(response, "length", None):
-                raise ConnectionError("the connection was cut")
-        return digest.hexdigest()
+    buffer = io.BytesIO()
+    _with_retries(INDEX_FILE, attempt, lambda: 0)
+    return Index.parse(buffer.getvalue())
 
 
-def named_mirrors(names: MirrorNames) -> list[Mirror]:
-    if names is None:
-        names = [name.strip() for name in os.environ.get(VARIABLE, "").split(",") if name.strip()]
-    return [Mirror.named(str(name)) for name in ([names] if isinstance(names, str | Path) else names)]
+def download(mirror: Mirror, wanted: Download, folder: Path) -> Path:
+    """What a cut leaves in `folder` is where the next try starts, in this process or a later one."""
+    path = folder / f"{wanted.name}.part"
+
+    def attempt() -> None:
+        with progress(f"Downloading {wanted.name} from {mirror.name}", wanted.size) as advance:
+            advance(size := path.stat().st_size)
+            if size < wanted.size:
+                with path.open("ab", buffering=0) as file:
+                    _copy(mirror, wanted.name, file, wanted.size, advance)
+        if path.stat().st_size < wanted.size:
+            raise ConnectionError("it was cut short")
+        if file_sha256(path) != wanted.sha256:
+            path.write_bytes(b"")
+            raise ConnectionError("the bytes do not match their SHA-256 sum")
+
+    with disk_errors():
+        folder.mkdir(exist_ok=True)
+        path.touch()
+    _with_retries(wanted.name, attempt, lambda: path.stat().st_size / max(wanted.size, 1))
+    return path
 
 
-def _with_retries(name: str, attempt: Callable[[], object]) -> None:
-    for pause in (*_PAUSES, None):
+def _copy(mirror: Mirror, name: str, sink: IO[bytes], most: int, advance: Callable[[int], None]) -> None:
+    with closing(_blocks(mirror, name, sink.tell())) as blocks:
+        for block in blocks:
+            if isinstance(block, int):  # a server may ignore the range, and start again
+                sink.truncate(sink.seek(block))
+                continue
+            if sink.tell() + len(block) > most:
+                raise DatasetError(f"it is larger than {most:,} bytes")
+            advance(len(block))
+            with disk_errors():
+                while block:
+                    block = block[sink.write(block) :]
+
+
+def _blocks(mirror: Mirror, name: str, start: int) -> Generator[int | bytes, None, None]:
+    """The byte at which they start, and then the blocks.
+
+    A socket's time-out starts anew with every byte, so another thread reads while this one keeps the time.
+    """
+    queue: Queue[int | bytes | Exception | None] = Queue(16)
+    abandoned = threading.Event()
+
+    def hand_over(item: int | bytes | Exception | None) -> bool:
+        while not abandoned.is_set():
+            with suppress(Full):
+                queue.put(item, timeout=0.1)
+                return True
+        return False
+
+    def read() -> None:
         try:
-            attempt()
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            if pause is None or _is_final(error):
+            with mirror.open(name, start) as (first, blocks):
+                if hand_over(first) and all(map(hand_over, blocks)):
+                    hand_over(None)
+        except Exception as error:
+            hand_over(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    window, owed = locations.TIMEOUT, 0.0
+    deadline = time.monotonic() + window + mirror.patience
+    try:
+        while (item := queue.get(timeout=max(deadline - time.monotonic(), 0))) is not None:
+            if isinstance(item, Exception):
+                raise item
+            yield item
+            if isinstance(item, int) or (owed := owed - len(item)) <= 0:
+                deadline, owed = time.monotonic() + window, _SLOWEST * window
+    except Empty:
+        raise TimeoutError(f"it sends under {_SLOWEST / 1000:g} kB a second") from None
+    finally:
+        abandoned.set()
+
+
+def _with_retries(name: str, attempt: Callable[[], None], share_done: Callable[[], float]) -> None:
+    pauses, furthest = list(_PAUSES), share_done()
+    while True:
+        try:
+            return attempt()
+        except DiskError:
+            raise
+        except (OSError, ValueError, DatasetError) as error:
+            if share_done() >= furthest + _HEADWAY:
+                furthest = share_done()
+            elif isinstance(error, ConnectionError) and pauses:
+                time.sleep(pauses.pop(0))
+            else:
                 raise DatasetError(f"{name}: {error}") from error
-            time.sleep(pause)
-        else:
-            return
-
-
-def _is_final(error: Exception) -> bool:
-    if isinstance(error, urllib.error.HTTPError):
-        return error.code < 500 and error.code not in (408, 429)
-    return isinstance(getattr(error, "reason", error), FileNotFoundError | NotADirectoryError | ValueError)

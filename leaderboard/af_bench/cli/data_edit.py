@@ -8,31 +8,37 @@ from typer import Argument, Option
 
 from af_bench.errors import BenchError
 
-NewId = Annotated[str, Option("--id", help="The new dataset's id, such as my-lab/robot-v0.")]
+_NEW_ID = Option("--id", help="The new dataset's id, such as my-lab/robot-v0.")
+NewId = Annotated[str, _NEW_ID]
 Force = Annotated[bool, Option("--force", help="Replace a dataset of that id.")]
 
 
-def _column(meaning: str, metavar: str = "COL") -> Any:
+def _key(meaning: str, metavar: str = "KEY") -> Any:
     return Option(
-        metavar=metavar, help=meaning, rich_help_panel="CSV and TSV: columns by name, or by position from 0"
+        metavar=metavar,
+        help=meaning,
+        rich_help_panel="Keys or columns: names, groups, patterns, or in CSV and TSV positions from 0",
     )
 
 
 def import_files(
     files: Annotated[
-        list[str], Argument(help="CSV, TSV, NPZ, HDF5, videos, folders of frames or Minari datasets.")
+        list[str],
+        Argument(
+            help="Tables, NPZ, HDF5, videos, folders of those or of frames, Minari or LeRobot datasets."
+        ),
     ],
-    dataset_id: NewId,
+    dataset_id: Annotated[str | None, _NEW_ID] = None,
     env: Annotated[str | None, Option(help="The Gymnasium environment to evaluate in.")] = None,
-    obs: Annotated[str | None, _column("The observation: x,y or 2-5 or 'obs*'.", "COLS")] = None,
-    next_obs: Annotated[str | None, _column("The next observation, if rows hold it.", "COLS")] = None,
-    action: Annotated[str | None, _column("The action, where it is known.", "COLS")] = None,
-    reward: Annotated[str | None, _column("The reward of the step that leaves the row.")] = None,
-    episode: Annotated[str | None, _column("Tells episodes apart.")] = None,
-    time: Annotated[str | None, _column("Orders an episode's rows.")] = None,
-    demonstrator: Annotated[str | None, _column("Who acted. Without it, each file is one.")] = None,
-    terminated: Annotated[str | None, _column("True where the task ended.")] = None,
-    truncated: Annotated[str | None, _column("True at a time-out.")] = None,
+    obs: Annotated[str | None, _key("The observation: x,y or 2-5 or 'obs*'.", "KEYS")] = None,
+    next_obs: Annotated[str | None, _key("The next observation, if rows hold it.", "KEYS")] = None,
+    action: Annotated[str | None, _key("The action, where it is known.", "KEYS")] = None,
+    reward: Annotated[str | None, _key("The reward of the step that leaves the row.")] = None,
+    episode: Annotated[str | None, _key("Tells episodes apart.")] = None,
+    time: Annotated[str | None, _key("Orders an episode's rows.")] = None,
+    demonstrator: Annotated[str | None, _key("Who acted. Without it, each file or folder is one.")] = None,
+    terminated: Annotated[str | None, _key("True where the task ended.")] = None,
+    truncated: Annotated[str | None, _key("True at a time-out.")] = None,
     reward_on_arrival: Annotated[
         bool, Option("--reward-on-arrival", help="A row's reward is for the step into it.")
     ] = False,
@@ -42,31 +48,37 @@ def import_files(
         int | None, Option(min=0, help="The most labels on the action-free track.", show_default="1000")
     ] = None,
     force: Force = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print what would be imported, and store nothing.")
+    ] = False,
 ) -> None:
     """Turn your own logs into an action-free dataset."""
     from af_datasets import import_logs
 
-    _announce(
-        import_logs(
-            files,
-            dataset_id,
-            env=env,
-            obs=obs,
-            next_obs=next_obs,
-            action=action,
-            reward=reward,
-            episode=episode,
-            time=time,
-            demonstrator=demonstrator,
-            terminated=terminated,
-            truncated=truncated,
-            reward_on_arrival=reward_on_arrival,
-            decimal=decimal,
-            image_size=image_size,
-            label_budget=label_budget,
-            force=force,
-        )
+    if dataset_id is None and not dry_run:
+        raise BenchError("Name the new dataset with --id, such as my-lab/robot-v0, or pass --dry-run.")
+    dataset = import_logs(
+        files,
+        dataset_id or "",
+        env=env,
+        obs=obs,
+        next_obs=next_obs,
+        action=action,
+        reward=reward,
+        episode=episode,
+        time=time,
+        demonstrator=demonstrator,
+        terminated=terminated,
+        truncated=truncated,
+        reward_on_arrival=reward_on_arrival,
+        decimal=decimal,
+        image_size=image_size,
+        label_budget=label_budget,
+        force=force,
+        dry_run=dry_run,
     )
+    if not dry_run:
+        _announce(dataset)
 
 
 def subset(

@@ -35,6 +35,7 @@ _MAPPED_TRANSITIONS = 20_000
 class Diagnosis:
     dataset: str
     actions: int | None
+    demonstrators: int
     finite: bool
     sites: list[Site]
     verdicts: list[str]
@@ -68,7 +69,8 @@ class Diagnosis:
         title = f"{self.dataset}, " + (
             f"{self.actions} actions" if self.actions else "no finite number of actions"
         )
-        note = "This cannot detect:" + "".join(f"\n  - {spot}" for spot in BLIND_SPOTS)
+        note = "There is one demonstrator, so there is nobody to compare with.\n" * (self.demonstrators == 1)
+        note += "This cannot detect:" + "".join(f"\n  - {spot}" for spot in BLIND_SPOTS)
         return Sheet(
             title, ["control", "states" if self.finite else "regions", "steps", "meaning"], rows, note
         )
@@ -112,13 +114,15 @@ def diagnose(dataset: str, data: ActionFreeData, actions: int | None) -> Diagnos
         SurveySettings(),
         np.random.default_rng(0),
     )
-    needed = min(len(np.unique(data.demonstrator_ids)), 2)
-    verdicts = [_verdict(site, actions, needed) for site in surveyed.sites]
-    return Diagnosis(dataset, actions, surveyed.finite, surveyed.sites, verdicts, *_places(data, transitions))
+    verdicts = [_verdict(site, actions) for site in surveyed.sites]
+    count = len(np.unique(data.demonstrator_ids))
+    return Diagnosis(
+        dataset, actions, count, surveyed.finite, surveyed.sites, verdicts, *_places(data, transitions)
+    )
 
 
-def _verdict(site: Site, actions: int | None, needed: int) -> str:
-    if len(site.visits) < needed:
+def _verdict(site: Site, actions: int | None) -> str:
+    if len(site.visits) < 2:
         return "too few visits"
     if site.rank == 1:
         return "no difference"

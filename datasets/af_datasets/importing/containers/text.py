@@ -1,0 +1,125 @@
+"""CSV and TSV."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from clevercsv import Detector
+
+from af_datasets.importing.containers.cells import Numbers, parse_number
+from af_datasets.importing.containers.files import open_text
+from af_datasets.importing.containers.header import Line, find_header
+from af_datasets.importing.logs import Log, Request, Source
+from af_datasets.importing.names import VECTOR_ROLES
+from af_datasets.importing.tables import Roles, Table, stacked
+from af_datasets.types import Array
+
+_SEPARATORS = list("\t;|, ")
+_TOP_ROWS, _SAMPLED_CHARACTERS = 300, 10_000
+_CELLS_AT_ONCE = 20_000
+_BLANK = " \t\x1a\xa0"
+
+
+def text_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
+    request.used.add("decimal")
+    yield TextTable(Source(path, "line"), log, request)
+
+
+class TextTable(Table):
+    is_text = True
+
+    def __init__(self, source: Source, log: Log, request: Request) -> None:
+        super().__init__(source, {})
+        self._file = open_text(source)
+        sample = self._file.read(_SAMPLED_CHARACTERS) + self._file.readline(10 * _SAMPLED_CHARACTERS)
+        # The reader skips the spaces after a separator, so the detector is not shown them.
+        sample = re.sub(r"(?<=[,;| ]) +|\0", "", sample).strip()
+        dialect = Detector().detect(sample, delimiters=_SEPARATORS) if sample else None
+        self._separator = (dialect and dialect.delimiter) or "\t"
+        self._numbers = Numbers(source, self._separator, request.decimal)
+        asked = [name for names in request.keys.values() for name in names]
+        self.keys, self._header, self._start = find_header(
+            source, list(islice(self._lines(), _TOP_ROWS)), asked, log
+        )
+
+    def listing(self) -> list[str]:
+        return self.keys
+
+    def read(self, log: Log, roles: Roles) -> tuple[Array, dict[str, list[Any]]]:
+        width, lines = len(self.keys), []
+        pieces: dict[str, list[list[Any]]] = {role: [[] for _ in own] for role, own in roles.items()}
+        for numbers, cells in self._chunks(roles):
+            lines.append(np.array(numbers))
+            for role, own in roles.items():
+                for at, gathered in zip(own, pieces[role], strict=True):
+                    gathered.append(self._converted(role, cells[at::width], numbers, self.keys[at]))
+        self._file.close()
+        self._numbers.check_decimal_marks()
+        rows = np.concatenate(lines)
+        return rows, {
+            role: [self._joined(role, pieces[role].pop(0), rows, self.keys[at]) for at in own]
+            for role, own in roles.items()
+        }
+
+    def _lines(self) -> Iterator[Line]:
+        """Each that is not blank, with its number."""
+        self._file.seek(0)
+        lines = map(str.rstrip, self._file) if self._separator == " " else self._file
+        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+        try:
+            for cells in reader:
+                if cells and (cells[0].strip(_BLANK) or any(cell.strip(_BLANK) for cell in cells)):
+                    yield reader.line_num, cells
+        except csv.Error as error:
+            raise self.source.fault(f"it is not a table of text ({error}).", reader.line_num) from error
+
+    def _chunks(self, roles: Roles) -> Iterator[tuple[list[int], list[str]]]:
+        """Line numbers, and those lines' cells in one list."""
+        width, header, start = len(self.keys), self._header, self._start
+        numbers: list[int] = []
+        cells: list[str] = []
+        for number, row in self._lines():
+            if number < start or row == header or (len(row) != width and row[0].startswith("#")):
+                continue
+            if len(cells) >= _CELLS_AT_ONCE:
+                yield numbers, cells
+                numbers, cells = [], []
+            numbers.append(number)
+            cells += row if len(row) == width else self._evened(row, number, roles)
+        if not numbers:
+            raise self.source.fault("no row of numbers stands below its header.")
+        yield numbers, cells
+
+    def _evened(self, row: list[str], number: int, roles: Roles) -> list[str]:
+        width = len(self.keys)
+        used = max(at for role, own in roles.items() if role != "unused" for at in own) + 1
+        # A final observation may stop short of its empty reward. That it is final is checked later.
+        short_is_fine = len(row) <= roles.get("reward", [-1])[0] or (
+            len(row) >= used and not any(self.keys[len(row) :])
+        )
+        if any(cell.strip() for cell in row[width:]) or (len(row) < width and not short_is_fine):
+            raise self.source.fault(
+                f"the row is ragged: it has {len(row)} cells where {width} are expected.", number
+            )
+        return (row + [""] * width)[:width]
+
+    def _converted(self, role: str, cells: list[str], lines: list[int], key: str) -> Array | list[Any]:
+        is_date = role == "time" and parse_number(cells[0]) is None and re.search(r"\d[-:/]\d", cells[0])
+        if role in (*VECTOR_ROLES, "reward", "time") and not is_date:
+            return self._numbers.read(cells, lines, key)
+        distinct: dict[str, str] = {}  # so that equal cells share their memory
+        return np.array(list(map(distinct.setdefault, cells, cells)), dtype=object)
+
+    def _joined(self, role: str, pieces: list[Any], rows: Array, key: str) -> Array:
+        if any(isinstance(piece, list) for piece in pieces):
+            cells = [None if value != value else value for piece in pieces for value in piece]
+            values = stacked(cells, self.source, rows, key)
+        else:
+            values = np.concatenate(pieces)
+        if role == "obs" and not (finite := np.isfinite(values).reshape(len(rows), -1).all(axis=1)).all():
+            raise self.source.fault(f"column {key} is empty, NaN or infinite.", rows[finite.argmin()])
+        return values[:, None] if role in VECTOR_ROLES and values.ndim == 1 else values

@@ -11,6 +11,7 @@ import pytest
 
 import af_datasets
 from af_datasets import DatasetError
+from helpers import afbench
 from importing_helpers import imported
 
 
@@ -239,11 +240,7 @@ def test_an_unknown_layout_gives_a_command_that_runs_and_stores_nothing(root):
     with pytest.raises(DatasetError, match=r"joint's \(5, 3\), torque \(5,\)") as refusal:
         imported("my log.npz")
     printed = afbench(*shlex.split(str(refusal.value).partition("Try: ")[2])[1:]).stdout
-    assert ("Would import 4 steps in 1 episode" in printed, "[0. 1. 2.]" in printed) == (
-        0,
-        True,
-        True,
-    )
+    assert ("Would import 4 steps in 1 episode" in printed, "[0. 1. 2.]" in printed) == (True, True)
     assert not minari.list_local_datasets()
 
 

@@ -29,6 +29,7 @@ _GREEDY_VISITS = 2
 class IQLSettings(ModelFreeSettings):
     discount: float = Field(default=0.99, gt=0, lt=1)
     critic_steps: int | None = Field(default=None, ge=1)
+    critic_rate: float = Field(default=3e-3, gt=0)
     target_rate: float = Field(default=0.05, gt=0, le=1)
     fourier_features: int = Field(default=32, ge=0)
     expectile: float = Field(default=0.7, gt=0, lt=1)
@@ -69,7 +70,7 @@ class IQL(ModelFreeAgent[IQLSettings]):
             return self.value_loss(q, value, batch) + self.q_loss(q, value, batch)
 
         steps = steps_for(len(states), settings.critic_steps, _CRITIC_STEPS, _CRITIC_PASSES)
-        minimise("critic", loss_at, [q, value], steps)
+        minimise("critic", loss_at, [q, value], steps, settings.critic_rate)
 
         # The policy is extracted by advantage-weighted regression.
         discrete = isinstance(space, DiscreteActions)

@@ -84,12 +84,15 @@ def import_logs(
             pair for log, own in zip(logs, ids, strict=True) for pair in form.pairs(log, own)
         )
         if store is None:
-            print(preview(header, pairs))
-            return None
-        calibrated = partial(_calibrated, header, spec) if spec else None
-        steps = sum(len(run) for log in logs for run in log.runs)
-        manifest, truth = build(store, header, pairs, steps, "Writing", calibrated)
-        store.publish(manifest, truth)
+            summary = preview(header, pairs)
+        else:
+            calibrated = partial(_calibrated, header, spec) if spec else None
+            steps = sum(len(run) for log in logs for run in log.runs)
+            manifest, truth = build(store, header, pairs, steps, "Writing", calibrated)
+            store.publish(manifest, truth)
+    if store is None:
+        print(summary)
+        return None
     for note in manifest.notes:
         say(note)
     return minari.MinariDataset(store.folder / "data")

@@ -113,7 +113,7 @@ def columns_of(table: Table, roles: Roles, log: Log, request: Request) -> Column
 def _vector(source: Source, role: str, keyed: list[tuple[str, Any]], log: Log, request: Request) -> Any:
     for key, values in keyed:
         if values.dtype.kind not in "biuf":
-            raise source.fault(f"{key} is not an array of numbers. Pickled values are never loaded.")
+            raise source.fault(f"{key} holds text or objects, and not only numbers.")
     parts = [values if role == "action" else as_frames(values, log, request) for _, values in keyed]
     if len(parts) == 1:
         return parts[0]

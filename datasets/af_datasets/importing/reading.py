@@ -1,5 +1,6 @@
 """From one input to its episodes. Every container's tables go the same way."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,13 @@ from af_datasets.importing.columns import Columns, columns_of, picked
 from af_datasets.importing.containers import tables_in
 from af_datasets.importing.logs import Log, Request, Run, Source
 from af_datasets.importing.roles import find_roles
+from af_datasets.importing.tables import Table
 from af_datasets.minari_files import are_frames
 
 
 def read_log(path: Path, request: Request) -> Log:
     log = Log(path)
-    for table in tables_in(path, log, request):
+    for table in _tables(path, log, request):
         roles = find_roles(table, log, request)
         columns = mark_ends(table, columns_of(table, roles, log, request), log, request)
         log.termination_key = ",".join(table.keys[at] for at in roles.get("terminated", ()))
@@ -27,6 +29,13 @@ def read_log(path: Path, request: Request) -> Log:
             "it holds no whole transition. Are its episodes or frames where they should be?"
         )
     return log
+
+
+def _tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
+    try:
+        yield from tables_in(path, log, request)
+    except OSError as error:  # or it would pass for a fault of the disk that is written to
+        raise Source(path).fault(f"it cannot be read ({error}).") from error
 
 
 def _cut(columns: Columns, log: Log, request: Request) -> None:

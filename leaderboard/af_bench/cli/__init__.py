@@ -1,5 +1,6 @@
 """The `afbench` command. Commands import what they need when called, to keep `--help` quick."""
 
+import io
 import sys
 import warnings
 
@@ -30,6 +31,8 @@ app.command()(train_demonstrators.train_demonstrators)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the terminal's encoding
     warnings.formatwarning = lambda message, *_, **__: f"afbench: warning: {message}\n"
     try:
         app()

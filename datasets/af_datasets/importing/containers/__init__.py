@@ -52,10 +52,14 @@ def tables_in(path: Path, log: Log, request: Request) -> Iterator[Table]:
     )
 
 
+def _raise(error: OSError) -> None:
+    raise error
+
+
 def _folder_tables(folder: Path, log: Log, request: Request) -> Iterator[Table]:
     """No episode goes on from one file to the next."""
     found = []
-    for parent, folders, files in os.walk(folder):
+    for parent, folders, files in os.walk(folder, onerror=_raise):
         folders[:] = [name for name in folders if not name.startswith((".", "__"))]
         found += [Path(parent, name) for name in files if not name.startswith(".")]
     found = [path for path in found if suffix_of(path) in _OPENERS and not video.is_rewards(path)]

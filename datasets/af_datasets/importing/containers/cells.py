@@ -27,7 +27,7 @@ class Numbers:
     def read(self, cells: Sequence[str], lines: Sequence[int], column: str) -> Array | list[Any]:
         """NaN where a cell is empty. Cells that hold vectors come as a list, with None for an empty one."""
         text = "".join(cells)
-        if "[" in text or "(" in text:
+        if "[" in text or ("(" in text and any(map(parse_vector, cells))):
             return [self._vector(cell, line, column) for line, cell in zip(lines, cells, strict=True)]
         marks = [mark for mark in ".," if mark in text]
         for mark in set(marks) - self._surely_decimal:

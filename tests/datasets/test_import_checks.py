@@ -160,6 +160,13 @@ def test_a_flag_that_was_not_used(column, values, finding):
     assert finding in warnings(table(f"obs,{column} | {rows}"))
 
 
+def test_calling_terminals_time_outs_keeps_the_others():
+    stored = arrays(
+        {"truncated": "terminals"}, observations=np.arange(6.0), terminals=on(6, 1), timeouts=on(6, 3)
+    )
+    assert episodes(stored) == [[0, 1], [2, 3], [4, 5]]
+
+
 def test_options_without_an_effect():
     found = warnings(arrays({"reward_on_arrival": True, "decimal": ","}, obs=np.arange(3.0)))
     assert ("--reward-on-arrival had no effect" in found, "--decimal had no effect" in found) == (True, True)

@@ -69,10 +69,10 @@ def _demote_time_outs(log: Log, horizon: int | None) -> None:
             f"{'the time limit' if horizon else 'the longest in the file'}, and were taken for time-outs."
         )
     elif len(ended) >= max(2, len(lengths) - 1) and all(len(run) == longest for run in ended):
-        advice = f" If that is a time-out, pass --truncated {shlex.quote(log.termination_key)}."
+        advice = f" If that is a time-out, pass --truncated {shlex.quote(log.flag_keys)}."
         message = f"Warning: all {{count}} terminations come after {longest:,} steps, first at {{first}}."
         for run in ended:
-            log.tally(message + advice * bool(log.termination_key), run.source, run.rows[-1:])
+            log.tally(message + advice * bool(log.flag_keys), run.source, run.rows[-1:])
 
 
 def _check_jumps(log: Log) -> None:

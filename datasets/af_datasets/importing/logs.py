@@ -74,7 +74,7 @@ class Log:
     runs: list[Run] = field(default_factory=list)
     env_spec: EnvSpec | None = None
     flags_time_outs: FlagsTimeOuts = "never"
-    termination_key: str = ""
+    flag_keys: str = ""  # those of terminations and of time-outs
     has_dummies: bool | None = None  # in its first rows, once that has been decided
     bytes_held: int = 0
     _notes: dict[str, tuple[int, str]] = field(default_factory=dict)

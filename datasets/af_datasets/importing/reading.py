@@ -21,7 +21,10 @@ def read_log(path: Path, request: Request) -> Log:
     for table in _tables(path, log, request):
         roles = find_roles(table, log, request)
         columns = mark_ends(table, columns_of(table, roles, log, request), log, request)
-        log.termination_key = ",".join(table.keys[at] for at in roles.get("terminated", ()))
+        if "terminated" in roles:
+            log.flag_keys = ",".join(
+                table.keys[at] for at in roles["terminated"] + roles.get("truncated", [])
+            )
         check_rows(columns, log)
         _cut(columns, log, request)
     if not log.runs:

@@ -80,7 +80,9 @@ class _Finder:
         for role, choices in self.table.preset.keys.items() if self.table.preset else ():
             for name in choices.split("|"):
                 found = self.free(named(name, self.keys) or covered(name, self.keys))
-                if found and role not in self.roles:
+                if role == "truncated" and role in self.roles:  # a known layout's resets are never ignored
+                    self.roles[role] += found
+                elif found and role not in self.roles:
                     self.roles[role] = found if len(found) == 1 else self._one_kind(role, found, guessed=True)
 
     def take_usual(self) -> list[str]:

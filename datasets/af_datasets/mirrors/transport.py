@@ -28,7 +28,7 @@ def read_index(mirror: Mirror) -> Index:
         _copy(mirror, INDEX_FILE, buffer, _LARGEST_INDEX, lambda _: None)
 
     buffer = io.BytesIO()
-    _with_retries(INDEX_FILE, attempt, lambda: 0)
+    _with_retries(INDEX_FILE, attempt, lambda: 0, _LARGEST_INDEX)
     return Index.parse(buffer.getvalue())
 
 
@@ -51,7 +51,7 @@ def download(mirror: Mirror, wanted: Download, folder: Path) -> Path:
     with disk_errors():
         folder.mkdir(exist_ok=True)
         path.touch()
-    _with_retries(wanted.name, attempt, lambda: path.stat().st_size / max(wanted.size, 1))
+    _with_retries(wanted.name, attempt, lambda: path.stat().st_size, wanted.size)
     return path
 
 
@@ -108,16 +108,18 @@ def _blocks(mirror: Mirror, name: str, start: int) -> Generator[int | bytes, Non
         abandoned.set()
 
 
-def _with_retries(name: str, attempt: Callable[[], None], share_done: Callable[[], float]) -> None:
-    pauses, furthest = list(_PAUSES), share_done()
+def _with_retries(name: str, attempt: Callable[[], None], done: Callable[[], int], size: int) -> None:
+    pauses, furthest = list(_PAUSES), done()
     while True:
         try:
             return attempt()
         except DiskError:
             raise
         except (OSError, ValueError, DatasetError) as error:
-            if share_done() >= furthest + _HEADWAY:
-                furthest = share_done()
+            # A connection that stalls after a good start is worth another, and a trickle is not.
+            least = _SLOWEST * locations.TIMEOUT * isinstance(error, TimeoutError)
+            if done() > furthest + max(_HEADWAY * size, least):
+                furthest = done()
             elif isinstance(error, ConnectionError) and pauses:
                 time.sleep(pauses.pop(0))
             else:

@@ -66,7 +66,7 @@ def _folder_tables(folder: Path, log: Log, request: Request) -> Iterator[Table]:
     kind = next((suffixes for suffixes in _KINDS if any(suffix_of(path) in suffixes for path in found)), None)
     if kind is None or (video.holds_frames(folder) and (request.has_text or not request.keys)):
         if found:
-            log.note(f"It was read as frames. To read {min(found).name} instead, name its keys with --obs.")
+            log.note(f"Warning: it was read as frames. To read {min(found).name} instead, pass --obs.")
         yield from video.video_tables(folder, log, request)
         return
     if others := [path for path in found if suffix_of(path) not in (*kind, ".json", ".txt")]:

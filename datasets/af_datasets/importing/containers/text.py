@@ -20,7 +20,7 @@ from af_datasets.types import Array
 
 _SEPARATORS = list("\t;|, ")
 _TOP_ROWS, _SAMPLED_CHARACTERS = 300, 10_000
-_CELLS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 500
 _BLANK = " \t\x1a\xa0"
 
 
@@ -85,7 +85,7 @@ class TextTable(Table):
         for number, row in self._lines():
             if number < start or row == header or (len(row) != width and row[0].startswith("#")):
                 continue
-            if len(cells) >= _CELLS_AT_ONCE:
+            if len(numbers) == _ROWS_AT_ONCE:
                 yield numbers, cells
                 numbers, cells = [], []
             numbers.append(number)

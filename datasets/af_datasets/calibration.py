@@ -6,7 +6,6 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from scipy.spatial import KDTree
 
 from af_datasets.criteria import Scales
 from af_datasets.environments import horizon_of
@@ -123,6 +122,8 @@ def _scales(positions: Array, unit: Array, episodes: list[Episode]) -> Scales:
     else:
         held_out = np.arange(len(points)) >= len(points) * 9 // 10
     sample = points[rng.choice(np.flatnonzero(held_out), _HELD_OUT_STATES)]
+    from scipy.spatial import KDTree  # slow to load, and most commands never get here
+
     distances = KDTree(points[~held_out], leafsize=32, balanced_tree=False).query(sample)[0]
     return Scales(
         unit=unit.tolist(),

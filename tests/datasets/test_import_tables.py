@@ -1,15 +1,17 @@
 """CSV and TSV logs."""
 
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import af_datasets
 from af_datasets import DatasetError
 from af_datasets.importing import logs
+from af_datasets.importing.containers import text
 from af_datasets.stored import Stored
 
 CLEAN = """episode,t,x,y,action,reward,terminated
@@ -180,3 +182,57 @@ def test_a_file_over_the_limit_is_refused_unread(monkeypatch):
 def test_numbers_come_back_bit_for_bit(values):
     stored = imported("x,y\n" + "".join(f"{value!r},0\n" for value in values))
     assert np.array_equal(stored.arrays().observations[:, 0], values)
+
+
+ODD_CELLS = [
+    "",
+    " ",
+    "nan",
+    "+nAn",
+    " 2",
+    "2 ",
+    '"2"',
+    '"a\nb"',
+    "1_0",
+    "1,5",
+    "1e3",
+    "NA",
+    "#",
+    "\x1a",
+    "[1]",
+    "é",
+]
+
+
+@settings(max_examples=300)
+@example(separator=" ", ending="\n", names=["id", "x", "reward", "note"], cells={(4, 3): ""}, extra={})
+@given(
+    separator=st.sampled_from(",;\t| "),
+    ending=st.sampled_from(["\n", "\r\n", "\r"]),
+    names=st.sampled_from([["id", "x", "reward", "note"], ["0", "1", "2", "3"]]),
+    cells=st.dictionaries(
+        st.tuples(st.integers(4, 11), st.integers(0, 3)), st.sampled_from(ODD_CELLS), max_size=3
+    ),
+    extra=st.dictionaries(
+        st.integers(4, 11), st.sampled_from(["header", "blank", "empty", "short"]), max_size=1
+    ),
+)
+def test_lines_far_down_are_read_like_the_first(separator, ending, names, cells, extra):
+    rows = [names] + [[f"0{at // 4}", f"{at}.5", "0.25", "7"] for at in range(12)]
+    for (row, column), cell in cells.items():
+        rows[row + 1][column] = cell
+    for row, kind in extra.items():
+        rows.insert(row, {"header": names, "blank": [], "empty": [""] * 4, "short": ["1", "2.5"]}[kind])
+    Path("log.csv").write_bytes(ending.join(map(separator.join, rows)).encode())
+
+    def read(lines_at_once):
+        with mock.patch.object(text, "_LINES_AT_ONCE", lines_at_once):
+            try:
+                request = logs.Request({}, False, None, None, None, None, True, None)
+                table = text.TextTable(logs.Source(Path("log.csv"), "line"), mock.Mock(), request)
+                lines, columns = table.read(mock.Mock(), {"episode": [0], "obs": [1], "reward": [2]})
+            except DatasetError:
+                return "refused"
+        return repr([lines.tolist(), *(column.tolist() for (column,) in columns.values())])
+
+    assert read(2) == read(100)

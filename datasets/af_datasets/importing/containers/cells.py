@@ -45,6 +45,10 @@ class Numbers:
                 pass
         return np.array([self._number(cell, line, column) for line, cell in zip(lines, cells, strict=True)])
 
+    def is_settled_for(self, lines: list[str]) -> bool:
+        """Whether a point in these lines can be taken for the decimal mark without a look at its cell."""
+        return self._decimal != "," and ("." in self._surely_decimal or not any("." in x for x in lines))
+
     def _number(self, cell: str, line: int, column: str) -> float:
         value = parse_number(cell, self._decimal)
         if value is None:

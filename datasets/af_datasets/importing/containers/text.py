@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from clevercsv import Detector
 from af_datasets.importing.containers.cells import Numbers, parse_number
 from af_datasets.importing.containers.files import open_text
 from af_datasets.importing.containers.header import Line, find_header
+from af_datasets.importing.containers.plain import plain_columns
 from af_datasets.importing.logs import Log, Request, Source
 from af_datasets.importing.names import VECTOR_ROLES
 from af_datasets.importing.tables import Roles, Table, stacked
@@ -20,7 +21,7 @@ from af_datasets.types import Array
 
 _SEPARATORS = list("\t;|, ")
 _TOP_ROWS, _SAMPLED_CHARACTERS = 300, 10_000
-_ROWS_AT_ONCE = 500
+_LINES_AT_ONCE = 500
 _BLANK = " \t\x1a\xa0"
 
 
@@ -42,57 +43,83 @@ class TextTable(Table):
         self._separator = (dialect and dialect.delimiter) or "\t"
         self._numbers = Numbers(source, self._separator, request.decimal)
         asked = [name for names in request.keys.values() for name in names]
-        self.keys, self._header, self._start = find_header(
-            source, list(islice(self._lines(), _TOP_ROWS)), asked, log
-        )
+        top = list(islice(chain.from_iterable(map(self._split, self._blocks())), _TOP_ROWS))
+        self.keys, self._header, self._start = find_header(source, top, asked, log)
 
     def listing(self) -> list[str]:
         return self.keys
 
     def read(self, log: Log, roles: Roles) -> tuple[Array, dict[str, list[Any]]]:
-        width, lines = len(self.keys), []
-        pieces: dict[str, list[list[Any]]] = {role: [[] for _ in own] for role, own in roles.items()}
-        for numbers, cells in self._chunks(roles):
-            lines.append(np.array(numbers))
-            for role, own in roles.items():
-                for at, gathered in zip(own, pieces[role], strict=True):
-                    gathered.append(self._converted(role, cells[at::width], numbers, self.keys[at]))
+        wanted = [(role, at) for role, own in roles.items() for at in own]
+        blocks = list(self._parsed_blocks(roles, wanted))
         self._file.close()
+        if not blocks:
+            raise self.source.fault("no row of numbers stands below its header.")
         self._numbers.check_decimal_marks()
-        rows = np.concatenate(lines)
-        return rows, {
-            role: [self._joined(role, pieces[role].pop(0), rows, self.keys[at]) for at in own]
-            for role, own in roles.items()
-        }
+        rows = np.concatenate([numbers for numbers, _ in blocks])
+        columns: dict[str, list[Any]] = {role: [] for role in roles}
+        for role, at in wanted:
+            pieces = [own.pop(0) for _, own in blocks]
+            columns[role].append(self._joined(role, pieces, rows, self.keys[at]))
+        return rows, columns
 
-    def _lines(self) -> Iterator[Line]:
-        """Each that is not blank, with its number."""
+    def _blocks(self) -> Iterator[list[str]]:
         self._file.seek(0)
-        lines = map(str.rstrip, self._file) if self._separator == " " else self._file
+        self._lines_read = 0
+        while block := list(islice(self._file, _LINES_AT_ONCE)):
+            yield block
+
+    def _split(self, block: list[str]) -> Iterator[Line]:
+        """Each that is not blank, with its line. A quoted cell may run on past the block."""
+        lines: Iterator[str] = chain(block, self._file)
+        lines = map(str.rstrip, lines) if self._separator == " " else lines
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
         try:
-            for cells in reader:
+            while reader.line_num < len(block):
+                cells = next(reader)
                 if cells and (cells[0].strip(_BLANK) or any(cell.strip(_BLANK) for cell in cells)):
-                    yield reader.line_num, cells
+                    yield self._lines_read + reader.line_num, cells
         except csv.Error as error:
-            raise self.source.fault(f"it is not a table of text ({error}).", reader.line_num) from error
+            line = self._lines_read + reader.line_num
+            raise self.source.fault(f"it is not a table of text ({error}).", line) from error
+        self._lines_read += reader.line_num
 
-    def _chunks(self, roles: Roles) -> Iterator[tuple[list[int], list[str]]]:
+    def _parsed_blocks(
+        self, roles: Roles, wanted: list[tuple[str, int]]
+    ) -> Iterator[tuple[Array, list[Any]]]:
+        """Line numbers, and a piece of each wanted column. A block read cell by cell types those after it."""
+        width, types = len(self.keys), None
+        for block in self._blocks():
+            plain = None
+            if types and self._numbers.is_settled_for(block):
+                plain = plain_columns(block, self._separator, self._header, types)
+            if plain:
+                lines = self._lines_read + 1 + np.arange(len(block))
+                self._lines_read += len(block)
+                yield (
+                    lines,
+                    [_shared(plain[at]) if plain[at].dtype == object else plain[at] for _, at in wanted],
+                )
+                continue
+            numbers, cells = self._cells(block, roles)
+            if numbers:
+                pieces = [
+                    self._converted(role, cells[at::width], numbers, self.keys[at]) for role, at in wanted
+                ]
+                types = _types(width, [at for _, at in wanted], pieces)
+                yield np.array(numbers), pieces
+
+    def _cells(self, block: list[str], roles: Roles) -> tuple[list[int], list[str]]:
         """Line numbers, and those lines' cells in one list."""
         width, header, start = len(self.keys), self._header, self._start
         numbers: list[int] = []
         cells: list[str] = []
-        for number, row in self._lines():
+        for number, row in self._split(block):
             if number < start or row == header or (len(row) != width and row[0].startswith("#")):
                 continue
-            if len(numbers) == _ROWS_AT_ONCE:
-                yield numbers, cells
-                numbers, cells = [], []
             numbers.append(number)
             cells += row if len(row) == width else self._evened(row, number, roles)
-        if not numbers:
-            raise self.source.fault("no row of numbers stands below its header.")
-        yield numbers, cells
+        return numbers, cells
 
     def _evened(self, row: list[str], number: int, roles: Roles) -> list[str]:
         width = len(self.keys)
@@ -111,8 +138,7 @@ class TextTable(Table):
         is_date = role == "time" and parse_number(cells[0]) is None and re.search(r"\d[-:/]\d", cells[0])
         if role in (*VECTOR_ROLES, "reward", "time") and not is_date:
             return self._numbers.read(cells, lines, key)
-        distinct: dict[str, str] = {}  # so that equal cells share their memory
-        return np.array(list(map(distinct.setdefault, cells, cells)), dtype=object)
+        return _shared(cells)
 
     def _joined(self, role: str, pieces: list[Any], rows: Array, key: str) -> Array:
         if any(isinstance(piece, list) for piece in pieces):
@@ -123,3 +149,18 @@ class TextTable(Table):
         if role == "obs" and not (finite := np.isfinite(values).reshape(len(rows), -1).all(axis=1)).all():
             raise self.source.fault(f"column {key} is empty, NaN or infinite.", rows[finite.argmin()])
         return values[:, None] if role in VECTOR_ROLES and values.ndim == 1 else values
+
+
+def _shared(cells: Sequence[str] | Array) -> Array:
+    """Equal cells share their memory."""
+    distinct: dict[str, str] = {}
+    return np.array(list(map(distinct.setdefault, cells, cells)), dtype=object)
+
+
+def _types(width: int, positions: list[int], pieces: list[Any]) -> list[str] | None:
+    """NumPy's code for each column. None where cells hold vectors, or one column is read in two ways."""
+    types: dict[int, str] = {}
+    for at, piece in zip(positions, pieces, strict=True):
+        if isinstance(piece, list) or types.setdefault(at, piece.dtype.char) != piece.dtype.char:
+            return None
+    return [types.get(at, "U1") for at in range(width)]

@@ -62,7 +62,7 @@ class _Output(io.FileIO):
 def new_file(path: Path) -> Iterator[tuple[Any, Callable[[], None]]]:
     """The file, and a function to call often, which raises the OSError of a full disk."""
     with _Output(path) as output:
-        with h5py.File(output, "w", track_order=True) as file:
+        with h5py.File(output, "w", libver="v108", track_order=True) as file:
             yield file, output.check
         output.check()
 
@@ -72,11 +72,18 @@ def _type(dtype: np.dtype[Any]) -> Any:
     return h5t.py_create(dtype, logical=True)
 
 
+@functools.lru_cache(maxsize=1024)
+def _space(shape: tuple[int, ...]) -> Any:
+    return h5s.create_simple(shape)
+
+
 @functools.cache
-def _timeless(kind: str) -> Any:
+def _timeless(kind: str, layout: int | None = None) -> Any:
     """Without time stamps, the same numbers make the same file."""
     properties = h5p.create(getattr(h5p, kind))
     properties.set_obj_track_times(False)
+    if layout is not None:
+        properties.set_layout(layout)
     return properties
 
 
@@ -84,14 +91,17 @@ def add_group(parent: Any, name: str, **attributes: int) -> Any:
     group = h5g.create(parent, name.encode(), gcpl=_timeless("GROUP_CREATE"))
     for key, value in attributes.items():
         number = np.array(value, dtype=np.int64)
-        h5a.create(group, key.encode(), _type(number.dtype), h5s.create(h5s.SCALAR)).write(number)
+        kind = _type(number.dtype)
+        h5a.create(group, key.encode(), kind, _space(())).write(number, kind)
     return group
 
 
 def add_array(group: Any, name: str, values: Array) -> None:
-    space = h5s.create_simple(values.shape)
-    stored = h5d.create(group, name.encode(), _type(values.dtype), space, dcpl=_timeless("DATASET_CREATE"))
-    stored.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(values))
+    # A small array goes inside its header, which saves a write.
+    properties = _timeless("DATASET_CREATE", h5d.COMPACT if values.nbytes <= 4096 else h5d.CONTIGUOUS)
+    kind = _type(values.dtype)
+    stored = h5d.create(group, name.encode(), kind, _space(values.shape), dcpl=properties)
+    stored.write(h5s.ALL, h5s.ALL, np.ascontiguousarray(values), kind)
 
 
 def read_array(file: Any, path: str) -> Array:

@@ -12,6 +12,7 @@ import af_datasets
 from af_datasets import DatasetError
 from af_datasets.importing import logs
 from af_datasets.importing.containers import text
+from af_datasets.importing.containers.cells import Numbers, parse_number
 from af_datasets.stored import Stored
 
 CLEAN = """episode,t,x,y,action,reward,terminated
@@ -225,8 +226,8 @@ def test_lines_far_down_are_read_like_the_first(separator, ending, names, cells,
         rows.insert(row, {"header": names, "blank": [], "empty": [""] * 4, "short": ["1", "2.5"]}[kind])
     Path("log.csv").write_bytes(ending.join(map(separator.join, rows)).encode())
 
-    def read(lines_at_once):
-        with mock.patch.object(text, "_LINES_AT_ONCE", lines_at_once):
+    def read(rows_at_once):
+        with mock.patch.object(text, "_ROWS_AT_ONCE", rows_at_once):
             try:
                 request = logs.Request({}, False, None, None, None, None, True, None)
                 table = text.TextTable(logs.Source(Path("log.csv"), "line"), mock.Mock(), request)
@@ -236,3 +237,23 @@ def test_lines_far_down_are_read_like_the_first(separator, ending, names, cells,
         return repr([lines.tolist(), *(column.tolist() for (column,) in columns.values())])
 
     assert read(2) == read(100)
+
+
+@settings(max_examples=1000)
+@given(
+    st.floats().map(repr)
+    | st.from_regex(r"[-+]?[0-9]{0,30}\.?[0-9]{0,30}(e[-+]?[0-9]{1,3})?", fullmatch=True)
+    | st.lists(st.sampled_from([*"0123456789.,+-_eEdxjL() \t\0\x1c½²٣", "inf", "nan"]), max_size=6).map(
+        "".join
+    )
+)
+@example("nan(1)")
+@example("1_0")
+@example("½")
+@example("0x10")
+def test_the_quick_parser_reads_a_cell_as_the_careful_one_does_or_leaves_it(cell):
+    numbers = Numbers(logs.Source(Path("log.csv"), "line"), ",", None)
+    numbers.read(["0.5"], [1], "x")
+    known, quick = numbers.read_plain(["2.5", cell]).tolist()
+    assert known == 2.5 or not cell.isascii()
+    assert np.isnan(quick) or repr(quick) == repr(parse_number(cell))

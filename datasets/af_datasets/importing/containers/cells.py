@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from fastnumbers import try_array
 
 from af_datasets.importing.logs import Source
 from af_datasets.types import Array
@@ -37,17 +38,19 @@ class Numbers:
                     if not _MAYBE_THOUSANDS.fullmatch(cell.strip()):
                         self._surely_decimal.add(mark)
                         break
-        if "," not in marks and "_" not in text and self._decimal != ",":
-            try:
-                filled = cells if all(cells) else [cell or "nan" for cell in cells]
-                return np.fromiter(map(float, filled), np.float64, len(cells))
-            except ValueError:
-                pass
-        return np.array([self._number(cell, line, column) for line, cell in zip(lines, cells, strict=True)])
+        numbers = self.read_plain(cells)
+        for at in np.flatnonzero(np.isnan(numbers)).tolist():
+            if cells[at]:
+                numbers[at] = self._number(cells[at], lines[at], column)
+        return numbers
 
-    def is_settled_for(self, lines: list[str]) -> bool:
-        """Whether a point in these lines can be taken for the decimal mark without a look at its cell."""
-        return self._decimal != "," and ("." in self._surely_decimal or not any("." in x for x in lines))
+    def read_plain(self, cells: Sequence[str]) -> Array:
+        """Quickly, with NaN for every cell that needs a closer look."""
+        text = "".join(cells)
+        is_settled = self._decimal != "," and ("." in self._surely_decimal or "." not in text)
+        if not is_settled or not text.isascii():  # beyond ASCII, fastnumbers takes ½ and ² for numbers
+            return np.full(len(cells), np.nan)
+        return try_array(cells, on_fail=np.nan)
 
     def _number(self, cell: str, line: int, column: str) -> float:
         value = parse_number(cell, self._decimal)

@@ -34,4 +34,5 @@ def open_text(source: Source) -> io.TextIOWrapper:
     match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
     if match is None:
         raise source.fault("it is not text. Save it as UTF-8.")
-    return io.TextIOWrapper(io.BytesIO(match.output()), "utf-8-sig", newline="")
+    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    return io.TextIOWrapper(io.BytesIO(content), encoding, newline="")

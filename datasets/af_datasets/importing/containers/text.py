@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ from clevercsv import Detector
 from af_datasets.importing.containers.cells import Numbers, parse_number
 from af_datasets.importing.containers.files import open_text
 from af_datasets.importing.containers.header import Line, find_header
-from af_datasets.importing.containers.plain import plain_columns
 from af_datasets.importing.logs import Log, Request, Source
 from af_datasets.importing.names import VECTOR_ROLES
 from af_datasets.importing.tables import Roles, Table, stacked
@@ -21,7 +20,8 @@ from af_datasets.types import Array
 
 _SEPARATORS = list("\t;|, ")
 _TOP_ROWS, _SAMPLED_CHARACTERS = 300, 10_000
-_LINES_AT_ONCE = 500
+_ROWS_AT_ONCE = 150  # few, so that a block stays in the processor's cache
+_NUMBER_ROLES = (*VECTOR_ROLES, "reward", "time")
 _BLANK = " \t\x1a\xa0"
 
 
@@ -43,7 +43,7 @@ class TextTable(Table):
         self._separator = (dialect and dialect.delimiter) or "\t"
         self._numbers = Numbers(source, self._separator, request.decimal)
         asked = [name for names in request.keys.values() for name in names]
-        top = list(islice(chain.from_iterable(map(self._split, self._blocks())), _TOP_ROWS))
+        top = list(islice(self._lines(), _TOP_ROWS))
         self.keys, self._header, self._start = find_header(source, top, asked, log)
 
     def listing(self) -> list[str]:
@@ -51,7 +51,9 @@ class TextTable(Table):
 
     def read(self, log: Log, roles: Roles) -> tuple[Array, dict[str, list[Any]]]:
         wanted = [(role, at) for role, own in roles.items() for at in own]
-        blocks = list(self._parsed_blocks(roles, wanted))
+        blocks = [
+            (np.array(lines), self._pieces(lines, cells, wanted)) for lines, cells in self._blocks(roles)
+        ]
         self._file.close()
         if not blocks:
             raise self.source.fault("no row of numbers stands below its header.")
@@ -63,63 +65,45 @@ class TextTable(Table):
             columns[role].append(self._joined(role, pieces, rows, self.keys[at]))
         return rows, columns
 
-    def _blocks(self) -> Iterator[list[str]]:
+    def _lines(self) -> Iterator[Line]:
+        """Each that is not blank, with its line."""
         self._file.seek(0)
-        self._lines_read = 0
-        while block := list(islice(self._file, _LINES_AT_ONCE)):
-            yield block
-
-    def _split(self, block: list[str]) -> Iterator[Line]:
-        """Each that is not blank, with its line. A quoted cell may run on past the block."""
-        lines: Iterator[str] = chain(block, self._file)
-        lines = map(str.rstrip, lines) if self._separator == " " else lines
+        lines = map(str.rstrip, self._file) if self._separator == " " else self._file
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
         try:
-            while reader.line_num < len(block):
-                cells = next(reader)
+            for cells in reader:
                 if cells and (cells[0].strip(_BLANK) or any(cell.strip(_BLANK) for cell in cells)):
-                    yield self._lines_read + reader.line_num, cells
+                    yield reader.line_num, cells
         except csv.Error as error:
-            line = self._lines_read + reader.line_num
-            raise self.source.fault(f"it is not a table of text ({error}).", line) from error
-        self._lines_read += reader.line_num
+            raise self.source.fault(f"it is not a table of text ({error}).", reader.line_num) from error
 
-    def _parsed_blocks(
-        self, roles: Roles, wanted: list[tuple[str, int]]
-    ) -> Iterator[tuple[Array, list[Any]]]:
-        """Line numbers, and a piece of each wanted column. A block read cell by cell types those after it."""
-        width, types = len(self.keys), None
-        for block in self._blocks():
-            plain = None
-            if types and self._numbers.is_settled_for(block):
-                plain = plain_columns(block, self._separator, self._header, types)
-            if plain:
-                lines = self._lines_read + 1 + np.arange(len(block))
-                self._lines_read += len(block)
-                yield (
-                    lines,
-                    [_shared(plain[at]) if plain[at].dtype == object else plain[at] for _, at in wanted],
-                )
-                continue
-            numbers, cells = self._cells(block, roles)
-            if numbers:
-                pieces = [
-                    self._converted(role, cells[at::width], numbers, self.keys[at]) for role, at in wanted
-                ]
-                types = _types(width, [at for _, at in wanted], pieces)
-                yield np.array(numbers), pieces
-
-    def _cells(self, block: list[str], roles: Roles) -> tuple[list[int], list[str]]:
+    def _blocks(self, roles: Roles) -> Iterator[tuple[list[int], list[str]]]:
         """Line numbers, and those lines' cells in one list."""
         width, header, start = len(self.keys), self._header, self._start
         numbers: list[int] = []
         cells: list[str] = []
-        for number, row in self._split(block):
+        for number, row in self._lines():
             if number < start or row == header or (len(row) != width and row[0].startswith("#")):
                 continue
             numbers.append(number)
             cells += row if len(row) == width else self._evened(row, number, roles)
-        return numbers, cells
+            if len(numbers) == _ROWS_AT_ONCE:
+                yield numbers, cells
+                numbers, cells = [], []
+        if numbers:
+            yield numbers, cells
+
+    def _pieces(self, lines: list[int], cells: list[str], wanted: list[tuple[str, int]]) -> list[Any]:
+        """A block's part of each wanted column."""
+        width = len(self.keys)
+        plain = self._numbers.read_plain(cells).reshape(-1, width).T
+        has_gaps = np.isnan(plain).sum(axis=1).tolist()
+        return [
+            plain[at]
+            if not has_gaps[at] and role in _NUMBER_ROLES
+            else self._converted(role, cells[at::width], lines, self.keys[at])
+            for role, at in wanted
+        ]
 
     def _evened(self, row: list[str], number: int, roles: Roles) -> list[str]:
         width = len(self.keys)
@@ -136,7 +120,7 @@ class TextTable(Table):
 
     def _converted(self, role: str, cells: list[str], lines: list[int], key: str) -> Array | list[Any]:
         is_date = role == "time" and parse_number(cells[0]) is None and re.search(r"\d[-:/]\d", cells[0])
-        if role in (*VECTOR_ROLES, "reward", "time") and not is_date:
+        if role in _NUMBER_ROLES and not is_date:
             return self._numbers.read(cells, lines, key)
         return _shared(cells)
 
@@ -151,16 +135,7 @@ class TextTable(Table):
         return values[:, None] if role in VECTOR_ROLES and values.ndim == 1 else values
 
 
-def _shared(cells: Sequence[str] | Array) -> Array:
+def _shared(cells: Sequence[str]) -> Array:
     """Equal cells share their memory."""
     distinct: dict[str, str] = {}
     return np.array(list(map(distinct.setdefault, cells, cells)), dtype=object)
-
-
-def _types(width: int, positions: list[int], pieces: list[Any]) -> list[str] | None:
-    """NumPy's code for each column. None where cells hold vectors, or one column is read in two ways."""
-    types: dict[int, str] = {}
-    for at, piece in zip(positions, pieces, strict=True):
-        if isinstance(piece, list) or types.setdefault(at, piece.dtype.char) != piece.dtype.char:
-            return None
-    return [types.get(at, "U1") for at in range(width)]

@@ -132,6 +132,10 @@ def test_the_q_learners_find_the_better_end(agent, task):
     assert scored(agent, task) >= 90
 
 
+def test_a_critic_learns_the_step_in_value_across_a_thin_wall():
+    assert scored("idm-iql", "point-maze-thin", episodes=20) >= 70
+
+
 @pytest.mark.parametrize("agent", ["cql", "iql"])
 def test_with_continuous_actions_the_q_learners_beat_the_data(agent):
     """One step that pays for moving against the state, by a demonstrator who moves at random."""

@@ -14,6 +14,7 @@ from af_agents.planning.graph.selection import LeastTriedSelector
 from af_agents.planning.graph.value_iteration import dead_end_value, exact_critic, fixed_point
 from af_agents.planning.network.critic import lambda_returns
 from af_agents.reachability.certificates import Certificate, Witness, conformal_threshold
+from af_agents.reachability.glitches import strays
 from af_agents.reachability.graph import Graph
 from af_agents.reachability.neighbours import Exhaustive, Neighbours
 from af_agents.reachability.nodes import Nodes
@@ -31,6 +32,21 @@ def walks(seed, episodes=10, steps=20):
     return transitions_of(
         data_of(list(np.random.default_rng(seed).normal(size=(episodes, steps, 2)).cumsum(axis=1)))
     )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_stray_state_is_no_node_and_leaves_no_hole(seed):
+    rng = np.random.default_rng(seed)
+    places = rng.uniform(size=(20, 50, 2))
+    places[3, 7] = 5
+    transitions = transitions_of(data_of(list(places)))
+    astray = strays(transitions)
+    nodes = Nodes.spread_over(transitions, 0.2, rng, 1000, astray)
+    assert 3 * 50 + 7 in astray
+    assert len(astray) < 50
+    assert not np.isin(nodes.rows, astray).any()
+    others = np.delete(transitions.latents, astray, axis=0)
+    assert cdist(others, nodes.latents).min(axis=1).max() <= 0.2 * transitions.step
 
 
 @given(scores=st.lists(st.floats(0, 1), min_size=25, max_size=60), delta=st.floats(0.05, 0.95))

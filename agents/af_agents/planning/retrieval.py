@@ -6,7 +6,7 @@ from af_agents.common.transitions import Transitions
 from af_agents.planning.choice import has_momentum, uses_network_planner
 from af_agents.planning.settings import GraphSettings
 from af_agents.reachability.certificates import Certificate
-from af_agents.reachability.glitches import is_believable, without_strays
+from af_agents.reachability.glitches import is_believable, strays
 from af_agents.reachability.graph import Graph
 from af_agents.reachability.nodes import Nodes
 from af_agents.reachability.successor_graph import SuccessorGraph
@@ -29,8 +29,9 @@ class Retrieval:
         else:
             self.believable = is_believable(logged)
             self.transitions = logged.take(self.believable)
-            nodes = Nodes.spread_over(self.transitions, settings.spacing, rng, settings.max_nodes)
-            self.nodes = without_strays(nodes, self.transitions)
+            self.nodes = Nodes.spread_over(
+                self.transitions, settings.spacing, rng, settings.max_nodes, strays(self.transitions)
+            )
 
     def graph(self, certificate: Certificate | None) -> Graph | SuccessorGraph:
         settings = self._settings

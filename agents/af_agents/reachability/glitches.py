@@ -4,7 +4,6 @@ import numpy as np
 
 from af_agents.common.transitions import Transitions
 from af_agents.reachability.neighbours import Neighbours
-from af_agents.reachability.nodes import Nodes
 from af_datasets.types import Array
 
 _FAR_OUT = 3.0  # Tukey's fence, in interquartile ranges
@@ -29,17 +28,16 @@ def is_believable(transitions: Transitions) -> Array:
     return believable
 
 
-def without_strays(nodes: Nodes, transitions: Transitions) -> Nodes:
-    """Drops the nodes that lie much farther from other states than those do (Breunig and others 2000).
+def strays(transitions: Transitions) -> Array:
+    """The rows that lie much farther from other states than those do (Breunig and others 2000).
 
-    Thinning keeps every outlier, and one inside a wall would be a stepping stone across it.
+    Thinning would keep every one, and one inside a wall would be a stepping stone across it. They go before
+    the thinning, since a node that is dropped after it leaves a hole in the graph.
     """
+    rows = np.union1d(transitions.rows, transitions.rows + 1)
     if transitions.finite or len(transitions.rows) <= _COMPANY:
-        return nodes
-    states = transitions.latents[np.union1d(transitions.rows, transitions.rows + 1)]
-    index = Neighbours(states)
-    near = index.nearest(nodes.latents, _COMPANY)
-    asked, places = np.unique(near, return_inverse=True)
-    radii = index.distances(states[asked], _COMPANY)[:, -1][places]
-    kept = nodes.terminal | (radii[:, 0] <= _STRAY * np.median(radii[:, 1:], axis=1))
-    return Nodes(nodes.rows[kept], nodes.latents[kept], nodes.terminal[kept])
+        return rows[:0]
+    states = transitions.latents[rows]
+    near = Neighbours(states).nearest(states, _COMPANY)
+    radii = np.linalg.norm(states[near[:, -1]] - states, axis=1)[near]
+    return rows[radii[:, 0] > _STRAY * np.median(radii[:, 1:], axis=1)]

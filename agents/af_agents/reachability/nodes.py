@@ -23,18 +23,25 @@ class Nodes:
 
     @classmethod
     def spread_over(
-        cls, transitions: Transitions, spacing: float, rng: np.random.Generator, most: int
+        cls,
+        transitions: Transitions,
+        spacing: float,
+        rng: np.random.Generator,
+        most: int,
+        strays: Array | None = None,
     ) -> "Nodes":
         """Dataset states at least `spacing` steps apart, with every other state that near to one.
 
         In dense data the k nearest of all states lie within a fraction of a step. Thinned like this,
         k candidates span the same distance everywhere. If that takes more than `most`, a random
-        part is kept.
+        part is kept. Of the rows in `strays`, only a terminal one can become a node.
         """
         latents = transitions.latents
         terminal = np.zeros(len(latents), dtype=bool)
         terminal[transitions.rows[transitions.terminations] + 1] = True
         order = rng.permutation(np.union1d(transitions.rows, transitions.rows + 1))
+        if strays is not None:
+            order = order[terminal[order] | ~np.isin(order, strays)]
         if spacing > 0:
             kept = _thinned(latents, terminal, order, spacing * transitions.step, most)
         else:

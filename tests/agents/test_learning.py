@@ -116,6 +116,18 @@ def test_on_a_robot_the_best_demonstrator_is_worth_more_than_the_average():
     assert min(best) >= 1.2 * scored("bc", task, episodes=2)
 
 
+def test_a_latent_action_is_decoded_where_its_meaning_depends_on_the_pose():
+    """On the left, an action moves the agent the other way. The demonstrator's is half its height."""
+    rng = np.random.default_rng(0)
+    states = rng.uniform(-1, 1, (2000, 2))
+    actions = states[:, 1:] / 2 + rng.uniform(-0.5, 0.5, (2000, 1))
+    data = data_of(list(np.stack([states, states + np.sign(states[:, :1]) * actions], axis=1)))
+    learner = make_agent("lapo", focus=0, correction=0)
+    learner.fit(data, Grounding(gym.spaces.Box(-1, 1), Labels(data, np.arange(200), actions[:200])), 100)
+    taken = [learner.act(np.array([x, y])).item() for x in (-0.5, 0.5) for y in (-0.8, 0.8)]
+    assert taken == pytest.approx([-0.4, 0.4] * 2, abs=0.12)
+
+
 def test_the_labels_alone_teach_something():
     assert scored("bc-labels", "reacher/expert-5000steps", episodes=20) >= 75
 

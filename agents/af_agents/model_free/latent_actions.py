@@ -61,13 +61,21 @@ class LatentActionModel(nn.Module, ABC):
 class DecodedPolicy:
     network: MLP  # from the encoder's latent to a latent action
     decoder: MLP
+    reads_state: bool
     actions: Actions
 
     def __call__(self, latent: Array) -> Action:
-        return self.actions.to_action(self.decoder(self.network(latent[None]))[0])
+        return self.actions.to_action(self.decode(self.network(latent[None]), latent[None])[0])
 
     def vector(self, latent: Array) -> Array:
-        return self.actions.bounded(self.decoder(self.network(latent[None]))[0])
+        return self.actions.bounded(self.decode(self.network(latent[None]), latent[None])[0])
+
+    def decode(self, latent_actions: Array, latents: Array) -> Array:
+        return self.decoder(_decoder_inputs(latent_actions, latents, self.reads_state))
+
+
+def _decoder_inputs(latent_actions: Array, latents: Array, reads_state: bool) -> Array:
+    return np.hstack([latent_actions, latents]) if reads_state else latent_actions
 
 
 class LatentActionAgent(PolicyAgent[SettingsT], ABC):
@@ -103,15 +111,23 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
             encoder, latents = observer.frozen()
             inferred = _inferred(model.eval(), latents, data.rows)
 
-            # The policy minimises |π(s) - z|² on all transitions, and the decoder |d(z) - a|² on the labels.
+            # The policy minimises |π(s) - z|² on all steps, and the decoder |d(z, s) - a|² on the labels.
             network = policy_network(
                 latents[data.rows], inferred, focus_weights(data, settings.focus), settings
             )
-            known, wanted = inferred[labels.transitions], space.to_vectors(labels.actions)
-            form, explained = cross_validate(known, wanted, space, settings)
-            policy = DecodedPolicy(network, fit_form("decoder", form, known, wanted, settings), space)
+            states, wanted = latents[data.rows], space.to_vectors(labels.actions)
+            known = [
+                _decoder_inputs(inferred[labels.transitions], states[labels.transitions], reads_state)
+                for reads_state in (False, True)
+            ]
+            # The forward model sees the state, so a latent action may mean one thing here and another there.
+            trials = [cross_validate(inputs, wanted, space, settings) for inputs in known]
+            reads_state = trials[True][1] > trials[False][1]
+            form, explained = trials[reads_state]
+            decoder = fit_form("decoder", form, known[reads_state], wanted, settings)
+            policy = DecodedPolicy(network, decoder, reads_state, space)
             corrector = self._corrector(
-                Transitions.of(data, latents), policy.decoder(inferred), space, explained
+                Transitions.of(data, latents), policy.decode(inferred, states), space, explained
             )
         self.state, self._inferred = ModelFreeState(encoder, Learned(policy, corrector)), read_only(inferred)
         self.reset()

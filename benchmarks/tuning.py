@@ -59,7 +59,7 @@ SECTIONS = {
         (["scql", "afscq", "afscq-diverse", "idm-iql"], CONTINUOUS, SEEDS),
         (["scql"], CATEGORICAL, SEEDS),
     ],
-    "patchwork": [(["bco-best", "idm-iql", "afscq-diverse"], ["outside/patchwork-v0"], SEEDS[:1])],
+    "patchwork": [(["bco-best", "idm-iql", "afscq-diverse"], ["outside/patchwork-v0"], SEEDS)],
     "pixels": [
         (["lapo", "laom"], diverse("point-maze-pixels"), SEEDS),
         (

@@ -72,6 +72,13 @@ SECTIONS = {
     "decoys": [([ENCODER, SHUFFLED], diverse("decoy-maze-pixels"), SEEDS)],
     "others": [(["bc-best", "iql", "cql", "scql", "idm-iql", "lapo", "laom"], ROBOTS[1:2], SEEDS[:1])],
     "paper": [(["afscq-paper"], ROBOTS, SEEDS[:1])],
+    "fourier": [
+        (
+            [f"{agent} fourier_features={count}" for agent in ("iql", "cql") for count in (0, 32)],
+            diverse("point-maze", "point-maze-thin", "half-cheetah"),
+            SEEDS,
+        )
+    ],
 }
 
 
@@ -97,8 +104,11 @@ def one_seed(label, dataset, seed):
     started, (agent, *texts) = time.process_time(), label.split()
     if agent in (ENCODER, SHUFFLED):
         return encoder_seed(dataset, seed, agent == SHUFFLED)
-    labels = parse_settings(texts).get("labels")
-    (result,) = evaluate(agent, dataset, seeds=[seed], labels=labels, device="cpu")["seeds"]
+    settings = parse_settings(texts)
+    labels = settings.pop("labels", None)
+    (result,) = evaluate(agent, dataset, seeds=[seed], labels=labels, settings=settings, device="cpu")[
+        "seeds"
+    ]
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return result | {"seconds": time.process_time() - started, "megabytes": memory}
 
@@ -193,6 +203,7 @@ def publish_all():
     scores("patchwork")
     scores("others")
     scores("stacks")
+    scores("fourier")
     by_run("discrete", {"return": "return", "score": "score"})
     by_run("pixels", {"score": "score", "latent action fit": "latent_action_fit"})
     by_run("paper", {"score": "score", "fallback share": "fallback_share"})
@@ -207,7 +218,7 @@ def publish_all():
     table("decoys", ["ids", "share of the latent, by seed", "warned"], rows)
 
     costs = {}
-    for section in sorted(set(SECTIONS) - {"decoys"}):
+    for section in sorted(set(SECTIONS) - {"decoys", "fourier"}):
         for (label, dataset), seeds in finished(section).items():
             costs.setdefault(("pixels" if "pixels" in dataset else "state", label.split()[0]), []).extend(
                 seeds

@@ -117,6 +117,17 @@ def test_iql_and_cql_have_no_trick_unless_asked():
     assert isinstance(earlier.fitted.learned.policy, DeterministicPolicy)
 
 
+@pytest.mark.parametrize("name", ["iql", "cql"])
+def test_either_critic_takes_fourier_features(name):
+    testbed = open_testbed(MAZE)
+    plain, again, wavy = (
+        fitted(name, testbed, critic_steps=8, fourier_features=count).act(testbed.data.observations[0])
+        for count in (0, 0, 32)
+    )
+    assert np.array_equal(plain, again)
+    assert not np.array_equal(plain, wavy)
+
+
 @pytest.mark.parametrize(("dataset", "settings"), [(ROBOT, {}), (CLIPS, {"encoder_steps": 3})])
 def test_bc_labels_reads_no_other_observation(dataset, settings):
     testbed = open_testbed(dataset)

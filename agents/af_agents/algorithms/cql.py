@@ -29,6 +29,7 @@ class CQLSettings(ModelFreeSettings):
     discount: float = Field(default=0.99, gt=0, lt=1)
     critic_steps: int | None = Field(default=None, ge=1)
     target_rate: float = Field(default=0.05, gt=0, le=1)
+    fourier_features: int = Field(default=0, ge=0)
     conservatism: float = Field(default=5.0, ge=0)
     actor: Literal["sac", "deterministic"] = "sac"
     action_samples: int = Field(default=2, ge=1)
@@ -99,7 +100,8 @@ class CQL(ModelFreeAgent[CQLSettings]):
         if isinstance(space, BoxActions) and settings.actor == "sac":
             low, high = space.low.ravel(), space.high.ravel()
             actions = 2 * (actions - low) / np.maximum(high - low, 1e-12) - 1
-        dataset, q = Batch.of(labelled, actions, settings.discount), TwinQ(states, actions)
+        dataset = Batch.of(labelled, actions, settings.discount)
+        q = TwinQ(states, actions, settings.fourier_features)
         if isinstance(space, DiscreteActions):
             return Learned(self._discrete(states, dataset, q, space, weights, steps))
         train = self._sac if settings.actor == "sac" else self._deterministic

@@ -1,7 +1,8 @@
 """What every environment offers beyond Gymnasium: its true state, its demonstrators and its map."""
 
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import gymnasium as gym
@@ -10,6 +11,7 @@ import numpy as np
 from af_envs import palette
 from af_envs.arrays import Action, Array
 from af_envs.pixels import PixelObservations
+from af_envs.window import Window, has_display
 
 RENDER_PIXELS = 256
 
@@ -32,8 +34,18 @@ class Outcome(NamedTuple):
     info: dict[str, Any]
 
 
+def warn_of_reset_options(options: dict[str, Any] | None, understood: Collection[str] = ()) -> None:
+    """For `reset` to call. Wrappers pass their own options on, so a strange one is no error."""
+    if strangers := [repr(name) for name in options or () if name not in understood]:
+        warnings.warn(
+            f"reset() ignores the option {', '.join(strangers)}. Pass start, goal, map and the like to "
+            "gym.make.",
+            stacklevel=3,
+        )
+
+
 class Simulator(gym.Env[Array, Any], ABC):
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 8}  # noqa: RUF012
+    metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 8}  # noqa: RUF012
     is_random = False  # whether one action can lead from one state to different ones
     backdrop: ClassVar[tuple[palette.Colour, ...]] = (palette.FLOOR, palette.ICE)
 
@@ -44,11 +56,15 @@ class Simulator(gym.Env[Array, Any], ABC):
         render_mode: str | None = None,
         **picture: Any,
     ) -> None:
-        if render_mode not in (None, "rgb_array"):
-            raise ValueError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}")
+        if render_mode not in (None, "human", "rgb_array"):
+            raise ValueError(f"render_mode must be 'human', 'rgb_array' or None, not {render_mode!r}")
         if picture and not pixels:
             raise TypeError(f"This environment has no option {', '.join(picture)}. Is its Pixels form meant?")
         self.render_mode = render_mode
+        self._window = Window(type(self).__name__) if render_mode == "human" else None
+        if not has_display():
+            # check_env tries each mode of an instance. The class keeps "human", or gym.make would fake it.
+            self.metadata = self.metadata | {"render_modes": ["rgb_array"]}
         self.pixels = pixels
         self._pixel_form = PixelObservations(self.backdrop, **picture) if pixels else None
         self.observation_space = self._pixel_form.space if self._pixel_form else state_space
@@ -56,14 +72,17 @@ class Simulator(gym.Env[Array, Any], ABC):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        warn_of_reset_options(options)
         super().reset(seed=seed)
         self._restart()
         if self._pixel_form:
             self._pixel_form.reset(self.np_random)
+        self._show()
         return self.observe(), {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         reward, terminated, info = self.advance(action)
+        self._show()
         pixels = self._pixel_form
         observation = pixels.add(self._draw(pixels.size)) if pixels else self.state_observation()
         return observation, reward, terminated, False, info
@@ -74,7 +93,18 @@ class Simulator(gym.Env[Array, Any], ABC):
         return pixels.begin(self._draw(pixels.size)) if pixels else self.state_observation()
 
     def render(self) -> Any:
-        return self._draw(RENDER_PIXELS) if self.render_mode else None
+        if self._window:
+            self._window.show(self._draw(RENDER_PIXELS))
+        return self._draw(RENDER_PIXELS) if self.render_mode == "rgb_array" else None
+
+    def _show(self) -> None:
+        if self._window:
+            self._window.show(self._draw(RENDER_PIXELS), after=1 / self.metadata["render_fps"])
+
+    def close(self) -> None:
+        """A subclass that overrides this must call it."""
+        if self._window:
+            self._window.close()
 
     @abstractmethod
     def _restart(self) -> None: ...

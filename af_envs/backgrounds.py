@@ -1,12 +1,41 @@
 """Pictures that move behind a scene."""
 
+import os
+from collections.abc import Callable
+from typing import Protocol
+
 import numpy as np
 
+from af_envs.album import Album
 from af_envs.arrays import Array
+from af_envs.nature import Nature
+from af_envs.palette import Colour
 
 _CELLS = (4, 9)  # across the picture, for coarse and for fine blotches
 _CONTRASTS = (40.0, 18.0)  # of each, as the spread of a colour channel
 _FASTEST = 0.02  # of the picture's side, in a step
+
+
+class Background(Protocol):
+    """One episode's background."""
+
+    def picture(self, time: float, size: int) -> Array: ...
+
+
+def source(background: str | os.PathLike[str]) -> Callable[[np.random.Generator], Background]:
+    """What draws each episode's background, for the option of that name."""
+    if not isinstance(background, str | os.PathLike) or background == "":
+        raise ValueError(f"background must be 'procedural', a folder's path or None, not {background!r}")
+    return Nature if background == "procedural" else Album(background)
+
+
+def where(frame: Array, colour: Colour) -> Array:
+    """The pixels of one colour."""
+    return (frame[..., 0] == colour[0]) & (frame[..., 1] == colour[1]) & (frame[..., 2] == colour[2])
+
+
+def replace(frame: Array, colour: Colour, behind: Array | None) -> Array:
+    return frame if behind is None else np.where(where(frame, colour)[..., None], behind, frame)
 
 
 class Blotches:

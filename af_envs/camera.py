@@ -13,12 +13,13 @@ mujoco = import_mujoco()
 
 
 class Camera:
-    def __init__(self, model: Any, name: str) -> None:
+    def __init__(self, model: Any, name: str, skybox: bool = False) -> None:
         quality = model.vis.quality
         quality.offsamples = quality.shadowsize = 0
         quality.numslices, quality.numstacks, quality.numquads = 8, 4, 1
         self._model = model
         self._name = name
+        self._skybox = skybox
         # Data of its own, so that drawing can never disturb the simulation.
         self._pose = mujoco.MjData(model)
         # Opened on first use, so that an environment that never draws needs no OpenGL.
@@ -39,8 +40,9 @@ class Camera:
         self._model.vis.global_.offwidth = self._model.vis.global_.offheight = size
         renderer = mujoco.Renderer(self._model, size, size, max_geom=256)
         flags = mujoco.mjtRndFlag
-        for effect in (flags.mjRND_SHADOW, flags.mjRND_REFLECTION, flags.mjRND_SKYBOX):
+        for effect in (flags.mjRND_SHADOW, flags.mjRND_REFLECTION):
             renderer.scene.flags[effect] = False
+        renderer.scene.flags[flags.mjRND_SKYBOX] = self._skybox
         return renderer
 
     def close(self) -> None:

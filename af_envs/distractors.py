@@ -3,7 +3,6 @@
 import numpy as np
 
 from af_envs.arrays import Array
-from af_envs.palette import Colour
 
 # At full strength.
 _LARGEST_SHAKE = 1 / 16  # of the image's side
@@ -13,11 +12,8 @@ _LARGEST_TINT = 0.4  # of each channel
 class Distractors:
     """One episode's distractors. They are a function of the time, with constants drawn once."""
 
-    def __init__(
-        self, strength: float, backdrop: tuple[Colour, ...], size: int, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, strength: float, size: int, rng: np.random.Generator) -> None:
         self._strength = strength
-        self._backdrop = backdrop
         self._size = size
         # Two travelling waves for each colour channel.
         ticks = np.linspace(0, 2 * np.pi, size)
@@ -32,12 +28,12 @@ class Distractors:
         self._tint = rng.uniform(0.03, 0.15, 3), rng.uniform(0, 2 * np.pi, 3)
         self._shake = rng.uniform(0.7, 2.5, 2), rng.uniform(0, 2 * np.pi, 2)
 
-    def apply(self, frame: Array, time: int) -> Array:
+    def apply(self, frame: Array, behind: Array, time: int) -> Array:
+        """`behind` marks the pixels that the moving background shows through."""
         strength = self._strength
         pattern = 127.5 + 63.75 * np.sin(self._waves + (self._wave_speeds * time).astype(np.float32)).sum(
             axis=0
         )
-        behind = np.any([(frame == colour).all(axis=2) for colour in self._backdrop], axis=0)
         picture = np.where(behind[..., None], (1 - strength) * frame + strength * pattern, frame)
         picture *= 1 + strength * _LARGEST_TINT * _sway(*self._tint, time)
         shift = np.rint(strength * _LARGEST_SHAKE * self._size * _sway(*self._shake, time)).astype(int)

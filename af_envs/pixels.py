@@ -5,6 +5,7 @@ from collections import deque
 import gymnasium as gym
 import numpy as np
 
+from af_envs import backgrounds
 from af_envs.arrays import Array
 from af_envs.distractors import Distractors
 from af_envs.palette import Colour
@@ -29,28 +30,20 @@ class PixelObservations:
         self.size = int(image_size)
         self.space = gym.spaces.Box(0, 255, (self.size, self.size, 3 * int(frame_stack)), np.uint8)
         self._backdrop = backdrop
-        self._distraction = distraction
+        self.distraction = distraction
         self._distractors: Distractors | None = None
-        self._time = 0
         self._stack = int(frame_stack)
         self._frames: deque[Array] = deque(maxlen=self._stack)
 
     def reset(self, rng: np.random.Generator) -> None:
-        self._time = 0
-        if self._distraction:
-            # A child stream, so that distractors never change what happens in the world.
-            self._distractors = Distractors(self._distraction, self._backdrop, self.size, rng.spawn(1)[0])
+        if self.distraction:
+            self._distractors = Distractors(self.distraction, self.size, rng)
 
-    def begin(self, frame: Array) -> Array:
-        """A stack with no past: the frame, repeated."""
-        return self._show(frame, self._stack)
-
-    def add(self, frame: Array) -> Array:
-        self._time += 1
-        return self._show(frame, 1)
-
-    def _show(self, frame: Array, times: int) -> Array:
+    def show(self, frame: Array, behind: Array | None, time: int, first: bool) -> Array:
+        """The stack with this frame added. A first frame has no past, and is repeated."""
+        picture = backgrounds.replace(frame, self._backdrop[0], behind)
         if self._distractors:
-            frame = self._distractors.apply(frame, self._time)
-        self._frames.extend([frame] * times)
+            backdrop = np.any([backgrounds.where(frame, colour) for colour in self._backdrop], axis=0)
+            picture = self._distractors.apply(picture, backdrop, time)
+        self._frames.extend([picture] * (self._stack if first else 1))
         return np.concatenate(self._frames, axis=2)

@@ -1,5 +1,6 @@
 """What every environment offers beyond Gymnasium: its true state, its demonstrators and its map."""
 
+import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
@@ -8,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import gymnasium as gym
 import numpy as np
 
-from af_envs import palette
+from af_envs import backgrounds, palette
 from af_envs.arrays import Action, Array
 from af_envs.pixels import PixelObservations
 from af_envs.window import Window, has_display
@@ -47,17 +48,22 @@ def warn_of_reset_options(options: dict[str, Any] | None, understood: Collection
 class Simulator(gym.Env[Array, Any], ABC):
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 8}  # noqa: RUF012
     is_random = False  # whether one action can lead from one state to different ones
+    # The colours that distractors show through. A background replaces the first.
     backdrop: ClassVar[tuple[palette.Colour, ...]] = (palette.FLOOR, palette.ICE)
+    renders_background = False  # whether the state form takes one too
 
     def __init__(
         self,
         state_space: gym.spaces.Box,
         pixels: bool = False,
         render_mode: str | None = None,
+        background: str | os.PathLike[str] | None = None,
         **picture: Any,
     ) -> None:
         if render_mode not in (None, "human", "rgb_array"):
             raise ValueError(f"render_mode must be 'human', 'rgb_array' or None, not {render_mode!r}")
+        if background is not None and not (pixels or self.renders_background):
+            picture["background"] = background
         if picture and not pixels:
             raise TypeError(f"This environment has no option {', '.join(picture)}. Is its Pixels form meant?")
         self.render_mode = render_mode
@@ -68,6 +74,11 @@ class Simulator(gym.Env[Array, Any], ABC):
         self.pixels = pixels
         self._pixel_form = PixelObservations(self.backdrop, **picture) if pixels else None
         self.observation_space = self._pixel_form.space if self._pixel_form else state_space
+        self._new_background = None if background is None else backgrounds.source(background)
+        self._background: backgrounds.Background | None = None
+        # Extras are what moves in the picture and not in the world. They follow the episode's clock.
+        self._has_extras = bool(self._new_background or (self._pixel_form and self._pixel_form.distraction))
+        self._clock = 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -75,31 +86,55 @@ class Simulator(gym.Env[Array, Any], ABC):
         warn_of_reset_options(options)
         super().reset(seed=seed)
         self._restart()
-        if self._pixel_form:
-            self._pixel_form.reset(self.np_random)
+        self._clock = 0
+        if self._has_extras:
+            # A child stream, so that extras never change what happens in the world.
+            self._reset_extras(self.np_random.spawn(1)[0])
         self._show()
         return self.observe(), {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         reward, terminated, info = self.advance(action)
+        self._clock += 1
         self._show()
-        pixels = self._pixel_form
-        observation = pixels.add(self._draw(pixels.size)) if pixels else self.state_observation()
-        return observation, reward, terminated, False, info
+        return self._observation(first=False), reward, terminated, False, info
 
     def observe(self) -> Array:
         """The observation of the current state, as if an episode began there."""
-        pixels = self._pixel_form
-        return pixels.begin(self._draw(pixels.size)) if pixels else self.state_observation()
+        return self._observation(first=True)
+
+    def _observation(self, first: bool) -> Array:
+        if pixels := self._pixel_form:
+            return pixels.show(self._draw(pixels.size), self._behind(pixels.size), self._clock, first)
+        return self.state_observation()
+
+    def _reset_extras(self, rng: np.random.Generator) -> None:
+        # Each has a stream of its own, and so is the same whichever others are on.
+        for_background, for_bodies = rng.spawn(2)
+        if self._pixel_form:
+            self._pixel_form.reset(rng)
+        if self._new_background:
+            self._background = self._new_background(for_background)
+        self._cast(for_bodies)
+
+    def _cast(self, rng: np.random.Generator) -> None:
+        """Start the episode's bodies that are only drawn."""
+
+    def _behind(self, size: int) -> Array | None:
+        """The picture that takes the backdrop's place."""
+        return self._background.picture(self._clock, size) if self._background else None
+
+    def _rendered(self) -> Array:
+        return backgrounds.replace(self._draw(RENDER_PIXELS), self.backdrop[0], self._behind(RENDER_PIXELS))
 
     def render(self) -> Any:
         if self._window:
-            self._window.show(self._draw(RENDER_PIXELS))
-        return self._draw(RENDER_PIXELS) if self.render_mode == "rgb_array" else None
+            self._window.show(self._rendered())
+        return self._rendered() if self.render_mode == "rgb_array" else None
 
     def _show(self) -> None:
         if self._window:
-            self._window.show(self._draw(RENDER_PIXELS), after=1 / self.metadata["render_fps"])
+            self._window.show(self._rendered(), after=1 / self.metadata["render_fps"])
 
     def close(self) -> None:
         """A subclass that overrides this must call it."""

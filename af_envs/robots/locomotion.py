@@ -1,6 +1,7 @@
 """Does a state-constrained planner still work where few dataset states are exactly reachable?"""
 
 from typing import Any
+from xml.etree.ElementTree import Element
 
 import numpy as np
 from gymnasium.envs.mujoco.half_cheetah_v5 import HalfCheetahEnv
@@ -8,6 +9,7 @@ from gymnasium.envs.mujoco.hopper_v5 import HopperEnv
 from gymnasium.envs.mujoco.walker2d_v5 import Walker2dEnv
 
 from af_envs.arrays import Array
+from af_envs.robots import textures
 from af_envs.robots.robot import Restyled, Robot
 from af_envs.robots.scenery import Scenery
 
@@ -16,9 +18,12 @@ _GROUND = ((70, 80, 100), (120, 130, 150), (170, 180, 200), (120, 110, 80))
 _TILE = 0.5
 _PERIOD = _TILE * len(_GROUND)
 _VELOCITY_WEIGHT = 0.1
+_AHEAD = (0.35, -0.35, 0.65, -0.65)  # how far each ghost runs ahead of the agent
+_LANE = 0.2  # wider than any limb
 
 
 class _SideView(Restyled):
+    root = "torso"
     view_height = 2.0
 
     def dress(self, scenery: Scenery) -> None:
@@ -34,6 +39,18 @@ class _SideView(Restyled):
             projection="orthographic",
             fovy=str(self.view_height),
         )
+
+    def furnish(self, scenery: Scenery) -> None:
+        # In perspective and from a little above, to show the ground's surface.
+        for element in (*scenery.world.findall("site"), scenery.find("camera")):
+            scenery.world.remove(element)
+        scenery.aim(scenery.world, pos="0 -5 1.5", xyaxes="1 0 0 0 0.135 1", fovy="23")
+        scenery.texture("sky", textures.landscape(), "skybox")
+        ground = scenery.material("ground", textures.track(_GROUND), texrepeat="8 2")
+        scenery.floor(ground, moves=True, pos="1 0.1 0", size=f"{2 * _PERIOD} 1.2 8")
+
+    def place_ghost(self, scenery: Scenery, frame: Element, number: int) -> None:
+        frame.set("pos", f"{_AHEAD[number]} {_LANE * (number + 1)} 0")
 
 
 class _Hopper(_SideView, HopperEnv):
@@ -58,11 +75,13 @@ class _Runner(Robot):
             [states[..., self._qpos][..., 1:], _VELOCITY_WEIGHT * states[..., self._qvel]], axis=-1
         )
 
-    def _draw(self, size: int) -> Array:
+    def _draw_poses(self, qpos: Array, ghosts: list[Array], size: int) -> Array:
         # The ground repeats, so a few tiles serve however far the robot runs.
-        qpos = self.data.qpos.copy()
-        qpos[0] = self.model.cam_pos[0, 0] = qpos[0] % _PERIOD
-        return self._camera.draw(qpos, size)
+        way = qpos[0] % _PERIOD
+        (self._stage.model if self._stage else self.model).cam_pos[0, 0] = way
+        # Ghosts keep their places in the picture, which therefore say nothing of the agent's speed.
+        qpos, *ghosts = (np.concatenate([[way], pose[1:]]) for pose in (qpos, *ghosts))
+        return super()._draw_poses(qpos, ghosts, size)
 
 
 class Hopper(_Runner):

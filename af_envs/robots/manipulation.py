@@ -1,6 +1,7 @@
 """Can an agent reach and push toward a place that changes with every episode?"""
 
 from typing import Any
+from xml.etree.ElementTree import Element
 
 import numpy as np
 from gymnasium.envs.mujoco.pusher_v5 import PusherEnv
@@ -8,11 +9,13 @@ from gymnasium.envs.mujoco.reacher_v5 import ReacherEnv
 
 from af_envs import palette
 from af_envs.arrays import Array
+from af_envs.robots import textures
 from af_envs.robots.robot import Restyled, Robot
-from af_envs.robots.scenery import LIMBS, Scenery
+from af_envs.robots.scenery import GHOSTS, LIMBS, Scenery
 
 _TOUCHING = 0.019  # the radii of Reacher's fingertip and target
 _GOAL_RADIUS = 0.08  # of Pusher's disc
+_BESIDE = ("-0.2 0.3 0", "0.25 -0.15 0", "-0.35 0.6 0", "0.1 0.2 0")  # where its ghosts stand
 
 
 def _distance(data: Any, first: str, second: str, axes: int = 3) -> float:
@@ -22,11 +25,13 @@ def _distance(data: Any, first: str, second: str, axes: int = 3) -> float:
 
 
 class _Reacher(Restyled, ReacherEnv):
+    root = "body0"
+
     def _get_rew(self, action: Array) -> tuple[float, dict[str, float]]:
         return -_distance(self.data, "fingertip", "target"), {}
 
     def dress(self, scenery: Scenery) -> None:
-        scenery.paint(scenery.body("body0").iter("body"))
+        scenery.paint(scenery.body(self.root).iter("body"))
         # The stock target covers one pixel.
         scenery.mark(
             scenery.body("target"), palette.AGENT, type="cylinder", pos="0 0 0.01", size="0.022 0.001"
@@ -34,17 +39,35 @@ class _Reacher(Restyled, ReacherEnv):
         scenery.mark(scenery.body("fingertip"), LIMBS[2], type="cylinder", pos="0 0 0.03", size="0.014 0.001")
         scenery.aim(scenery.world, pos="0 0 1", projection="orthographic", fovy="0.48")
 
+    def furnish(self, scenery: Scenery) -> None:
+        scenery.floor(scenery.material("floor", textures.slate(), texrepeat="2 2"), size="0.25 0.25 1")
+
+    def place_ghost(self, scenery: Scenery, frame: Element, number: int) -> None:
+        # On the agent's axle, further down. Every arm starts alike, so each is turned to show from the start.
+        turn = 2 * np.pi * (number + 1) / (len(GHOSTS) + 1)
+        frame.attrib.update(pos=f"0 0 {-0.05 * (number + 1)}", euler=f"0 0 {turn}")
+
 
 class _Pusher(Restyled, PusherEnv):
+    root = "r_shoulder_pan_link"
+
     def _get_rew(self, action: Array) -> tuple[float, dict[str, float]]:
         to_goal, to_hand = (_distance(self.data, "object", body) for body in ("goal", "tips_arm"))
         return -to_goal - 0.5 * to_hand, {}
 
     def dress(self, scenery: Scenery) -> None:
-        scenery.paint(scenery.body("r_shoulder_pan_link").iter("body"))
+        scenery.paint(scenery.body(self.root).iter("body"))
         for name, colour in (("object", palette.AGENT), ("goal", palette.GOAL)):
             scenery.find(f"body[@name='{name}']/geom").set("rgba", palette.rgba(colour))
         scenery.aim(scenery.world, pos="0.42 0.75 1.05", xyaxes="-1 0 0 0 -0.76 0.65", fovy="42")
+
+    def furnish(self, scenery: Scenery) -> None:
+        wood = scenery.material("floor", textures.planks(), texrepeat="8 8")
+        scenery.floor(wood, pos="0.4 -0.5 -0.325", size="2 2 4")
+
+    def place_ghost(self, scenery: Scenery, frame: Element, number: int) -> None:
+        frame.set("pos", _BESIDE[number])
+        scenery.recede(frame, 3 + number)
 
 
 class _Arm(Robot):
@@ -59,6 +82,7 @@ class _Arm(Robot):
 
 class Reacher(_Arm):
     name = "reacher"
+    horizon = 50
 
     def __init__(self, **options: Any) -> None:
         super().__init__(_Reacher(), **options)
@@ -75,6 +99,7 @@ class Reacher(_Arm):
 
 class Pusher(_Arm):
     name = "pusher"
+    horizon = 100
 
     def __init__(self, **options: Any) -> None:
         super().__init__(_Pusher(), **options)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from typing import Any, ClassVar
+from xml.etree.ElementTree import Element
 
 import gymnasium as gym
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from af_envs import palette
 from af_envs.arrays import Array
 from af_envs.physics import MujocoWorld, mujoco
+from af_envs.robots.ghosts import Ghost
 from af_envs.robots.policy import WEIGHTS, NoisyPolicy, Policy
-from af_envs.robots.scenery import Scenery
+from af_envs.robots.scenery import GHOSTS, Scenery
+from af_envs.robots.stage import LOOKS, Stage
 from af_envs.simulator import Demonstrator, Outcome
 
 # Gymnasium's checker warns of infinite bounds, and MuJoCo itself gives up on a state beyond these.
@@ -20,12 +23,19 @@ _BOUND = 1e10
 class Restyled:
     """A mixin for Gymnasium's environment classes."""
 
+    root: ClassVar[str]  # the body that carries the limbs
     fullpath: str
     model: Any
     data: Any
 
     @abstractmethod
     def dress(self, scenery: Scenery) -> None: ...
+
+    def furnish(self, scenery: Scenery) -> None:
+        """Add the surroundings of the textured look."""
+
+    def place_ghost(self, scenery: Scenery, frame: Element, number: int) -> None:
+        """Put a copy of the robot where the agent hides it, and never the other way round."""
 
     def _initialize_simulation(self) -> tuple[Any, Any]:
         scenery = Scenery(self.fullpath)
@@ -46,14 +56,26 @@ class Restyled:
 class Robot(MujocoWorld):
     reference_episodes = 100
     demonstrator_noise = 0.1
+    horizon = 1000  # of a ghost's episode
     backdrop = (palette.VOID,)
+    renders_background = True
     name: ClassVar[str]  # of its folder of weights
 
-    def __init__(self, inner: Any, **options: Any) -> None:
+    def __init__(self, inner: Any, look: str = "flat", ghosts: int = 0, **options: Any) -> None:
+        if look not in LOOKS:
+            raise ValueError(f"look must be {' or '.join(map(repr, LOOKS))}, not {look!r}")
+        if not isinstance(ghosts, int | np.integer) or not 0 <= ghosts <= len(GHOSTS):
+            raise ValueError(f"ghosts must be an integer from 0 to {len(GHOSTS)}, not {ghosts!r}")
         self._inner = inner
         self.metadata = self.metadata | {"render_fps": inner.metadata["render_fps"]}
         state_space = gym.spaces.Box(-_BOUND, _BOUND, inner.observation_space.shape, np.float32)
         super().__init__(inner.model, inner.data, state_space, **options)
+        policies = list(self._policies().values()) if ghosts else []
+        self._ghosts = [Ghost(inner, policies, self.demonstrator_noise, self.horizon) for _ in range(ghosts)]
+        self._stage = Stage(inner, look, int(ghosts)) if ghosts or look != "flat" else None
+        if self._stage:
+            self._camera = self._stage.camera
+        self._has_extras |= bool(ghosts)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Gymnasium's environments pickle as their arguments, and come back with a simulation of their own.
@@ -63,6 +85,19 @@ class Robot(MujocoWorld):
     def _restart(self) -> None:
         self._inner.np_random = self.np_random
         self._inner.reset()
+
+    def _cast(self, rng: np.random.Generator) -> None:
+        for ghost, own in zip(self._ghosts, rng.spawn(len(self._ghosts)), strict=True):
+            ghost.begin(own)
+
+    def _draw(self, size: int) -> Array:
+        return self._draw_poses(self.data.qpos, [ghost.pose(self._clock) for ghost in self._ghosts], size)
+
+    def _draw_poses(self, qpos: Array, ghosts: list[Array], size: int) -> Array:
+        return self._stage.draw(qpos, ghosts, size) if self._stage else self._camera.draw(qpos, size)
+
+    def _behind(self, size: int) -> Array | None:
+        return self._stage.backdrop(size) if self._stage and not self._background else super()._behind(size)
 
     def advance(self, action: Any) -> Outcome:
         _, reward, terminated, _, info = self._inner.step(self._controls(action))
@@ -76,11 +111,14 @@ class Robot(MujocoWorld):
 
     def demonstrators(self) -> dict[str, Demonstrator]:
         return {
-            path.stem: NoisyPolicy(
-                Policy.read(path), self.state_observation, self.get_state, self._high, self.demonstrator_noise
+            name: NoisyPolicy(
+                policy, self.state_observation, self.get_state, self._high, self.demonstrator_noise
             )
-            for path in sorted((WEIGHTS / self.name).glob("*.npz"))
+            for name, policy in self._policies().items()
         }
+
+    def _policies(self) -> dict[str, Policy]:
+        return {path.stem: Policy.read(path) for path in sorted((WEIGHTS / self.name).glob("*.npz"))}
 
     def reference_returns(self, horizon: int) -> tuple[float, float]:
         expert = Policy.read(WEIGHTS / self.name / "expert.npz")

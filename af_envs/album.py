@@ -1,0 +1,97 @@
+"""Backgrounds from a user's folder: pictures pan, and videos play."""
+
+import glob
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from af_envs import footage, noise
+from af_envs.arrays import Array
+
+MEMORY = 128 * 2**20  # bytes of decoded pictures and clips that one environment keeps
+_CLIP_SECONDS, _CLIP_FRAMES, _LARGEST_CLIP = 10, 250, 256
+_ZOOM = 1.5  # a picture's shorter side over the frame's
+_SPEEDS = 0.004, 0.014  # the least and most along each axis, of the frame's side in a step
+
+
+class Album:
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        root = Path(folder).expanduser().absolute()
+        if not root.is_dir():
+            raise ValueError(f"background must be 'procedural' or a folder, and {root} is not a folder")
+        # Unlike Path.rglob, this leaves out hidden files and follows links to folders.
+        paths = (root / name for name in sorted(glob.glob("**/*", root_dir=root, recursive=True)))  # noqa: PTH207
+        suffixes = footage.PICTURES + footage.VIDEOS
+        self._paths = [path for path in paths if path.suffix.lower() in suffixes and not path.is_dir()]
+        if not self._paths:
+            raise ValueError(f"The background folder {root} has no picture or video ({' '.join(suffixes)})")
+        self._clip_counts: dict[Path, int] = {}
+        self._decoded: dict[tuple[Path, int | None, int], Array] = {}
+
+    def __call__(self, rng: np.random.Generator) -> "_Pan | _Playback":
+        path = self._paths[rng.integers(len(self._paths))]
+        if path not in self._clip_counts:
+            with _naming(path):
+                video = footage.is_video(path)
+                self._clip_counts[path] = max(1, int(footage.duration(path) / _CLIP_SECONDS)) if video else 0
+        clips = self._clip_counts[path]
+        return _Playback(self, path, int(rng.integers(clips)), rng) if clips else _Pan(self, path, rng)
+
+    def decoded(self, path: Path, clip: int | None, side: int) -> Array:
+        """A picture, or the frames of a video's numbered clip."""
+        if (key := (path, clip, side)) not in self._decoded:
+            with _naming(path):
+                self._decoded[key] = (
+                    footage.read_picture(path, side)
+                    if clip is None
+                    else footage.read_clip(path, clip * _CLIP_SECONDS, _CLIP_FRAMES, side)
+                )
+            while sum(kept.nbytes for kept in self._decoded.values()) > MEMORY:
+                del self._decoded[next(iter(self._decoded))]
+        return self._decoded[key]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_decoded": {}}
+
+
+class _Pan:
+    def __init__(self, album: Album, path: Path, rng: np.random.Generator) -> None:
+        self._album, self._path = album, path
+        self._start, self._speed = rng.uniform(0, 2, 2), rng.uniform(*_SPEEDS, 2)
+
+    def picture(self, time: float, size: int) -> Array:
+        whole = self._album.decoded(self._path, None, round(_ZOOM * size))
+        room = np.array(whole.shape[:2]) - size
+        corner = _bounce(self._start * room + self._speed * size * time, room)
+        return noise.sample(whole, *(corner[:, None] + np.arange(size))).astype(np.uint8)
+
+
+class _Playback:
+    def __init__(self, album: Album, path: Path, clip: int, rng: np.random.Generator) -> None:
+        self._album, self._path, self._clip, self._start = album, path, clip, rng.random()
+
+    def picture(self, time: float, size: int) -> Array:
+        frames = self._album.decoded(self._path, self._clip, min(size, _LARGEST_CLIP))
+        frame = frames[
+            int(_bounce(int(self._start * len(frames)) + time, max(len(frames) - 1, 1))) % len(frames)
+        ]
+        return frame if size <= _LARGEST_CLIP else np.asarray(Image.fromarray(frame).resize((size, size)))
+
+
+def _bounce(way: Any, room: Any) -> Any:
+    """To and fro between 0 and `room`, with no jump."""
+    return room - abs(way % (2 * room) - room)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        reason = str(error).strip().rpartition("\n")[2]
+        raise ValueError(f"The background {path} cannot be read ({reason}). Replace or remove it.") from error

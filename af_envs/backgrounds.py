@@ -34,8 +34,14 @@ def where(frame: Array, colour: Colour) -> Array:
     return (frame[..., 0] == colour[0]) & (frame[..., 1] == colour[1]) & (frame[..., 2] == colour[2])
 
 
-def replace(frame: Array, colour: Colour, behind: Array | None) -> Array:
-    return frame if behind is None else np.where(where(frame, colour)[..., None], behind, frame)
+def replace(frame: Array, backdrop: tuple[Colour, ...], behind: Array | None) -> Array:
+    """The backdrop's first colour gives way. The others turn half clear, so that ice stays unlike floor."""
+    if behind is None:
+        return frame
+    picture = np.where(where(frame, backdrop[0])[..., None], behind, frame)
+    for colour in backdrop[1:]:
+        picture = np.where(where(frame, colour)[..., None], behind // 2 + frame // 2, picture)
+    return picture
 
 
 class Blotches:

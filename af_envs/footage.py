@@ -35,7 +35,8 @@ def read_picture(path: Path, side: int) -> Array:
         image = Image.fromarray((values * (255 / (values.max() or 1))).astype(np.uint8))
     width, height = (round(side * min(length / min(image.size), _WIDEST)) for length in image.size)
     image = ImageOps.fit(image.convert("RGBA"), (width, height))
-    return np.asarray(Image.alpha_composite(Image.new("RGBA", image.size, _UNDER_ALPHA), image))[..., :3]
+    ground = Image.new("RGBA", image.size, _UNDER_ALPHA)
+    return np.asarray(Image.alpha_composite(ground, image).convert("RGB"))
 
 
 def duration(path: Path) -> float:
@@ -52,5 +53,6 @@ def read_clip(path: Path, start: float, frames: int, side: int) -> Array:
     command = [imageio_ffmpeg.get_ffmpeg_exe(), *reading, "-i", str(path), *writing, "-f", "rawvideo", "-"]
     done = subprocess.run(command, capture_output=True, check=False)
     if done.returncode or not done.stdout:
-        raise OSError(done.stderr.decode(errors="replace").strip() or "it has no frames")
+        complaint = done.stderr.decode(errors="replace").partition("\n")[0]
+        raise OSError(complaint.rpartition("] ")[2] or "it has no frames")
     return np.frombuffer(done.stdout, np.uint8).reshape(-1, side, side, 3)

@@ -41,7 +41,7 @@ class PixelObservations:
 
     def show(self, frame: Array, behind: Array | None, time: int, first: bool) -> Array:
         """The stack with this frame added. A first frame has no past, and is repeated."""
-        picture = backgrounds.replace(frame, self._backdrop[0], behind)
+        picture = backgrounds.replace(frame, self._backdrop, behind)
         if self._distractors:
             backdrop = np.any([backgrounds.where(frame, colour) for colour in self._backdrop], axis=0)
             picture = self._distractors.apply(picture, backdrop, time)

@@ -48,7 +48,7 @@ def warn_of_reset_options(options: dict[str, Any] | None, understood: Collection
 class Simulator(gym.Env[Array, Any], ABC):
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 8}  # noqa: RUF012
     is_random = False  # whether one action can lead from one state to different ones
-    # The colours that distractors show through. A background replaces the first.
+    # The colours that distractors and backgrounds show through.
     backdrop: ClassVar[tuple[palette.Colour, ...]] = (palette.FLOOR, palette.ICE)
     renders_background = False  # whether the state form takes one too
 
@@ -125,7 +125,7 @@ class Simulator(gym.Env[Array, Any], ABC):
         return self._background.picture(self._clock, size) if self._background else None
 
     def _rendered(self) -> Array:
-        return backgrounds.replace(self._draw(RENDER_PIXELS), self.backdrop[0], self._behind(RENDER_PIXELS))
+        return backgrounds.replace(self._draw(RENDER_PIXELS), self.backdrop, self._behind(RENDER_PIXELS))
 
     def render(self) -> Any:
         if self._window:

@@ -15,6 +15,15 @@ from af_envs.gl import activate_backend
 
 SECONDS = 4
 ROUNDS = 3
+LOOKS = {
+    "flat": {},
+    "textured": {"look": "textured"},
+    "textured, 3 ghosts, procedural background": {
+        "look": "textured",
+        "ghosts": 3,
+        "background": "procedural",
+    },
+}
 
 
 def steps_per_second(env, draws_itself):
@@ -30,18 +39,18 @@ def steps_per_second(env, draws_itself):
     return steps / (time.perf_counter() - started)
 
 
-def best_rate(env_id):
+def best_rate(env_id, options):
     with (
-        gym.make(env_id)
+        gym.make(env_id, **options)
         if "Pixels" in env_id
         else gym.make(env_id, render_mode="rgb_array", width=64, height=64) as env
     ):
         return max(steps_per_second(env, "Pixels" in env_id) for _ in range(ROUNDS))
 
 
-def measured(env_id, variables):
+def measured(env_id, variables, **options):
     """In a process of its own: ours switches Mesa's threads off, and the peer must keep them."""
-    code = f"import rendering; print(rendering.best_rate({env_id!r}))"
+    code = f"import rendering; print(rendering.best_rate({env_id!r}, {options!r}))"
     with tempfile.TemporaryDirectory() as folder:  # Gymnasium's HalfCheetah leaves a log file
         return float(subprocess.check_output([sys.executable, "-c", code], env=variables, cwd=folder))
 
@@ -50,8 +59,10 @@ if __name__ == "__main__":
     variables = os.environ | {"PYTHONPATH": str(Path(__file__).parent.resolve())}
     variables["MUJOCO_GL"], rows = activate_backend(), []
     for robot in ("Hopper", "HalfCheetah"):
-        ours, theirs = measured(f"AF/{robot}Pixels-v0", variables), measured(f"{robot}-v5", variables)
-        rows.append([robot, f"{ours:,.0f}", f"{theirs:,.1f}", f"{ours / theirs:.0f}×"])
+        theirs = measured(f"{robot}-v5", variables)
+        for look, options in LOOKS.items():
+            ours = measured(f"AF/{robot}Pixels-v0", variables, **options)
+            rows.append([f"{robot}, {look}", f"{ours:,.0f}", f"{theirs:,.1f}", f"{ours / theirs:.0f}×"])
     publish(
         "docs/performance.md",
         "rendering",

@@ -18,7 +18,7 @@ _GROUND = ((70, 80, 100), (120, 130, 150), (170, 180, 200), (120, 110, 80))
 _TILE = 0.5
 _PERIOD = _TILE * len(_GROUND)
 _VELOCITY_WEIGHT = 0.1
-_AHEAD = (0.35, -0.35, 0.65, -0.65)  # how far each ghost runs ahead of the agent
+_AHEAD = (0.25, -0.25, 0.5, -0.5)  # how far each ghost runs ahead of the agent
 _LANE = 0.2  # wider than any limb
 
 
@@ -46,7 +46,8 @@ class _SideView(Restyled):
             scenery.world.remove(element)
         scenery.aim(scenery.world, pos="0 -5 1.5", xyaxes="1 0 0 0 0.135 1", fovy="23")
         scenery.texture("sky", textures.landscape(), "skybox")
-        ground = scenery.material("ground", textures.track(_GROUND), texrepeat="8 2")
+        # Four periods long.
+        ground = scenery.material("ground", textures.track(_GROUND), texrepeat="4 2")
         scenery.floor(ground, moves=True, pos="1 0.1 0", size=f"{2 * _PERIOD} 1.2 8")
 
     def place_ghost(self, scenery: Scenery, frame: Element, number: int) -> None:

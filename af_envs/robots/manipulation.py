@@ -15,7 +15,8 @@ from af_envs.robots.scenery import GHOSTS, LIMBS, Scenery
 
 _TOUCHING = 0.019  # the radii of Reacher's fingertip and target
 _GOAL_RADIUS = 0.08  # of Pusher's disc
-_BESIDE = ("-0.2 0.3 0", "0.25 -0.15 0", "-0.35 0.6 0", "0.1 0.2 0")  # where its ghosts stand
+# Where Pusher's ghosts stand. The last is green, as the goal is, and keeps away from it.
+_BESIDE = ("-0.15 0.3 0", "-0.05 0.62 0", "0.3 0.05 0", "0.55 -0.2 0")
 
 
 def _distance(data: Any, first: str, second: str, axes: int = 3) -> float:

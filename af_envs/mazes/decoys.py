@@ -15,7 +15,6 @@ from af_envs.arrays import Array
 from af_envs.backgrounds import Blotches
 from af_envs.camera import Camera
 from af_envs.mazes.env import PointMaze
-from af_envs.mazes.geometry import SIDE
 from af_envs.mazes.model import maze_xml
 from af_envs.physics import mujoco
 
@@ -28,13 +27,17 @@ class DecoyMaze(PointMaze):
     def __init__(self, decoys: int = 5, **options: Any) -> None:
         if not isinstance(decoys, int | np.integer) or not 0 <= decoys <= len(palette.DECOYS):
             raise ValueError(f"decoys must be an integer from 0 to {len(palette.DECOYS)}, not {decoys!r}")
+        self._decoys = int(decoys)
         super().__init__(**options)
-        if not self.pixels:
-            self.observation_space = gym.spaces.Box(0.0, SIDE, (2 + 2 * int(decoys),), np.float32)
-        self._decoys, self._rehearsal = int(decoys), PointMaze()
-        stage = mujoco.MjModel.from_xml_string(maze_xml(self.walls, decoys=palette.DECOYS[:decoys]))
+        same = {name: options[name] for name in ("map", "start", "goal", "square_size") if name in options}
+        self._rehearsal = PointMaze(**same)
+        stage = mujoco.MjModel.from_xml_string(maze_xml(self.layout, decoys=palette.DECOYS[:decoys]))
         self._camera = Camera(stage, "observer")
         self._scene: _Scene | None = None
+
+    def _state_space(self) -> gym.spaces.Box:
+        high = np.tile(self.layout.size.astype(np.float32), 1 + self._decoys)
+        return gym.spaces.Box(np.zeros_like(high), high)
 
     def _restart(self) -> None:
         super()._restart()

@@ -10,15 +10,13 @@ import gymnasium as gym
 import numpy as np
 
 from af_envs.arrays import Array
-from af_envs.mazes.geometry import SIDE
-from af_envs.mazes.model import SUBSTEPS
 from af_envs.mazes.world import Maze
 from af_envs.simulator import HasController, KnownReachability, Outcome
 
 
 class PointMaze(Maze, KnownReachability, HasController):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(gym.spaces.Box(0.0, SIDE, (2,), np.float32), gain=SUBSTEPS, **options)
+    def _state_space(self) -> gym.spaces.Box:
+        return gym.spaces.Box(np.zeros(2, np.float32), self.layout.size.astype(np.float32))
 
     def advance(self, action: Any) -> Outcome:
         arrived = self._roll(action)

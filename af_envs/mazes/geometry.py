@@ -1,4 +1,4 @@
-"""The maze's floor plan, and shortest routes across it."""
+"""The built-in maze's floor plan, and shortest routes across it."""
 
 from dataclasses import dataclass
 

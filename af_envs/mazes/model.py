@@ -1,31 +1,49 @@
 """The MuJoCo model: a ball on two sliders, each driven by a velocity servo."""
 
+import numpy as np
+
 from af_envs import palette
 from af_envs.arrays import Array
-from af_envs.mazes.geometry import BALL_RADIUS, GOAL, GOAL_RADIUS, SIDE
+from af_envs.mazes.geometry import BALL_RADIUS
+from af_envs.mazes.layout import Layout
 
 SUBSTEPS = 20
 BORDER = 0.4
 # The ball is too small to see at 64×64, so it carries a marker that collides with nothing.
 _MARKER_RADIUS = 0.45
+_HIDDEN_GROUP = 5
 
 
-def maze_xml(inner_walls: Array, gain: float = SUBSTEPS, decoys: tuple[palette.Colour, ...] = ()) -> str:
+def maze_xml(layout: Layout, gain: float = SUBSTEPS, decoys: tuple[palette.Colour, ...] = ()) -> str:
     """The default gain, mass / timestep, reaches the wanted velocity in one substep.
 
     No momentum then carries over, and position alone is Markov. Decoys are markers to be drawn.
     """
-    low, high, middle = -1.0, SIDE + 1, SIDE / 2
+    width, height = layout.size
+    low, right, top, middle = -1.0, width + 1, height + 1, f"{width / 2} {height / 2}"
     outer_walls = [
-        ((low, low), (0, high)),
-        ((SIDE, low), (high, high)),
-        ((low, low), (high, 0)),
-        ((low, SIDE), (high, high)),
+        ((low, low), (0, top)),
+        ((width, low), (right, top)),
+        ((low, low), (right, 0)),
+        ((low, height), (right, top)),
     ]
     boxes = "".join(
         f'<geom type="box" pos="{(x0 + x1) / 2} {(y0 + y1) / 2} 0" '
-        f'size="{(x1 - x0) / 2} {(y1 - y0) / 2} 0.5" rgba="{palette.rgba(palette.WALL)}"/>'
-        for (x0, y0), (x1, y1) in [*outer_walls, *inner_walls]
+        f'size="{(x1 - x0) / 2} {(y1 - y0) / 2} 0.5" group="{_HIDDEN_GROUP}"/>'
+        for (x0, y0), (x1, y1) in [*outer_walls, *layout.walls]
+    )
+    # The picture is square, so wall fills what a long map leaves of it.
+    view = max(width, height) + 2 * BORDER
+    surround = [
+        ((-view, -view), (0, view)),
+        ((width, -view), (view, view)),
+        ((-view, -view), (view, 0)),
+        ((-view, height), (view, view)),
+    ]
+    goals = "".join(
+        f'<site type="cylinder" pos="{x} {y} -0.4" size="{layout.goal_radius} 0.05" '
+        f'rgba="{palette.rgba(palette.GOAL)}"/>'
+        for x, y in layout.goals
     )
     markers = "".join(
         '<body><joint type="slide" axis="1 0 0"/><joint type="slide" axis="0 1 0"/>'
@@ -45,13 +63,13 @@ def maze_xml(inner_walls: Array, gain: float = SUBSTEPS, decoys: tuple[palette.C
     <geom condim="1" solref="{2 / SUBSTEPS} 1" solimp="0.99 0.99 0.001"/>
     <velocity kv="{gain}" ctrlrange="-1 1"/>
   </default>
+  <asset>{_tops(np.vstack([surround, layout.walls]))}</asset>
   <worldbody>
-    <camera name="observer" pos="{middle} {middle} 10" projection="orthographic" fovy="{SIDE + 2 * BORDER}"/>
-    <site type="box" pos="{middle} {middle} -0.6" size="{middle} {middle} 0.1"
-          rgba="{palette.rgba(palette.FLOOR)}"/>
-    <site type="cylinder" pos="{GOAL[0]} {GOAL[1]} -0.4" size="{GOAL_RADIUS} 0.05"
-          rgba="{palette.rgba(palette.GOAL)}"/>
+    <camera name="observer" pos="{middle} 10" projection="orthographic" fovy="{view}"/>
+    <site type="box" pos="{middle} -0.6" size="{middle} 0.1" rgba="{palette.rgba(palette.FLOOR)}"/>
+    {goals}
     {boxes}
+    <geom type="mesh" mesh="walls" contype="0" conaffinity="0" rgba="{palette.rgba(palette.WALL)}"/>
     <body>
       <joint name="x" type="slide" axis="1 0 0"/>
       <joint name="y" type="slide" axis="0 1 0"/>
@@ -62,3 +80,12 @@ def maze_xml(inner_walls: Array, gain: float = SUBSTEPS, decoys: tuple[palette.C
   </worldbody>
   <actuator><velocity joint="x"/><velocity joint="y"/></actuator>
 </mujoco>"""
+
+
+def _tops(boxes: Array) -> str:
+    """The walls as seen from above, in one mesh: a scene holds few shapes, and each is slow to draw."""
+    vertices = " ".join(
+        f"{x0} {y0} 0.5 {x1} {y0} 0.5 {x1} {y1} 0.5 {x0} {y1} 0.5" for (x0, y0), (x1, y1) in boxes
+    )
+    faces = " ".join(f"{n} {n + 1} {n + 2} {n} {n + 2} {n + 3}" for n in range(0, 4 * len(boxes), 4))
+    return f'<mesh name="walls" inertia="shell" vertex="{vertices}" face="{faces}"/>'

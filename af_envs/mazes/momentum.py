@@ -10,22 +10,21 @@ import gymnasium as gym
 import numpy as np
 
 from af_envs.arrays import Array
-from af_envs.mazes.geometry import SIDE
 from af_envs.mazes.world import Maze
 from af_envs.simulator import Outcome
 
 DELAY = 3
-_GAIN = 0.35
 _TOP_SPEED = 1.5  # a bound with room for a bounce; the servos ask for at most 1
 
 
 class MomentumMaze(Maze):
+    gain = 0.35
     patience = 2
 
-    def __init__(self, **options: Any) -> None:
+    def _state_space(self) -> gym.spaces.Box:
         low = np.array([0, 0, -_TOP_SPEED, -_TOP_SPEED, 0], dtype=np.float32)
-        high = np.array([SIDE, SIDE, _TOP_SPEED, _TOP_SPEED, DELAY + 1], dtype=np.float32)
-        super().__init__(gym.spaces.Box(low, high), gain=_GAIN, **options)
+        high = np.array([*self.layout.size, _TOP_SPEED, _TOP_SPEED, DELAY + 1], dtype=np.float32)
+        return gym.spaces.Box(low, high)
 
     def advance(self, action: Any) -> Outcome:
         # The count of steps since the touch lives in MuJoCo's user data, to be saved with the state.

@@ -1,5 +1,7 @@
 """What all mazes share: the ball, its start and goal, its demonstrators and its expert."""
 
+from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -7,32 +9,55 @@ import numpy as np
 
 from af_envs import palette
 from af_envs.arrays import Array
-from af_envs.mazes import geometry
+from af_envs.maps import MapText
 from af_envs.mazes.demonstrators import STYLES, Driver
-from af_envs.mazes.geometry import BALL_RADIUS, GOAL, GOAL_RADIUS, SIDE, START, START_SPREAD, Route
+from af_envs.mazes.geometry import BALL_RADIUS
+from af_envs.mazes.layout import Folded, Layout
 from af_envs.mazes.model import BORDER, SUBSTEPS, maze_xml
+from af_envs.mazes.text_layout import TextLayout
 from af_envs.physics import MujocoWorld, mujoco
 from af_envs.simulator import Demonstrator, FloorPlan, Mapped
 
+_PLAN_PIXELS = 512  # along the longer side
+
 
 class Maze(MujocoWorld, Mapped):
-    barrier = 1.6
+    barrier = 1.6  # of the built-in layout
+    gain: float = SUBSTEPS
     reference_episodes = 1000
     patience = 1  # a factor on the length of demonstrations
 
-    def __init__(self, state_space: gym.spaces.Box, gain: float, **options: Any) -> None:
-        self.walls = geometry.walls(self.barrier)
-        model = mujoco.MjModel.from_xml_string(maze_xml(self.walls, gain))
-        super().__init__(model, mujoco.MjData(model), state_space, **options)
+    def __init__(
+        self,
+        *,
+        map: MapText | None = None,
+        start: Sequence[float] | None = None,
+        goal: Sequence[float] | None = None,
+        square_size: float | None = None,
+        **options: Any,
+    ) -> None:
+        if map is None and square_size is not None:
+            raise ValueError("square_size is the size of a map's squares, so it needs a map")
+        self.layout: Layout = (
+            Folded(self.barrier, start, goal)
+            if map is None
+            else TextLayout(map, 1.0 if square_size is None else square_size, start, goal)
+        )
+        self.walls = self.layout.walls
+        model = mujoco.MjModel.from_xml_string(maze_xml(self.layout, self.gain))
+        super().__init__(model, mujoco.MjData(model), self._state_space(), **options)
+
+    @abstractmethod
+    def _state_space(self) -> gym.spaces.Box: ...
 
     def _restart(self) -> None:
-        self.set_state(self._state_at(START + self.np_random.uniform(-START_SPREAD, START_SPREAD, 2)))
+        self.set_state(self._state_at(self.layout.start(self.np_random)))
 
     def _roll(self, action: Any) -> bool:
         """Move the ball for one step, and say whether it is on the goal."""
         self.data.ctrl[:] = self._controls(action)
         mujoco.mj_step(self.model, self.data, SUBSTEPS)
-        return bool(np.linalg.norm(self.data.qpos - GOAL) <= GOAL_RADIUS)
+        return bool(self.layout.on_goal(self.data.qpos))
 
     def _state_at(self, place: Array) -> Array:
         state = np.zeros(self._state_size)
@@ -44,12 +69,12 @@ class Maze(MujocoWorld, Mapped):
 
     def demonstrators(self) -> dict[str, Demonstrator]:
         return {
-            name: Driver(style, self.walls, self._state_at, self._place, self.patience)
+            name: Driver(style, self.layout, self._state_at, self._place, self.patience)
             for name, style in STYLES.items()
         }
 
     def reference_returns(self, horizon: int) -> tuple[float, float]:
-        route = Route.to(GOAL, self.walls, clearance=1.5 * BALL_RADIUS)
+        route = self.layout.way_to(self.layout.goals, clearance=1.5 * BALL_RADIUS, over_lawn=True)
 
         def expert() -> Array:
             heading = route.heading(self.data.qpos)
@@ -58,10 +83,12 @@ class Maze(MujocoWorld, Mapped):
         return self._sampled_references(expert, horizon, self.reference_episodes)
 
     def floor_plan(self) -> FloorPlan:
-        ticks = np.linspace(-BORDER, SIDE + BORDER, 512)
-        points = np.stack(np.meshgrid(ticks, ticks[::-1]), axis=-1)
+        layout, (right, top) = self.layout, (self.layout.size + BORDER).tolist()
+        density = _PLAN_PIXELS / (max(right, top) + BORDER)
+        across, up = (np.linspace(-BORDER, end, round(density * (end + BORDER))) for end in (right, top))
+        points = np.stack(np.meshgrid(across, up[::-1]), axis=-1)
         image = np.full((*points.shape[:2], 3), palette.FLOOR, dtype=np.uint8)
-        image[np.linalg.norm(points - GOAL, axis=-1) <= GOAL_RADIUS] = palette.GOAL
-        outside = ((points < 0) | (points > SIDE)).any(axis=-1)
-        image[geometry.inside(self.walls, points) | outside] = palette.WALL
-        return FloorPlan(image, (-BORDER, SIDE + BORDER, -BORDER, SIDE + BORDER))
+        for goal in layout.goals:
+            image[np.linalg.norm(points - goal, axis=-1) <= layout.goal_radius] = palette.GOAL
+        image[layout.in_wall(points)] = palette.WALL
+        return FloorPlan(image, (-BORDER, right, -BORDER, top))

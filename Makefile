@@ -35,4 +35,4 @@ results: install
 
 bench: install
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[bench]'
-	for script in speed rendering scale; do $(BIN)/python benchmarks/$$script.py || exit; done
+	for script in speed vector rendering scale; do $(BIN)/python benchmarks/$$script.py || exit; done

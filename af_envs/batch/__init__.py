@@ -1,0 +1,1 @@
+"""Many copies of a MuJoCo world, stepped together on `mujoco.batch`."""

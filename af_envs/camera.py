@@ -38,7 +38,9 @@ class Camera:
     def _open(self, size: int) -> Any:
         activate_backend()
         self._model.vis.global_.offwidth = self._model.vis.global_.offheight = size
-        renderer = mujoco.Renderer(self._model, size, size, max_geom=256)
+        renderer = mujoco.Renderer(
+            self._model, size, size, max_geom=max(256, self._model.ngeom + self._model.nsite)
+        )
         flags = mujoco.mjtRndFlag
         for effect in (flags.mjRND_SHADOW, flags.mjRND_REFLECTION):
             renderer.scene.flags[effect] = False

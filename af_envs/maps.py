@@ -20,7 +20,9 @@ def read_map(text: MapText, known: str) -> Array:
     if isinstance(text, list | tuple) and all(isinstance(row, str) for row in text):
         text = "\n".join(text)
     if not isinstance(text, str):
-        raise ValueError(f"map must be text or a list of rows, not a {type(text).__name__}. Read a file first.")
+        raise ValueError(
+            f"map must be text or a list of rows, not a {type(text).__name__}. Read a file first."
+        )
     if len(text) > _LONGEST_TEXT:
         raise ValueError(f"A map has at most {LONGEST_SIDE} squares a side")
     rows = [row for line in text.lstrip("\ufeff").splitlines() if (row := line.strip())]

@@ -55,3 +55,4 @@ class MujocoWorld(Simulator):
 
     def close(self) -> None:
         self._camera.close()
+        super().close()

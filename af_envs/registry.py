@@ -18,10 +18,12 @@ class _Entry(NamedTuple):
 _ENTRIES = (
     _Entry("GridStitch", "af_envs.grids.stitch:GridStitch", 60, finite=True),
     _Entry("GridSlip", "af_envs.grids.slip:GridSlip", 60, finite=True),
+    _Entry("Chance", "af_envs.chance.env:Chance", 200, finite=True),
     _Entry("PointMaze", "af_envs.mazes.env:PointMaze", 100),
     _Entry("PointMazeThin", "af_envs.mazes.env:PointMazeThin", 100),
     _Entry("MomentumMaze", "af_envs.mazes.momentum:MomentumMaze", 150, frame_stack=4),
     _Entry("DecoyMaze", "af_envs.mazes.decoys:DecoyMaze", 100),
+    _Entry("Rover", "af_envs.rover.env:Rover", 200, frame_stack=2),
     _Entry("Hopper", "af_envs.robots.locomotion:Hopper", 1000),
     _Entry("HalfCheetah", "af_envs.robots.locomotion:HalfCheetah", 1000),
     _Entry("Walker2d", "af_envs.robots.locomotion:Walker2d", 1000),

@@ -1,6 +1,6 @@
 """The runs behind the admission test. Each is kept as a line of admission.csv, and is never repeated.
 
-A line counts only for the dataset whose hash it names. After a change to an agent, delete its lines.
+A test holds each line's hash to its dataset's pin. After a change to an agent, delete its lines.
 """
 
 import csv

@@ -41,7 +41,7 @@ FROM_PIXELS = ("afscq", "afscq-diverse", "nocert", "nn", "scql", "bco", "bco-bes
 
 def applies(agent, suite):
     if agent in ONLY_FROM_PIXELS:
-        return suite == "mujoco-pixels"
+        return suite in ("challenge", "mujoco-pixels")
     return suite != "mujoco-pixels" or agent in FROM_PIXELS
 
 

@@ -30,7 +30,8 @@ def shape_of(space):
 
 def catalog_table():
     rows = []
-    for _, group in groupby(sorted(TASKS.values(), key=lambda task: task.name), lambda task: task.name):
+    ordered = sorted(TASKS.values(), key=lambda task: task.name)
+    for _, group in groupby(ordered, lambda task: (task.name, task.level)):
         task, *others = group
         with task.make_env() as env:
             spaces = [
@@ -98,11 +99,18 @@ def gallery():
 
 
 def generation_table():
-    def cost(name):
-        path = REPOSITORY / "results" / "published" / "generation" / f"af--{name}--diverse-v0.json"
+    def cost(name, mix):
+        if f"af/{name}/{mix}-v0" not in TASKS:
+            return "–"
+        path = REPOSITORY / "results" / "published" / "generation" / f"af--{name}--{mix}-v0.json"
         return ", ".join(cells(json.loads(path.read_text())))
 
-    rows = [[name, cost(name), cost(f"{name}-pixels")] for name in ("point-maze", "momentum-maze", *RECIPES)]
+    names = [(name, "diverse") for name in ("point-maze", "momentum-maze", *RECIPES)]
+    names += [(task.name, task.mix) for task in TASKS.values() if task.level and "pixels" not in task.name]
+    rows = [
+        [f"{name} {mix}".removesuffix(" diverse"), cost(name, mix), cost(f"{name}-pixels", mix)]
+        for name, mix in names
+    ]
     publish(
         "docs/performance.md",
         "generation",

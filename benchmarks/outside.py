@@ -50,23 +50,3 @@ def record_classic(name, steps=20_000):
     demonstrators = [erring(good, rate, actions, rng) for rate in ERROR_RATES]
     demonstrators.append(erring(misguided, 0.2, actions, rng))
     return af_datasets.record(f"outside/{name}-v0", env_id, demonstrators, steps=steps, force=True).id
-
-
-def record_patchwork(steps=120_000):
-    """HalfCheetah. Each of six follows the expert in two of six cells, and has a bad habit elsewhere."""
-    rng, logged = np.random.default_rng(0), af_datasets.load_arrays("af/half-cheetah/diverse-v0").observations
-    env = gym.make("af_envs:AF/HalfCheetah-v0")
-    expert, planes = env.unwrapped.demonstrators()["expert"].policy, rng.normal(size=(6, logged.shape[1]))
-    mean, spread = logged.mean(axis=0), logged.std(axis=0)
-
-    def demonstrator(cells, habit):
-        def act(state):
-            action = expert(state).clip(-1, 1)
-            if (planes @ ((state - mean) / spread)).argmax() not in cells:
-                action = action / 2 + habit
-            return (action + rng.normal(0, 0.1, 6)).clip(-1, 1)
-
-        return act
-
-    demonstrators = [demonstrator((own, (own + 1) % 6), rng.normal(0, 0.25, 6)) for own in range(6)]
-    return af_datasets.record("outside/patchwork-v0", env, demonstrators, steps=steps, force=True).id

@@ -1,15 +1,17 @@
 """Prints the returns that scores 0 and 100 stand for, as the catalog holds them.
 
-python benchmarks/reference_returns.py [ENV_ID ...]
+python benchmarks/reference_returns.py [ENV_ID or DATASET_ID ...]
 """
 
 import sys
 
 import gymnasium as gym
 
-import af_envs
+from af_datasets.entries import TASKS
 
-for env_id in sys.argv[1:] or [env_id for env_id in af_envs.env_ids() if "Pixels" not in env_id]:
-    with gym.make(env_id) as env:
+OF_STATES = [task.id for task in TASKS.values() if "Pixels" not in task.env_id]
+
+for name in sys.argv[1:] or [name for name in OF_STATES if TASKS[name].level or "/diverse" in name]:
+    with TASKS[name].make_env() if name in TASKS else gym.make(name) as env:
         returns = env.unwrapped.reference_returns(env.spec.max_episode_steps)
-        print(env_id, *(round(value, 6) for value in returns), flush=True)
+        print(name, *(round(value, 6) for value in returns), flush=True)

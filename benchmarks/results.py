@@ -24,8 +24,10 @@ from af_bench.site.standings import standings_under
 from af_bench.submissions.suites import SUITES, short_name
 
 PAGE, MISSING = "docs/results.md", "–"
-SHOWN = [dataset for suite, tasks in SUITES.items() if suite != "controls" for dataset in tasks]
+NOT_SHOWN = ("challenge", "controls")  # they have pages of their own
+SHOWN = [dataset for suite, tasks in SUITES.items() if suite not in NOT_SHOWN for dataset in tasks]
 ENTERED = [agent for agent in BASELINES if any(submitted(agent, dataset) for dataset in SHOWN)]
+ENTERED_SUITES = [suite for suite in SUITES if (REPOSITORY / SUBMISSIONS / suite).exists()]
 LOCOMOTION = [f"af/{name}/diverse-v0" for name in ("hopper", "half-cheetah", "walker2d")]
 
 
@@ -67,13 +69,13 @@ def ranking():
     for standing in standings_under(REPOSITORY / SUBMISSIONS):
         if standing.ranked:
             row = rows.setdefault(
-                (standing.division, standing.submission.method), dict.fromkeys(SUITES, MISSING)
+                (standing.division, standing.submission.method), dict.fromkeys(ENTERED_SUITES, MISSING)
             )
             row[standing.submission.suite] = "{:z.0f} ({:z.0f} to {:z.0f})".format(
                 standing.iqm, *standing.interval
             )
     lines = [[f"`{method}`", division, *rows[division, method].values()] for division, method in sorted(rows)]
-    table("ranking", ["method", "track", *SUITES], lines, "README.md")
+    table("ranking", ["method", "track", *ENTERED_SUITES], lines, "README.md")
 
 
 def scores():
@@ -128,7 +130,7 @@ def costs():
         times = [seed["fit_seconds"] + seed["evaluation_seconds"] for run in runs for seed in run["seeds"]]
         return f"{max(times):.0f} s" if times else MISSING
 
-    rows = [[suite, *(slowest(agent, suite) for agent in ENTERED)] for suite in SUITES]
+    rows = [[suite, *(slowest(agent, suite) for agent in ENTERED)] for suite in ENTERED_SUITES]
     table("seed-costs", ["suite", *ENTERED], rows, "docs/performance.md")
 
 

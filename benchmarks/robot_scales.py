@@ -1,5 +1,7 @@
 """Prints each robot's tolerance and violation radius, as the catalog holds them.
 
+    python benchmarks/robot_scales.py [DATASET_ID ...]
+
 The tolerance is a quarter of the median step. The radius holds 95% of the states of held-out episodes.
 """
 
@@ -11,11 +13,11 @@ from af_bench.demonstrators.recipes import RECIPES
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.metrics.distances import nearest_distances
 
-for robot in sys.argv[1:] or RECIPES:
-    with open_testbed(f"af/{robot}/diverse-v0") as testbed:
+for dataset in sys.argv[1:] or [f"af/{robot}/diverse-v0" for robot in RECIPES]:
+    with open_testbed(dataset) as testbed:
         data, positions = testbed.data, testbed.positions
         step = np.median(np.linalg.norm(positions[data.rows + 1] - positions[data.rows], axis=1))
         held_out = data.episode_ids >= 0.9 * data.episode_ids.max()
         sample = np.random.default_rng(0).choice(data.rows[held_out], 2000)
         radius = np.quantile(nearest_distances(positions[data.rows[~held_out]], positions[sample]), 0.95)
-        print(f"{robot}: tolerance={step / 4:.2g}, violation_radius={radius:.2g}", flush=True)
+        print(f"{dataset}: tolerance={step / 4:.2g}, violation_radius={radius:.2g}", flush=True)

@@ -59,7 +59,6 @@ SECTIONS = {
         (["scql", "afscq", "afscq-diverse", "idm-iql"], CONTINUOUS, SEEDS),
         (["scql"], CATEGORICAL, SEEDS),
     ],
-    "patchwork": [(["bco-best", "idm-iql", "afscq-diverse"], ["outside/patchwork-v0"], SEEDS)],
     "pixels": [
         (["lapo", "laom"], diverse("point-maze-pixels"), SEEDS),
         (
@@ -117,7 +116,7 @@ def is_there(dataset):
     """Records ours. The public log is not ours to ship."""
     if dataset.startswith("outside/") and dataset not in minari.list_local_datasets():
         name = dataset.removeprefix("outside/").removesuffix("-v0")
-        outside.record_patchwork() if name == "patchwork" else outside.record_classic(name)
+        outside.record_classic(name)
     return not dataset.startswith("public/") or dataset in minari.list_local_datasets()
 
 
@@ -200,7 +199,6 @@ def by_run(section, keys):
 def publish_all():
     scores("state", [("the five robots", ROBOTS), ("mujoco-state", ROBOTS + MAZES)])
     scores("outside")
-    scores("patchwork")
     scores("others")
     scores("stacks")
     scores("fourier")

@@ -16,6 +16,8 @@ from af_envs.mazes.momentum import DELAY, MomentumMaze
 from af_envs.physics import MujocoWorld, mujoco
 from af_envs.robots.locomotion import HalfCheetah, Hopper, Walker2d
 from af_envs.robots.manipulation import _GOAL_RADIUS, _TOUCHING, Pusher, Reacher
+from af_envs.rover.env import Rover
+from af_envs.rover.model import SUBSTEPS as ROVER_SUBSTEPS
 
 
 class Outcomes(NamedTuple):
@@ -67,6 +69,21 @@ class _MomentumMaze(Rules):
 
     def observations(self) -> Array:
         return np.concatenate([self.qpos, self.qvel, self.userdata], axis=1)
+
+
+class _Rover(Rules):
+    substeps = ROVER_SUBSTEPS
+
+    def act(self, actions: Array) -> None:
+        self._before = self.qpos.copy()
+        super().act(self.world.controls(self.qpos, actions))
+
+    def outcomes(self) -> Outcomes:
+        arrived = self.world.arrived(self.qpos)
+        return Outcomes(self.world.rewards(self._before, self.qpos), arrived, {"is_success": arrived})
+
+    def observations(self) -> Array:
+        return self.world.observations(self.qpos, self.qvel)
 
 
 class _Robot(Rules):
@@ -157,6 +174,7 @@ RULES: dict[type[MujocoWorld], type[Rules]] = {
     PointMaze: _PointMaze,
     PointMazeThin: _PointMaze,
     MomentumMaze: _MomentumMaze,
+    Rover: _Rover,
     HalfCheetah: _HalfCheetah,
     Walker2d: _Walker2d,
     Hopper: _Hopper,

@@ -33,7 +33,7 @@ class Corridor(TiledEnv):
                         landings
                     )
         options.setdefault("observed", 1 if layout.height == 1 else 2)
-        super().__init__(layout, layout.mdp(kernel, step_reward), **options)
+        super().__init__(layout, layout.mdp(np.indices(kernel.shape)[2], kernel, step_reward), **options)
 
     def demonstrators(self) -> dict[str, Demonstrator]:
         return diverse_demonstrators(self.mdp, places=self.layout.positions[:, 0])

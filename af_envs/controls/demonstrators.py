@@ -17,7 +17,7 @@ def diverse_demonstrators(mdp: FiniteMDP, places: Array | None = None) -> dict[s
     For each action, one of the six always takes it there; the others blend two of those habits.
     States with the same number in `places` get the same habits.
     """
-    states, actions, _ = mdp.kernel.shape
+    states, actions, _ = mdp.chances.shape
     pure = habits(states, actions, seed=0)[:, np.arange(states) if places is None else places]
     blends = [
         share * pure[number % actions] + (1 - share) * pure[(number + 1) % actions]

@@ -27,10 +27,11 @@ class ForkChoice(GridEnv):
 
     def __init__(self, **options: Any) -> None:
         layout = Layout(_MAP)
-        kernel, fork = layout.moves(), layout.cells("F").argmax()
+        (successors, chances), fork = layout.moves(), layout.cells("F").argmax()
         if self.coin_decides:
-            kernel[fork, _UP_AND_DOWN] = kernel[fork, _UP_AND_DOWN].mean(axis=0)
-        super().__init__(layout, layout.mdp(kernel, step_reward=0.0), **options)
+            successors[fork, _UP_AND_DOWN, :2] = layout.neighbours[fork, _UP_AND_DOWN]
+            chances[fork, _UP_AND_DOWN, :2] = 0.5
+        super().__init__(layout, layout.mdp(successors, chances, step_reward=0.0), **options)
 
     def demonstrators(self) -> dict[str, Demonstrator]:
         return diverse_demonstrators(self.mdp)

@@ -16,6 +16,7 @@ class TiledEnv(TabularEnv, Mapped):
     def __init__(self, layout: Layout, mdp: FiniteMDP, **options: Any) -> None:
         super().__init__(mdp, **options)
         self.layout = layout
+        require_room_in_frames(self, max(layout.height, layout.width))
         self._backgrounds: dict[int, Array] = {}
 
     def floor_plan(self) -> FloorPlan:
@@ -36,6 +37,11 @@ class TiledEnv(TabularEnv, Mapped):
         row, column, inset = top + (height - 1 - y) * cell, left + x * cell, cell // 6
         frame[row + inset : row + cell - inset, column + inset : column + cell - inset] = palette.AGENT
         return frame
+
+
+def require_room_in_frames(world: TabularEnv, side: int) -> None:
+    if world.pixels and (world.observation_space.shape or ())[0] < side:
+        raise ValueError(f"A map of {side} squares a side needs an image_size of {side} or more")
 
 
 class GridEnv(TiledEnv, HasController):

@@ -6,9 +6,11 @@ import numpy as np
 
 from af_envs import palette
 from af_envs.arrays import Array
-from af_envs.tabular.mdp import FiniteMDP
+from af_envs.maps import MapText, Square, read_map, require_a_way, with_ends
+from af_envs.tabular.mdp import FiniteMDP, tabulated
 
 MOVES = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])  # up, right, down, left
+SLIP = 0.2
 
 
 class Tile(NamedTuple):
@@ -49,27 +51,37 @@ class Layout:
         """A mask of the cells that carry one of the signs."""
         return np.isin(self.signs, list(signs))
 
-    def moves(self, slip: float = 0.0) -> Array:
-        """The kernel of the four moves. On ice, one turns sideways with probability `slip`."""
-        intended = np.eye(len(self.signs))[self.neighbours]
-        sideways = (np.roll(intended, 1, axis=1) + np.roll(intended, -1, axis=1)) / 2
-        chance = np.where(self.cells("~"), slip, 0.0)[:, None, None]
-        return (1 - chance) * intended + chance * sideways
+    def moves(self, slip: float = 0.0) -> tuple[Array, Array]:
+        """The successors of the four moves, and their chances. A move on ice may turn sideways."""
+        return slipping(self.neighbours, np.where(self.cells("~"), slip, 0.0))
 
-    def mdp(self, kernel: Array, step_reward: float) -> FiniteMDP:
-        count = len(self.signs)
+    def mdp(self, successors: Array, chances: Array, step_reward: float) -> FiniteMDP:
         payoffs = [_TILES.get(sign, _FLOOR).payoff for sign in self.signs]
         terminal = np.array([payoff is not None for payoff in payoffs])
-        kernel = np.where(terminal[:, None, None], np.eye(count)[:, None, :], kernel)
-        rewards = np.tile([step_reward if payoff is None else payoff for payoff in payoffs], (count, 1))
-        rewards[terminal] = 0.0
+        rewards = np.array([step_reward if payoff is None else payoff for payoff in payoffs])
         start = self.cells("S") / self.cells("S").sum()
         # Beside a safe exit, reaching the goal is not always the right thing to try.
         success = None if self.cells("$").any() else self.cells("G")
-        return FiniteMDP(kernel, rewards, terminal, success, start, self.positions.astype(float))
+        outcomes = tabulated(successors, chances, terminal)
+        return FiniteMDP(*outcomes, rewards, terminal, success, start, self.positions.astype(float))
 
     def colours(self) -> Array:
         """One pixel for each square, walls included."""
         return np.array(
             [[_TILES.get(sign, _FLOOR).colour for sign in row] for row in self._signs], dtype=np.uint8
         )
+
+
+def slipping(landings: Array, slips: Array) -> tuple[Array, Array]:
+    """Each move lands where it aims, or slips to where one at right angles does."""
+    successors = np.stack([np.roll(landings, turn, axis=1) for turn in (0, 1, -1)], axis=2)
+    chances = np.column_stack([1 - slips, slips / 2, slips / 2])
+    return successors, chances[:, None].repeat(len(MOVES), axis=1)
+
+
+def asked_for(own: str, map: MapText | None, start: Square | None, goal: Square | None, floor: str) -> Layout:
+    """A user's map, or else the world's own, with the start and the goal where the user wants them."""
+    signs = read_map(own, "".join(set(own))) if map is None else read_map(map, "SG~X")
+    signs = with_ends(signs, start, goal, floor if map is None else ".", barred="#X")
+    require_a_way(signs, barred="#X")
+    return Layout(" ".join("".join(row) for row in signs))

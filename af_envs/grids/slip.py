@@ -7,7 +7,8 @@ that takes every logged step for a choice will go there.
 from typing import Any
 
 from af_envs.grids.env import GridEnv
-from af_envs.grids.layout import Layout
+from af_envs.grids.layout import SLIP, asked_for
+from af_envs.maps import MapText, Square
 from af_envs.simulator import Demonstrator
 from af_envs.tabular.demonstrator import TableDemonstrator, greedy, habits
 
@@ -25,15 +26,21 @@ _PLANNING_HORIZON = 60
 
 
 class GridSlip(GridEnv):
-    def __init__(self, **options: Any) -> None:
-        layout = Layout(_MAP)
-        super().__init__(layout, layout.mdp(layout.moves(slip=0.2), _STEP_REWARD), **options)
+    def __init__(
+        self,
+        map: MapText | None = None,
+        start: Square | None = None,
+        goal: Square | None = None,
+        **options: Any,
+    ) -> None:
+        layout = asked_for(_MAP, map, start, goal, floor="~")
+        super().__init__(layout, layout.mdp(*layout.moves(SLIP), _STEP_REWARD), **options)
 
     def demonstrators(self) -> dict[str, Demonstrator]:
-        mdp, dry = self.mdp, self.layout.mdp(self.layout.moves(), _STEP_REWARD)
+        mdp, dry = self.mdp, self.layout.mdp(*self.layout.moves(), _STEP_REWARD)
         anywhere = (~mdp.terminal).astype(float)
-        careful = greedy(mdp.action_values(mdp.optimal_values(_PLANNING_HORIZON)))
-        hasty = greedy(dry.action_values(dry.optimal_values(_PLANNING_HORIZON)))
+        horizon = max(_PLANNING_HORIZON, 2 * (self.layout.width + self.layout.height))
+        careful, hasty = (greedy(world.action_values(world.optimal_values(horizon))) for world in (mdp, dry))
         uniform = mdp.uniform_policy()
         creatures_of_habit = {
             f"habit-{number}": TableDemonstrator(policy, anywhere, 8)

@@ -10,7 +10,8 @@ import numpy as np
 
 from af_envs.arrays import Array
 from af_envs.grids.env import GridEnv
-from af_envs.grids.layout import Layout
+from af_envs.grids.layout import SLIP, asked_for
+from af_envs.maps import MapText, Square
 from af_envs.simulator import Demonstrator
 from af_envs.tabular.demonstrator import TableDemonstrator, greedy, normalised
 
@@ -32,11 +33,20 @@ _MAP = """
 
 
 class GridStitch(GridEnv):
-    def __init__(self, **options: Any) -> None:
-        layout = Layout(_MAP)
-        super().__init__(layout, layout.mdp(layout.moves(), step_reward=-0.01), **options)
+    def __init__(
+        self,
+        map: MapText | None = None,
+        start: Square | None = None,
+        goal: Square | None = None,
+        **options: Any,
+    ) -> None:
+        layout = asked_for(_MAP, map, start, goal, floor=".")
+        self._has_rooms = map is None and start is None and goal is None
+        super().__init__(layout, layout.mdp(*layout.moves(SLIP), step_reward=-0.01), **options)
 
     def demonstrators(self) -> dict[str, Demonstrator]:
+        if not self._has_rooms:
+            return self._strangers()
         everywhere = "SaD1b2c3dEG"
         return {
             "leaver": self._walker("SaD1b", start="Sa", goal="b", noise=0.3, steps=14),
@@ -47,6 +57,18 @@ class GridStitch(GridEnv):
             "returner": self._walker("Sa1b2c", start="bc", goal="S", noise=0.3, steps=20),
             # Starts anywhere, but stops well before it could have gone the long way round.
             "rambler": self._walker(everywhere, start=everywhere[:-1], goal="G", noise=0.8, steps=16),
+        }
+
+    def _strangers(self) -> dict[str, Demonstrator]:
+        """For a user's map, which has no named rooms. Each starts anywhere, and walks a part of the way."""
+        mdp, steps = self.mdp, (self.layout.width + self.layout.height) // 2
+        best, anywhere = (
+            greedy(mdp.action_values(mdp.optimal_values(4 * steps))),
+            (~mdp.terminal).astype(float),
+        )
+        return {
+            name: TableDemonstrator((1 - noise) * best + noise * mdp.uniform_policy(), anywhere, steps)
+            for name, noise in (("finisher", 0.2), ("doorman", 0.5), ("rambler", 0.8))
         }
 
     def _walker(self, territory: str, start: str, goal: str, noise: float, steps: int) -> TableDemonstrator:

@@ -14,6 +14,8 @@ from af_envs import palette
 from af_envs.arrays import Array
 from af_envs.backgrounds import Blotches
 from af_envs.camera import Camera
+from af_envs.maps import checked_integer, checked_share
+from af_envs.mazes.demonstrators import drawn_together
 from af_envs.mazes.env import PointMaze
 from af_envs.mazes.model import maze_xml
 from af_envs.physics import mujoco
@@ -24,14 +26,17 @@ _SCENES = 2**31
 class DecoyMaze(PointMaze):
     """The decoys and the background follow from the time and from a scene's number, which the state holds."""
 
-    def __init__(self, decoys: int = 5, **options: Any) -> None:
-        if not isinstance(decoys, int | np.integer) or not 0 <= decoys <= len(palette.DECOYS):
-            raise ValueError(f"decoys must be an integer from 0 to {len(palette.DECOYS)}, not {decoys!r}")
-        self._decoys = int(decoys)
+    def __init__(self, decoys: int = 5, likeness: float = 0.0, variety: float = 1.0, **options: Any) -> None:
+        """`likeness` is how far the decoys' colours lie toward the agent's. `variety` scales how much
+        the demonstrators differ in their manner of driving."""
+        self._decoys = checked_integer("decoys", decoys, 0, len(palette.DECOYS))
+        unlike = (1 - checked_share("likeness", likeness)) * np.subtract(palette.DECOYS, palette.AGENT)
+        colours = tuple(map(tuple, (palette.AGENT + unlike[:decoys]).round()))
         super().__init__(**options)
         same = {name: options[name] for name in ("map", "start", "goal", "square_size") if name in options}
         self._rehearsal = PointMaze(**same)
-        stage = mujoco.MjModel.from_xml_string(maze_xml(self.layout, decoys=palette.DECOYS[:decoys]))
+        self.styles = self._rehearsal.styles = drawn_together(checked_share("variety", variety))
+        stage = mujoco.MjModel.from_xml_string(maze_xml(self.layout, decoys=colours))
         self._camera = Camera(stage, "observer")
         self._scene: _Scene | None = None
 
@@ -53,6 +58,8 @@ class DecoyMaze(PointMaze):
 
     def _draw(self, size: int) -> Array:
         frame = self._camera.draw(self._places(), size)
+        if self._background:
+            return frame
         background = self._current_scene().background.picture(self.data.time, size)
         return np.where((frame == palette.FLOOR).all(axis=2, keepdims=True), background, frame)
 

@@ -41,7 +41,7 @@ class Policy:
 class NoisyPolicy:
     """A policy as a demonstrator. It starts where the environment does."""
 
-    policy: Policy
+    policy: Callable[[Array], Array]
     observe: Callable[[], Array]
     get_state: Callable[[], Array]
     limit: Array

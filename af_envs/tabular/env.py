@@ -14,18 +14,22 @@ _PLAIN_INTEGERS = (int, np.int64)
 
 
 class TabularEnv(KnownReachability, KnownKernels):
-    def __init__(self, mdp: FiniteMDP, observed: int | None = None, **options: Any) -> None:
-        """The observation is the first `observed` coordinates of the position: by default, all."""
+    def __init__(
+        self, mdp: FiniteMDP, observed: int | None = None, sensed: Array | None = None, **options: Any
+    ) -> None:
+        """The observation is the position's first `observed` coordinates, or all, and then what is sensed."""
         self.mdp = mdp
-        self.observations = mdp.positions[:, :observed].astype(np.float32)
-        bounds = gym.spaces.Box(self.observations.min(axis=0), self.observations.max(axis=0))
+        parts = [mdp.positions[:, :observed], *([] if sensed is None else [sensed])]
+        self.observations = np.column_stack(parts).astype(np.float32)
+        low, high = self.observations.min(axis=0), self.observations.max(axis=0)
+        bounds = gym.spaces.Box(low, high + (high == low))  # Gymnasium warns of equal bounds
         super().__init__(bounds, **options)
-        self.is_random = bool((mdp.kernel.max(axis=2) < 1).any())
-        self.action_space = gym.spaces.Discrete(mdp.kernel.shape[1])
+        self.is_random = bool((mdp.chances.max(axis=2) < 1).any())
+        self.action_space = gym.spaces.Discrete(mdp.chances.shape[1])
         # Python's lists are several times faster than arrays for one step at a time.
         self._steps = [
-            [_possibilities(mdp, state, distribution) for distribution in distributions]
-            for state, distributions in enumerate(mdp.kernel)
+            [_possibilities(mdp, state, action) for action in range(mdp.chances.shape[1])]
+            for state in range(len(mdp.start))
         ]
         self._rows, self._starts = list(self.observations), mdp.start.cumsum()
         self._index = int(mdp.start.argmax())
@@ -70,20 +74,25 @@ class TabularEnv(KnownReachability, KnownKernels):
         return self.mdp.kernel
 
     def reach_probability(self, state: Array, target: Array, tolerance: float) -> float:
-        near = np.linalg.norm(self.mdp.positions - self.positions(target), axis=1) <= tolerance
-        return float(self.mdp.kernel[int(state[0])][:, near].sum(axis=1).max())
+        landings = self.mdp.positions[self.mdp.successors[int(state[0])]]
+        near = np.linalg.norm(landings - self.positions(target), axis=2) <= tolerance
+        return float((self.mdp.chances[int(state[0])] * near).sum(axis=1).max())
 
     def reference_returns(self, horizon: int) -> tuple[float, float]:
         return self.mdp.policy_return(self.mdp.uniform_policy(), horizon), self.mdp.optimal_return(horizon)
 
 
 def _possibilities(
-    mdp: FiniteMDP, state: int, distribution: Array
+    mdp: FiniteMDP, state: int, action: int
 ) -> tuple[list[float], list[tuple[int, float, bool, bool | None]]]:
     """The cumulative probabilities of the next states that can follow, and what each of them brings."""
-    possible = np.flatnonzero(distribution).tolist()
-    successes = [None if mdp.success is None else bool(mdp.success[after]) for after in possible]
-    rewards, ends = mdp.rewards[state, possible].tolist(), mdp.terminal[possible].tolist()
-    return distribution[possible].cumsum().tolist(), list(
-        zip(possible, rewards, ends, successes, strict=True)
-    )
+    chances = mdp.chances[state, action]
+    return chances[chances > 0].cumsum().tolist(), [
+        (
+            after,
+            0.0 if mdp.terminal[state] else float(mdp.payoffs[after]),
+            bool(mdp.terminal[after]),
+            None if mdp.success is None else bool(mdp.success[after]),
+        )
+        for after in mdp.successors[state, action, chances > 0].tolist()
+    ]

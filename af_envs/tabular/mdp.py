@@ -1,25 +1,43 @@
 """A finite decision process as arrays, and exact values on it."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from af_envs.arrays import Array
 
 
 @dataclass(frozen=True)
 class FiniteMDP:
-    kernel: Array  # (state, action, next state) probabilities
-    rewards: Array  # (state, next state), so that a reward never gives the action away
+    # (state, action, outcome), in the order of the next states. Outcomes that cannot happen come last.
+    successors: Array
+    chances: Array
+    payoffs: Array  # (state,) for entering it, so that a reward never gives the action away
     terminal: Array  # (state,) bool
     success: Array | None  # (state,) bool, where the task has one goal
     start: Array  # (state,) probabilities
     positions: Array  # (state, coordinate)
 
+    @cached_property
+    def kernel(self) -> Array:
+        """(state, action, next state) probabilities. It grows with the square of the world."""
+        states, actions, _ = np.indices(self.successors.shape)
+        kernel = np.zeros((*self.successors.shape[:2], len(self.start)))
+        np.add.at(kernel, (states, actions, self.successors), self.chances)
+        return kernel
+
+    @cached_property
+    def rewards(self) -> Array:
+        """(state, next state), as large as the kernel."""
+        return np.where(self.terminal[:, None], 0.0, self.payoffs)
+
     def action_values(self, values: Array) -> Array:
         """One undiscounted backup of `values`, for each state and action."""
-        onward = self.rewards + np.where(self.terminal, 0.0, values)
-        return np.einsum("sat,st->sa", self.kernel, onward)
+        onward = self.payoffs + np.where(self.terminal, 0.0, values)
+        return (self.chances * onward[self.successors]).sum(axis=2) * ~self.terminal[:, None]
 
     def optimal_values(self, horizon: int) -> Array:
         values = np.zeros(len(self.start))
@@ -38,8 +56,23 @@ class FiniteMDP:
         return float(self.start @ values)
 
     def uniform_policy(self) -> Array:
-        states, actions, _ = self.kernel.shape
+        states, actions, _ = self.chances.shape
         return np.full((states, actions), 1 / actions)
+
+
+def tabulated(successors: Array, chances: Array, terminal: Array) -> tuple[Array, Array]:
+    """Outcomes as `FiniteMDP` holds them: each next state once, and no way out of a terminal one."""
+    states, actions, _ = successors.shape
+    own, pairs = np.indices(successors.shape)[0], np.arange(states * actions).repeat(successors.shape[2])
+    ends = np.where(terminal[:, None, None], own, successors).ravel()
+    table: Any = sparse.csr_array((chances.ravel(), (pairs, ends)), (states * actions, states))
+    table.eliminate_zeros()
+    counts = np.diff(table.indptr)
+    filled = np.arange(counts.max()) < counts[:, None]
+    listed, weights = np.zeros(filled.shape, dtype=np.intp), np.zeros(filled.shape)
+    listed[filled], weights[filled] = table.indices, table.data
+    weights[counts == 1, 0] = 1.0  # whatever the sum was rounded to
+    return listed.reshape(states, actions, -1), weights.reshape(states, actions, -1)
 
 
 def draw_index(cumulative: Array, rng: np.random.Generator) -> int:

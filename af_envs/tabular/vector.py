@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from af_envs.arrays import Array
+from af_envs.simulator import warn_of_reset_options
 from af_envs.tabular.env import TabularEnv
 
 
@@ -24,23 +25,24 @@ class TabularVectorEnv(VectorEnv[Array, Array, Array]):
         if num_envs < 1:
             raise ValueError(f"num_envs must be 1 or more, not {num_envs}")
         world = gym.make(f"AF/{name}-v0", **options).unwrapped
-        if not isinstance(world, TabularEnv) or world.pixels:
-            raise ValueError(
-                "Only finite worlds without pixels have a native form: use vectorization_mode='sync'"
-            )
+        if not isinstance(world, TabularEnv) or world.pixels or world.render_mode == "human":
+            raise ValueError("Pixels and windows have no native vector form: use vectorization_mode='sync'")
         self._world, self._mdp = world, world.mdp
         self.num_envs, self.render_mode = num_envs, world.render_mode
-        self.metadata = world.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.metadata = world.metadata | {
+            "autoreset_mode": AutoresetMode.NEXT_STEP,
+            "render_modes": ["rgb_array"],
+        }
         self.single_observation_space, self.single_action_space = world.observation_space, world.action_space
         self.observation_space = batch_space(world.observation_space, num_envs)
         self.action_space = batch_space(world.action_space, num_envs)
         self._horizon = max_episode_steps if max_episode_steps and max_episode_steps > 0 else np.inf
 
-        # Only the few possible outcomes of each state and action, which come first in this order.
-        states, self._actions, _ = self._mdp.kernel.shape
-        kernel = self._mdp.kernel.reshape(-1, states)
-        self._outcomes = np.argsort(-kernel, axis=1, kind="stable")[:, : (kernel > 0).sum(axis=1).max()]
-        cumulative = np.take_along_axis(kernel, self._outcomes, axis=1).cumsum(axis=1)
+        _, self._actions, most = self._mdp.chances.shape
+        chances, successors = self._mdp.chances.reshape(-1, most), self._mdp.successors.reshape(-1, most)
+        order = np.argsort(-chances, axis=1, kind="stable")
+        self._outcomes = np.take_along_axis(successors, order, axis=1)
+        cumulative = np.take_along_axis(chances, order, axis=1).cumsum(axis=1)
         self._thresholds = (cumulative / cumulative[:, -1:])[:, :-1].T.copy()
         self._starts = self._mdp.start.cumsum()
         self._cells, self._ages = np.zeros((2, num_envs), dtype=np.intp)
@@ -49,6 +51,7 @@ class TabularVectorEnv(VectorEnv[Array, Array, Array]):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        warn_of_reset_options(options, understood=["reset_mask"])
         super().reset(seed=seed[0] if isinstance(seed, list | tuple) else seed)
         which = (options or {}).get("reset_mask", np.ones(self.num_envs, dtype=bool))
         self._ended = ~which & (False if self._ended is None else self._ended)
@@ -71,7 +74,7 @@ class TabularVectorEnv(VectorEnv[Array, Array, Array]):
         pairs = self._cells * self._actions + actions.astype(np.intp)
         draws = self.np_random.random(self.num_envs)
         landed = self._outcomes[pairs, sum(draws >= threshold[pairs] for threshold in self._thresholds)]
-        rewards = np.where(restarting, 0.0, mdp.rewards[self._cells, landed])
+        rewards = np.where(restarting, 0.0, mdp.payoffs[landed])
         self._cells, self._ages = landed, self._ages + 1
         self._restart(restarting)
         terminated, truncated = mdp.terminal[self._cells], self._ages >= self._horizon

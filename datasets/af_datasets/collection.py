@@ -35,7 +35,8 @@ def take_turns(play: Callable[[int, int, int], Pair], players: int, steps: int) 
 
 
 def demonstrators_of(task: Task, env: gym.Env[Array, Any]) -> list[Demonstrator]:
-    available = simulator_of(env).demonstrators()
+    simulator = simulator_of(env)
+    available = task.patchwork.demonstrators(simulator) if task.patchwork else simulator.demonstrators()
     demonstrators = [available[name] for name in task.demonstrators]
     return (
         [Blended(own, demonstrators, task.diversity) for own in demonstrators]

@@ -27,6 +27,8 @@ def find_task(dataset_id: str) -> Task:
     task = TASKS[stem]
     for variant, value in reversed(named):
         task = variant.varied(task, value)
+    if task.id != dataset_id:
+        raise DatasetError(f"There is no dataset {dataset_id!r}. Did you mean {task.id}?")
     return task
 
 

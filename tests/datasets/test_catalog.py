@@ -17,6 +17,11 @@ from af_datasets.tasks import find_task, variant_id
 from helpers import WITHOUT_EXTRA, python
 
 TASKS = [find_task(dataset_id) for dataset_id in af_datasets.catalog()]
+OWN_REFERENCES = [
+    task.id
+    for task in TASKS
+    if "pixels" not in task.name and (task.mix == "diverse" or "layout_seed" in task.env_options)
+]
 
 
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: task.id)
@@ -55,17 +60,20 @@ def test_plain_minari_reads_it_and_the_ground_truth_replays_it(task):
     )
 
 
-def test_every_environment_has_a_diverse_and_a_single_mix():
+def test_every_environment_has_a_diverse_and_a_single_mix_or_an_easy_and_a_hard_one():
     mixes = {(task.env_id, task.mix): len(task.demonstrators) for task in TASKS}
     for env_id in af_envs.env_ids():
-        assert mixes[env_id, "diverse"] >= 6
-        assert mixes[env_id, "single"] == 1
+        if (env_id, "diverse") in mixes:
+            assert mixes[env_id, "diverse"] >= 6
+            assert mixes[env_id, "single"] == 1
+        else:
+            assert min(mixes[env_id, "easy"], mixes[env_id, "hard"]) >= 6
 
 
 @pytest.mark.parametrize(
     "task",
-    [task for task in TASKS if task.mix == "diverse" and "pixels" not in task.name],
-    ids=lambda task: task.name,
+    [task for task in TASKS if task.id in OWN_REFERENCES],
+    ids=lambda task: task.id,
 )
 def test_reference_returns_are_the_measured_ones(task):
     with task.make_env() as env:
@@ -145,6 +153,11 @@ def test_the_diversity_dial_brings_demonstrators_together():
         ("af/grid-slip/diverse-v0", {"diversity": float("nan")}, "between 0 and 1"),
         ("af/grid-slip/single-v0", {"diversity": 0.5}, "use af/grid-slip/diverse-v0"),
         ("af/grid-slip/diverse-10steps-v0", {"steps": 5}, "already names a variant"),
+        ("af/grid-slip/diverse-diversity0-v0", {}, "Did you mean af/grid-slip/diversity0-v0"),
+        ("af/grid-slip/diverse-v0", {"instance": 1}, "one fixed world"),
+        ("af/chance/easy-v0", {"instance": -1}, "instance must be"),
+        ("af/chance/easy-v0", {"distraction": 0.5}, "use a pixel task"),
+        ("af/chance-pixels/easy-v0", {"distraction": 2}, "between 0 and 1"),
         ("af/grid-slip/diverse-10steps-20steps-v0", {}, "There is no dataset"),
     ],
 )

@@ -125,6 +125,12 @@ def test_a_background_replaces_the_backdrop_alone(name):
     assert np.abs(after[0].astype(int) - other[0])[always].mean() > 10
 
 
+@pytest.mark.parametrize("name", ["Chance", "Rover", "DecoyMaze"])
+def test_the_challenge_worlds_show_a_background(name):
+    with make(name) as plain, make(name, background="procedural") as env:
+        assert (frames(plain) != frames(env)).any(axis=-1).mean() > 0.1
+
+
 def test_each_option_is_the_same_whichever_others_are_on():
     with make("Reacher", ghosts=2) as ghosts, make("Reacher", background="procedural") as background:
         bodies, behind = frames(ghosts), frames(background)

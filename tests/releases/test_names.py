@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 RELEASED = {
-    "af_envs": "RenderingError env_ids",
+    "af_envs": "RenderingError env_ids make_vec",
     "af_datasets": "ActionFreeData DatasetError Grounding Labels catalog export export_with_actions generate "
     "import_logs load load_arrays merge record subset verify",
     "af_datasets.types": "Action ActionFreeData Array Batch Grounding GroundingError Labels Observations",

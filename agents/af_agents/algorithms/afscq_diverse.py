@@ -13,50 +13,44 @@ from af_agents.algorithms.afscq import AFSCQSettings, Pipeline
 from af_agents.common.action_spaces import DiscreteActions, actions_of
 from af_agents.common.checkpoint import storable
 from af_agents.common.diversity import differ_by_site, diversity
-from af_agents.common.transitions import Transitions
+from af_agents.common.transitions import Transitions, distinct_rows
 from af_agents.dynamics.decoders import RidgeDecoder
 from af_agents.encoders.encode import Encoder, encoded
 from af_agents.errors import NotIdentifiableWarning
-from af_agents.identify.alignment import align, anchor
+from af_agents.identify.alignment import align, anchor, named_by_moves
 from af_agents.identify.sites import SurveySettings, survey
 from af_agents.planning.agent import AnyPlan, Planner
 from af_agents.planning.graph.tabular import TablePlan, certified_weights, outcome_weights
-from af_agents.planning.network.critic import EdgeValues, edge_weights
+from af_agents.planning.network.critic import EdgeValues
 from af_agents.planning.network.plan import NetworkPlan
-from af_agents.planning.network.switching import switching_gain
+from af_agents.planning.network.switching import SwitchingSettings, switching_weights
 from af_agents.reachability.graph import Graph
 from af_agents.reachability.successor_graph import SuccessorGraph
 from af_datasets.types import ActionFreeData, Array, Grounding
 
+_CLEARLY_BETTER = 0.1  # in the mean share of the labelled actions
 
-class DiverseSettings(SurveySettings, AFSCQSettings):
+
+class DiverseSettings(SurveySettings, AFSCQSettings, SwitchingSettings):
     spacing: float = Field(default=0.5, ge=0)
     delta: float | None = Field(default=0.3, gt=0, lt=1)  # its nodes are sparser, and have no edges to spare
     prior: float = Field(default=16.0, ge=0)
-    least_gain: float = 0.2
-    patchwork_temperature: float = Field(default=0.7, gt=0)
 
 
 class DiversePipeline(Pipeline):
     _settings: DiverseSettings
-    _gain = 0.0
 
     def plan(self, graph: Graph | SuccessorGraph) -> AnyPlan:
+        self._findings: dict[str, float] = {}
         plan = super().plan(graph)
-        if not isinstance(plan, NetworkPlan):
-            return plan
-        return replace(plan, findings={"switching_gain": self._gain, "patchwork": self._is_patchwork()})
+        return replace(plan, findings=self._findings) if isinstance(plan, NetworkPlan) else plan
 
     def edge_weights(self, graph: SuccessorGraph, critic: EdgeValues) -> Array:
-        """Where nobody is good everywhere, the ranking is dropped, and the critic alone picks the steps."""
-        settings = self._settings
-        self._gain = switching_gain(self._data, self._transitions, critic.td_errors, self._rng)
-        if self._is_patchwork():
-            settings = settings.model_copy(update={"focus": 0, "temperature": settings.patchwork_temperature})
-        return edge_weights(graph, critic, self._data, settings)
-
-    def _is_patchwork(self) -> bool:
-        return self._gain >= self._settings.least_gain
+        """Where nobody is good everywhere, each state follows whoever does best there."""
+        weights, self._findings = switching_weights(
+            graph, critic, self._data, self._transitions, self._settings, self._rng
+        )
+        return weights
 
 
 @storable
@@ -113,21 +107,27 @@ class DiverseAFSCQ(Planner[DiverseSettings]):
         alignment, taken = align(surveyed, transitions, actions.count), actions.to_vectors(labels.actions)
         guesses = np.eye(actions.count)[decoder.vectors(transitions.states, transitions.moves).argmax(axis=1)]
         shares, differs = anchor(alignment, labels.transitions, taken, guesses), alignment.components >= 0
+        # Among many walls, alignment drifts. The labels say whether typical moves name the actions better.
+        moved = np.asarray(transitions.moves.any(axis=1))
+        named = named_by_moves(surveyed, guesses, moved)
+        if ((named - shares)[labels.transitions] * taken).sum() > _CLEARLY_BETTER * len(taken):
+            shares = named
         identified = differs | surveyed.is_well_attended(actions.count)
         if not differ_by_site(transitions, data.demonstrator_ids, surveyed.site_of, rng):
             _warn_of_no_signal()
             identified[:] = False
 
         # Demonstrators who are not scattered give kernels with more chance in them than the world has.
-        tested = (differs & transitions.moves.any(axis=1))[labels.transitions]
+        tested = (differs & moved)[labels.transitions]
         at = labels.transitions[tested]
         if labels_refute(shares[at], guesses[at], taken[tested], settings.significance):
             identified[:] = False
 
         # Elsewhere a move counts as chosen, as for afscq, and so does any edge that the certificate accepts.
         shares[~identified] = guesses[~identified]
+        counted = with_labelled_steps(shares, transitions, labels.transitions, taken)
         # Kernels identified on a region hold for its states. One finite state says nothing of another.
-        weights = outcome_weights(nodes, transitions, shares, 0 if surveyed.finite else settings.prior, rng)
+        weights = outcome_weights(nodes, transitions, counted, 0 if surveyed.finite else settings.prior, rng)
         if not identified.all():
             graph = pipeline.graph(pipeline.certificate())
             assert isinstance(graph, Graph)
@@ -147,6 +147,14 @@ class DiverseAFSCQ(Planner[DiverseSettings]):
     def latent_actions(self) -> Array | None:
         plan = self.fitted.plan
         return plan.shares if isinstance(plan, IdentifiedPlan) else None
+
+
+def with_labelled_steps(shares: Array, transitions: Transitions, labelled: Array, taken: Array) -> Array:
+    """The actions that the labels show for the very same step, with the inferred shares as one more."""
+    same = distinct_rows(np.hstack([transitions.states, transitions.next_states]))[1]
+    counts = np.zeros((same.max() + 1, taken.shape[1]))
+    np.add.at(counts, same[labelled], taken)
+    return (shares + counts[same]) / (1 + counts[same].sum(axis=1, keepdims=True))
 
 
 def labels_refute(shares: Array, guesses: Array, taken: Array, significance: float) -> bool:

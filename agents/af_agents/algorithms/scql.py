@@ -19,11 +19,12 @@ from af_agents.planning.agent import AnyPlan, Planner
 from af_agents.planning.graph.plan import GraphPlan
 from af_agents.planning.graph.tabular import TablePlan, outcome_weights
 from af_agents.planning.graph.value_iteration import exact_critic
-from af_agents.planning.network.critic import edge_weights, fit_critic
+from af_agents.planning.network.critic import fit_critic
 from af_agents.planning.network.plan import NetworkPlan
 from af_agents.planning.network.policy import edge_actions
+from af_agents.planning.network.switching import SwitchingSettings, switching_weights
 from af_agents.planning.retrieval import Retrieval
-from af_agents.planning.settings import ENSEMBLE, GraphSettings
+from af_agents.planning.settings import ENSEMBLE
 from af_agents.reachability.certificates import Certificate
 from af_agents.reachability.graph import Graph
 from af_agents.reachability.nodes import Nodes
@@ -36,7 +37,7 @@ from af_datasets.types import ActionFreeData, Array, Grounding
 _MODEL_STEPS = 4000
 
 
-class SCQLSettings(GraphSettings):
+class SCQLSettings(SwitchingSettings):
     tolerance: float = Field(default=0.05, gt=0)
     prior: float = Field(default=2.0, gt=0)
     ambition: float = Field(default=0.01, ge=0)
@@ -92,9 +93,9 @@ class SCQL(Planner[SCQLSettings]):
         logged = inverse.vectors(transitions.states, transitions.next_states).astype(float)
         logged[labels.transitions] = taken
         values = fit_critic(graph, transitions, settings, settings.discount)
-        weights = edge_weights(graph, values, data, settings)
+        weights, findings = switching_weights(graph, values, data, transitions, settings, rng)
         actor = fit_actor(graph, transitions, weights, logged, models, values.value, settings)
-        return NetworkPlan(graph, inverse, actor, None)
+        return NetworkPlan(graph, inverse, actor, None, findings)
 
 
 def fit_actor(

@@ -16,6 +16,7 @@ from af_datasets.types import Array
 _POLISHING_ROUNDS = 3
 # The weight of the whole component, which decides about an action that walls hide all around a site.
 _AFAR = 0.1
+_TIE_BREAK = 1e-3  # among actions that share one latent action
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,26 @@ def anchor(alignment: Alignment, labelled: Array, taken: Array, guesses: Array) 
         distinct, copies = np.unique(shares[within], axis=1, return_counts=True)
         merged = distinct * copies
         shares[within] = _dealt(merged, _covering(-evidence[within].T @ merged))
+    return shares
+
+
+def named_by_moves(survey: Survey, guesses: Array, moved: Array) -> Array:
+    """Shares in the order of the real actions, where each action has one typical move in the whole world.
+
+    Each site names its latent actions by those moves, so no error passes from one site to the next.
+    """
+    shares = np.empty_like(guesses)
+    for site in survey.sites:
+        typical = guesses[site.members] * moved[site.members, None]
+        # A standstill is put down to the actions whose moves are never seen here.
+        unseen = ~typical.any(axis=0)
+        typical[~moved[site.members]] = unseen / unseen.sum() if unseen.any() else 1 / guesses.shape[1]
+        # Actions that nobody tried get no share, unless there are more latent actions than others.
+        tried = typical.any(axis=0) | (typical.any(axis=0).sum() < site.rank)
+        dealt = np.zeros_like(typical)
+        fits = typical[:, tried].T @ (site.posterior / site.posterior.sum(axis=0))
+        dealt[:, tried] = _dealt(site.posterior, _covering(-fits))
+        shares[site.members] = (1 - _TIE_BREAK) * dealt + _TIE_BREAK * typical
     return shares
 
 

@@ -1,6 +1,7 @@
 """Entries derived from others."""
 
 from dataclasses import replace
+from typing import Any
 
 from af_datasets.task import Task
 
@@ -14,13 +15,13 @@ def clones(diverse: Task) -> Task:
     return replace(diverse, mix="clones", diversity=0.0)
 
 
-def from_pixels(task: Task, steps: int, frame_stack: int = 1, **picture: int) -> Task:
+def from_pixels(task: Task, steps: int, frame_stack: int = 1, **picture: Any) -> Task:
     """The first steps of the same trajectories, as frames."""
     return replace(
         task,
         name=f"{task.name}-pixels",
         env_id=task.env_id.replace("-v", "Pixels-v"),
-        env_options={"frame_stack": frame_stack, **picture},
+        env_options={**task.env_options, "frame_stack": frame_stack, **picture},
         steps=steps,
     )
 

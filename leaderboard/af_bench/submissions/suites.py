@@ -16,6 +16,11 @@ def _diverse(seeds: int, *names: str) -> dict[str, int]:
 
 
 SUITES = {
+    "challenge": {
+        f"af/{family}/{level}-v0": 5
+        for family in ("chance", "grounding", "decoys-pixels", "patchwork")
+        for level in ("easy", "hard")
+    },
     "grid": _diverse(5, "grid-stitch", "grid-slip"),
     "controls": _diverse(5, *_CONTROLS),
     "mujoco-state": _diverse(5, "point-maze", "point-maze-thin", "momentum-maze")

@@ -1,0 +1,1 @@
+"""The Chance family: was that step chosen, or luck?"""

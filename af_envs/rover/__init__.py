@@ -1,0 +1,1 @@
+"""The Grounding family: what does an action do here?"""

@@ -21,7 +21,8 @@ from af_bench.submissions.suites import SUITES
 from af_datasets.tasks import find_task, variant_id
 
 CHALLENGE = list(SUITES["challenge"])
-INSTANCES = [variant_id(dataset, instance=1) for dataset in CHALLENGE]
+# Decoys has one fixed maze, so another instance is only other episodes.
+INSTANCES = [variant_id(dataset, instance=1) for dataset in CHALLENGE if "decoys" not in dataset]
 STARTERS = [dataset for suite in ("grid", "mujoco-state", "mujoco-pixels") for dataset in SUITES[suite]]
 CLONED = [variant_id(f"af/{name}/easy-v0", diversity=0) for name in ("chance", "decoys-pixels")]
 # Runs beyond the test's own, which the families' pages show.

@@ -1,10 +1,11 @@
 """Which of the moving things is the agent?
 
 Other balls walk the point maze as randomly chosen demonstrators would, so nothing in how one ball moves
-gives it away. Only the agent's moves depend on who demonstrates, or on the action.
+gives it away. Only the agent's moves depend on the action, and but for mimics, on who demonstrates.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -15,10 +16,11 @@ from af_envs.arrays import Array
 from af_envs.backgrounds import Blotches
 from af_envs.camera import Camera
 from af_envs.maps import checked_integer, checked_share
-from af_envs.mazes.demonstrators import drawn_together
+from af_envs.mazes.demonstrators import STYLES, Driver
 from af_envs.mazes.env import PointMaze
 from af_envs.mazes.model import maze_xml
 from af_envs.physics import mujoco
+from af_envs.simulator import Demonstrator
 
 _SCENES = 2**31
 
@@ -26,16 +28,16 @@ _SCENES = 2**31
 class DecoyMaze(PointMaze):
     """The decoys and the background follow from the time and from a scene's number, which the state holds."""
 
-    def __init__(self, decoys: int = 5, likeness: float = 0.0, variety: float = 1.0, **options: Any) -> None:
-        """`likeness` is how far the decoys' colours lie toward the agent's. `variety` scales how much
-        the demonstrators differ in their manner of driving."""
+    def __init__(self, decoys: int = 5, likeness: float = 0.0, mimics: int = 0, **options: Any) -> None:
+        """`likeness` is how far the decoys' colours lie toward the agent's. `mimics` is how many of
+        them set out under the same demonstrator as the agent's ball."""
         self._decoys = checked_integer("decoys", decoys, 0, len(palette.DECOYS))
+        self._mimics = checked_integer("mimics", mimics, 0, self._decoys)
         unlike = (1 - checked_share("likeness", likeness)) * np.subtract(palette.DECOYS, palette.AGENT)
         colours = tuple(map(tuple, (palette.AGENT + unlike[:decoys]).round()))
         super().__init__(**options)
         same = {name: options[name] for name in ("map", "start", "goal", "square_size") if name in options}
         self._rehearsal = PointMaze(**same)
-        self.styles = self._rehearsal.styles = drawn_together(checked_share("variety", variety))
         stage = mujoco.MjModel.from_xml_string(maze_xml(self.layout, decoys=colours))
         self._camera = Camera(stage, "observer")
         self._scene: _Scene | None = None
@@ -53,6 +55,20 @@ class DecoyMaze(PointMaze):
         state[-1] = self.data.userdata[0]
         return state
 
+    def _state_under(self, driver: int, place: Array) -> Array:
+        """A scene's number also names the mimics' driver, so that the state alone replays an episode."""
+        state = self._state_at(place)
+        state[-1] += driver - state[-1] % len(STYLES)
+        return state
+
+    def demonstrators(self) -> dict[str, Demonstrator]:
+        if not self._mimics:
+            return super().demonstrators()
+        return {
+            name: Driver(style, self.layout, partial(self._state_under, number), self._place, self.patience)
+            for number, (name, style) in enumerate(STYLES.items())
+        }
+
     def state_observation(self) -> Array:
         return self._places().astype(np.float32)
 
@@ -69,7 +85,7 @@ class DecoyMaze(PointMaze):
     def _current_scene(self) -> "_Scene":
         number = int(self.data.userdata[0]) % _SCENES
         if self._scene is None or self._scene.number != number:
-            self._scene = _Scene(number, self._decoys, self._rehearsal)
+            self._scene = _Scene(number, self._decoys, self._mimics, self._rehearsal)
         return self._scene
 
     def __getstate__(self) -> dict[str, Any]:
@@ -77,10 +93,12 @@ class DecoyMaze(PointMaze):
 
 
 class _Scene:
-    def __init__(self, number: int, decoys: int, rehearsal: PointMaze) -> None:
+    def __init__(self, number: int, decoys: int, mimics: int, rehearsal: PointMaze) -> None:
         backdrop, *own = np.random.default_rng(number).spawn(1 + decoys)
         self.number, self.background = number, Blotches(backdrop)
-        self._walks, self._so_far = [_walk(rehearsal, rng) for rng in own], list[list[Array]]()
+        firsts = [number % len(STYLES)] * mimics + [None] * (decoys - mimics)
+        self._walks = [_walk(rehearsal, first, rng) for first, rng in zip(firsts, own, strict=True)]
+        self._so_far = list[list[Array]]()
 
     def places(self, time: int) -> list[Array]:
         while len(self._so_far) <= time:
@@ -88,11 +106,11 @@ class _Scene:
         return self._so_far[time]
 
 
-def _walk(maze: PointMaze, rng: np.random.Generator) -> Iterator[Array]:
+def _walk(maze: PointMaze, first: int | None, rng: np.random.Generator) -> Iterator[Array]:
     """When one demonstrator's episode would end, another takes the ball over where it is."""
     drivers, state = list(maze.demonstrators().values()), None
     while True:
-        driver = drivers[rng.integers(len(drivers))]
+        driver = drivers[first if state is None and first is not None else rng.integers(len(drivers))]
         start = driver.begin(rng)
         state = start if state is None else state
         for _ in range(driver.max_steps):

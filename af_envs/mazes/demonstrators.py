@@ -1,7 +1,7 @@
 """Scripted drivers that differ in where they go, how fast, how steadily and how they steer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -30,18 +30,6 @@ STYLES = {
     "veerer": Style(speed=0.7, noise=0.2, max_steps=30, veer=0.9),
     "stumbler": Style(speed=0.0, noise=0.7, max_steps=40),
 }
-
-
-def drawn_together(variety: float) -> dict[str, Style]:
-    """The styles, with this share of their differences in manner. They keep their destinations."""
-    manner = ("speed", "noise", "veer", "clearance")
-    means = {key: np.mean([getattr(style, key) for style in STYLES.values()]) for key in manner}
-    return {
-        name: replace(
-            style, **{key: variety * getattr(style, key) + (1 - variety) * means[key] for key in manner}
-        )
-        for name, style in STYLES.items()
-    }
 
 
 class Driver:

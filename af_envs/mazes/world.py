@@ -25,7 +25,6 @@ class Maze(MujocoWorld, Mapped):
     barrier = 1.6  # of the built-in layout
     gain: float = SUBSTEPS
     reference_episodes = 1000
-    styles = STYLES
     patience = 1  # a factor on the length of demonstrations
 
     def __init__(
@@ -71,7 +70,7 @@ class Maze(MujocoWorld, Mapped):
     def demonstrators(self) -> dict[str, Demonstrator]:
         return {
             name: Driver(style, self.layout, self._state_at, self._place, self.patience)
-            for name, style in self.styles.items()
+            for name, style in STYLES.items()
         }
 
     def reference_returns(self, horizon: int) -> tuple[float, float]:

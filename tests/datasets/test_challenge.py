@@ -123,14 +123,26 @@ def test_no_patchwork_demonstrator_is_the_expert_and_in_every_state_some_are():
     assert not skilled.all(axis=0).any()
 
 
-def test_look_alikes_differ_less_from_the_agent_and_from_each_other():
+def test_look_alikes_are_shaded_toward_the_agent():
     def reds(likeness):
         frame = gym.make("AF/DecoyMazePixels-v0", likeness=likeness).reset(seed=0)[0]
         return (frame == (222, 45, 38)).all(axis=2).sum()
 
     assert reds(1.0) > 4 * reds(0.45) > 0
-    speeds = [
-        np.ptp([style.speed for style in gym.make("AF/DecoyMaze-v0", variety=v).unwrapped.styles.values()])
-        for v in (1, 0.25)
-    ]
-    assert speeds == pytest.approx([1, 0.25])
+
+
+def test_who_demonstrates_shows_in_the_agents_ball_and_in_the_mimics_alone():
+    maze, rng = gym.make("AF/DecoyMaze-v0", decoys=2, mimics=1).unwrapped, np.random.default_rng(0)
+
+    def speeds(name):
+        driver, moves = maze.demonstrators()[name], []
+        for seed in range(60):
+            maze.reset(seed=seed)
+            maze.set_state(driver.begin(rng))
+            before = maze.state_observation()
+            moves.append(maze.step(driver.act(maze.get_state(), rng))[0] - before)
+        return np.linalg.norm(np.reshape(moves, (-1, 3, 2)), axis=2).mean(axis=0)
+
+    own, mimic, decoy = speeds("sprinter") / speeds("dawdler")
+    assert min(own, mimic) > 2
+    assert 0.7 < decoy < 1.4

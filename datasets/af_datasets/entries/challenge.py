@@ -66,7 +66,7 @@ _HARD_GROUNDING = replace(
 
 _EASY_DECOYS = replace(_STARTERS["af/decoy-maze/diverse-v0"], name="decoys", mix="easy", seed=45)
 _HARD_DECOYS = replace(
-    _EASY_DECOYS, mix="hard", env_options={"decoys": 7, "likeness": 0.45, "variety": 0.25}, seed=46
+    _EASY_DECOYS, mix="hard", env_options={"decoys": 7, "likeness": 0.45, "mimics": 7}, seed=46
 )
 
 

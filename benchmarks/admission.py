@@ -28,7 +28,7 @@ CLONED = [variant_id(f"af/{name}/easy-v0", diversity=0) for name in ("chance", "
 # Runs beyond the test's own, which the families' pages show.
 FURTHER = {
     **{dataset: ["afscq-diverse", "idm-iql"] for dataset in CLONED},
-    "af/chance/easy-v0": ["iql"],
+    "af/chance/easy-v0": ["iql", "iql visit_counter=true", "idm-iql visit_counter=true"],
     "af/decoys-pixels/easy-v0": ["idm-iql encoder=demonstrator"],
     "af/decoys-pixels/hard-v0": ["afscq-diverse encoder_steps=2400"],
 }

@@ -57,7 +57,6 @@ _HARD_GROUNDING = replace(
     env_options={"size": 4, "terrains": 8, "layout_seed": 0},
     steps=100_000,
     seed=44,
-    label_budget=128,
     tolerance=0.094,
     violation_radius=0.2,
     random_return=-0.368425,

@@ -5,7 +5,6 @@ gives it away. Only the agent's moves depend on the action, and but for mimics, 
 """
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -16,11 +15,10 @@ from af_envs.arrays import Array
 from af_envs.backgrounds import Blotches
 from af_envs.camera import Camera
 from af_envs.maps import checked_integer, checked_share
-from af_envs.mazes.demonstrators import STYLES, Driver
+from af_envs.mazes.demonstrators import STYLES
 from af_envs.mazes.env import PointMaze
 from af_envs.mazes.model import maze_xml
 from af_envs.physics import mujoco
-from af_envs.simulator import Demonstrator
 
 _SCENES = 2**31
 
@@ -58,16 +56,9 @@ class DecoyMaze(PointMaze):
     def _state_under(self, driver: int, place: Array) -> Array:
         """A scene's number also names the mimics' driver, so that the state alone replays an episode."""
         state = self._state_at(place)
-        state[-1] += driver - state[-1] % len(STYLES)
+        if self._mimics:
+            state[-1] += driver - state[-1] % len(STYLES)
         return state
-
-    def demonstrators(self) -> dict[str, Demonstrator]:
-        if not self._mimics:
-            return super().demonstrators()
-        return {
-            name: Driver(style, self.layout, partial(self._state_under, number), self._place, self.patience)
-            for number, (name, style) in enumerate(STYLES.items())
-        }
 
     def state_observation(self) -> Array:
         return self._places().astype(np.float32)
@@ -110,7 +101,8 @@ def _walk(maze: PointMaze, first: int | None, rng: np.random.Generator) -> Itera
     """When one demonstrator's episode would end, another takes the ball over where it is."""
     drivers, state = list(maze.demonstrators().values()), None
     while True:
-        driver = drivers[first if state is None and first is not None else rng.integers(len(drivers))]
+        driver = drivers[rng.integers(len(drivers)) if first is None else first]
+        first = None
         start = driver.begin(rng)
         state = start if state is None else state
         for _ in range(driver.max_steps):

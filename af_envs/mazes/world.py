@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -64,13 +65,17 @@ class Maze(MujocoWorld, Mapped):
         state[self._qpos] = place
         return state
 
+    def _state_under(self, driver: int, place: Array) -> Array:
+        """The state in which the demonstrator of this number begins."""
+        return self._state_at(place)
+
     def _place(self, states: Array) -> Array:
         return states[..., self._qpos]
 
     def demonstrators(self) -> dict[str, Demonstrator]:
         return {
-            name: Driver(style, self.layout, self._state_at, self._place, self.patience)
-            for name, style in STYLES.items()
+            name: Driver(style, self.layout, partial(self._state_under, number), self._place, self.patience)
+            for number, (name, style) in enumerate(STYLES.items())
         }
 
     def reference_returns(self, horizon: int) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """What every dataset must be."""
 
 import json
+import re
 
 import gymnasium as gym
 import h5py
@@ -55,9 +56,9 @@ def test_plain_minari_reads_it_and_the_ground_truth_replays_it(task):
     assert {path.name for path in folder.rglob("*.*")} == {"main_data.hdf5", "metadata.json", "manifest.json"}
     with h5py.File(folder / "data" / "main_data.hdf5") as file:
         assert set(file["episode_0"].attrs) == {"id", "total_steps"}
-    assert (
-        "seed" not in (folder / "manifest.json").read_text() + (folder / "data" / "metadata.json").read_text()
-    )
+    texts = (folder / "manifest.json").read_text() + (folder / "data" / "metadata.json").read_text()
+    # A layout's seed names the environment. An episode's would give its actions away.
+    assert set(re.findall(r"\w*seed", texts)) <= {"layout_seed"} & task.env_options.keys()
 
 
 def test_every_environment_has_a_diverse_and_a_single_mix_or_an_easy_and_a_hard_one():

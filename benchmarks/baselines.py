@@ -11,6 +11,8 @@ from fnmatch import fnmatch
 
 from publishing import REPOSITORY
 
+from af_bench.comparing.methods import runs_of
+from af_bench.records import schema
 from af_bench.records.folders import SUBMISSIONS
 from af_bench.submissions.submitting import Request, submit
 from af_bench.submissions.suites import SUITES, short_name
@@ -37,11 +39,15 @@ BASELINES = {
 }
 ONLY_FROM_PIXELS = ("lapo", "laom")
 FROM_PIXELS = ("afscq", "afscq-diverse", "nocert", "nn", "scql", "bco", "bco-best", "bc-labels", "idm-iql")
+NOT_ON_CHALLENGE = ("bco", "afscq-probed", "afscq-paper", "bc-best", "bc", "cql")
+WITH_CURVES = ("bc-labels", "idm-iql", "laom", "afscq-diverse")  # on the challenge suite
 
 
 def applies(agent, suite):
+    if suite == "challenge":
+        return agent not in NOT_ON_CHALLENGE
     if agent in ONLY_FROM_PIXELS:
-        return suite in ("challenge", "mujoco-pixels")
+        return suite == "mujoco-pixels"
     return suite != "mujoco-pixels" or agent in FROM_PIXELS
 
 
@@ -49,12 +55,27 @@ def matches(name, patterns):
     return any(fnmatch(name, pattern) for pattern in patterns.split(","))
 
 
+def shipped_figures():
+    """The part of the baselines' submissions that ships in the package."""
+    paths = [path for agent in BASELINES for path in sorted((REPOSITORY / SUBMISSIONS).glob(f"*/{agent}"))]
+    submissions = [schema.read(schema.Submission, path / schema.FILE_NAME)[0] for path in paths]
+    return [
+        {key: value for key, value in vars(run).items() if key not in ("configuration", "source", "path")}
+        for submission in submissions
+        for run in runs_of(submission)
+    ]
+
+
 def main(agents="*", tasks="*"):
     for agent, description in BASELINES.items():
         for suite, datasets in SUITES.items() if matches(agent, agents) else ():
             chosen = [name for name in datasets if matches(short_name(name), tasks) or matches(suite, tasks)]
             if chosen and applies(agent, suite):
-                request = Request(agent, suite, agent, description, None, None, None, {})
+                labels, curve = (
+                    0 if agent == "random" else None,
+                    suite == "challenge" and agent in WITH_CURVES,
+                )
+                request = Request(agent, suite, agent, description, None, labels, None, {}, curve=curve)
                 submit(request, chosen, "cpu", REPOSITORY / SUBMISSIONS)
 
 

@@ -3,6 +3,7 @@
 Arguments, such as `demo`, name the only parts to write.
 """
 
+import json
 import shutil
 import sys
 import tempfile
@@ -10,13 +11,14 @@ from pathlib import Path
 
 import imageio.v3 as imageio
 import numpy as np
-from baselines import BASELINES
+from baselines import BASELINES, shipped_figures
 from publishing import REPOSITORY, publish
 from runs import audited, submitted
 from scipy.stats import spearmanr
 
 from af_bench import evaluate
 from af_bench.cli.run import DEMO_AGENTS, DEMO_DATASETS
+from af_bench.comparing.sources import BASELINES_FILE
 from af_bench.records.folders import SUBMISSIONS
 from af_bench.records.results import interval
 from af_bench.reports.tables import Sheet, comparison, with_margin
@@ -51,6 +53,11 @@ def mean_and_margin(values):
 def compared(runs_by_dataset):
     sheets = map(comparison, runs_by_dataset)
     return "\n\n".join(f"**{sheet.title}**\n\n{sheet.markdown()}" for sheet in sheets)
+
+
+def figures():
+    """What `afbench compare` gives for a built-in name."""
+    BASELINES_FILE.write_text("".join(f"{json.dumps(run)}\n" for run in shipped_figures()))
 
 
 def demo():
@@ -145,6 +152,7 @@ def pictures():
         shutil.copy(folders["afscq"] / "rollout.gif", images)
 
 
-for write in (pictures, demo, mazes, ranking, scores, locomotion, costs, certification, novelty, diagnostics):
+TABLES = demo, mazes, ranking, scores, locomotion, costs, certification, novelty, diagnostics
+for write in (figures, pictures, *TABLES):
     if write.__name__ in sys.argv[1:] or not sys.argv[1:]:
         write()

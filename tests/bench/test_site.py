@@ -1,4 +1,4 @@
-"""The leaderboard's statistics, its exports, and its pages in a real browser."""
+"""The leaderboard's tables, and its pages in a real browser."""
 
 import csv
 import html
@@ -11,51 +11,37 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.stats import trim_mean
 
-from af_bench import BenchError
+from af_bench import BenchError, suite_tasks
+from af_bench.comparing.exports import as_csv
 from af_bench.records.traces import Trace
-from af_bench.site.boards import Board, Cell, rankings, task_board
+from af_bench.site.boards import rankings, task_board
 from af_bench.site.building import build
-from af_bench.site.exports import as_csv, as_latex, as_markdown
+from af_bench.site.overview import write_overview
 from af_bench.site.standings import Standing, standings_under
-from af_bench.site.statistics import bootstrap_interval, interquartile_mean
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.verdicts import Verdict
-from helpers import REPOSITORY
+from helpers import REPOSITORY, python
 
 COMMITTED = REPOSITORY / "leaderboard" / "submissions"
 HOSTILE = "=<img src=x onerror=document.title=1>$\\input{x}|"
-# Loads a page at one width, clicks the heading "score" twice, and reports what it saw.
+# Loads a page at one width, clicks "score" twice and "violation" once, and reports what it saw.
 INSPECTOR = """<iframe src="PAGE" style="width: WIDTHpx" onload="
   const page = this.contentDocument, all = (query) => [...page.querySelectorAll(query)];
-  const heading = all('th').find((th) => th.textContent == 'score');
-  const sorted = () => (heading.click(), [...heading.closest('table').tBodies[0].rows].map(
+  const [score, violation] = ['score', 'violation'].map(
+    (name) => all('th').find((th) => th.textContent == name));
+  all('.scroll').forEach((table) => (table.scrollLeft = 1000));
+  const sorted = (heading) => (heading.click(), [...heading.closest('table').tBodies[0].rows].map(
     (row) => +row.cells[heading.cellIndex].dataset.value));
   document.body.textContent = JSON.stringify({
-    title: page.title, text: page.body.textContent, orders: heading ? [sorted(), sorted()] : null,
+    title: page.title, text: page.body.textContent,
+    orders: score ? [score, score, violation].map(sorted) : null,
+    hidden: all('td.name').filter((cell) => cell.getBoundingClientRect().left < 0).length,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     broken: all('img').filter((image) => !image.naturalWidth).length,
     addresses: [...all('[src]').map((part) => part.src), ...all('link').map((part) => part.href)],
   })"></iframe>"""
-
-
-@given(st.lists(st.lists(st.floats(-100, 100), min_size=4, max_size=4), min_size=1, max_size=6))
-def test_the_interquartile_mean_is_the_trimmed_mean(scores):
-    assert interquartile_mean(list(np.array(scores))) == pytest.approx(
-        trim_mean(np.ravel(scores), 0.25), abs=1e-6
-    )
-
-
-def test_tasks_weigh_the_same_and_are_never_mixed_by_the_bootstrap():
-    tasks = [np.zeros(3), np.full(5, 100.0)]
-    assert [interquartile_mean(tasks), *bootstrap_interval(tasks)] == pytest.approx([50] * 3)
-    low, high = bootstrap_interval([np.arange(5.0), np.arange(5.0)])
-    assert 0 < low < 2 < high < 4
 
 
 def standing(path, status="replayed", **changes):
@@ -117,11 +103,44 @@ def test_an_entry_is_flagged_where_luck_cannot_explain_it(track, earned, spread,
     assert task_board(dataset, [entry]).rows[0][0].flag == flag
 
 
-def test_a_submitters_text_stays_text_in_every_export():
-    boards = [Board("task", ["method", "return"], [[Cell(HOSTILE), Cell("-1.50", -1.5)]])]
-    assert list(csv.reader(io.StringIO(as_csv(boards))))[1] == ["task", f"'{HOSTILE}", "-1.5"]
-    assert r"\$\textbackslash{}input\{x\}\textbar{}" in as_latex(boards)
-    assert r"| =\<img src=x onerror=document.title=1\>\$\\input{x}\| | -1.50 |" in as_markdown(boards)
+def test_a_ranking_names_the_worst_task_and_a_csv_keeps_the_intervals():
+    entry = standing("grid/afscq")
+    slip = entry.runs["af/grid-slip/diverse-v0"]
+    ((ranked,), (row,)) = (
+        list(csv.DictReader(io.StringIO(as_csv(boards))))
+        for boards in (rankings([entry]), [task_board(slip.dataset, [entry])])
+    )
+    assert (float(ranked["worst task"]), float(ranked["seeds"])) == (slip.score, 5)
+    assert (float(row["score low"]), float(row["score high"])) == slip.intervals["score"]
+
+
+def test_an_entry_of_format_1_does_not_pass_for_a_built_in():
+    assert standing("grid/nn", method="afscq").name == "afscq (nn)"
+
+
+def test_a_folder_of_runs_is_pointed_to_compare():
+    with pytest.raises(BenchError, match="afbench compare"):
+        build(REPOSITORY / "tests/releases/format-2/run", Path("pages"))
+
+
+def test_the_repository_must_be_a_web_address():
+    with pytest.raises(BenchError, match="http or https"):
+        build(COMMITTED, Path("pages"), "javascript:alert(1)")
+
+
+def test_the_overview_draws_methods_against_the_ceiling_and_the_labels():
+    def entered(path):
+        entry = standing(path).submission
+        results = [entry.results[1].model_copy(update={"dataset": task}) for task in suite_tasks("challenge")]
+        curve = [run.model_copy(update={"labels_used": 256}) for run in results if path == "grid/afscq"]
+        return standing(path, suite="challenge", results=results, curve=curve)
+
+    assert write_overview([entered("grid/scql")], Path()) == []
+    names = write_overview([entered(f"grid/{agent}") for agent in ("scql", "nn", "afscq")], Path())
+    scores, abilities, curves = (Path(f"{name}.svg").read_text(encoding="utf-8") for name in names)
+    assert [">nn<" in scores, ">scql<" in scores, "stroke-dasharray" in scores] == [True, False, True]
+    assert ">scql<" in abilities
+    assert [">afscq<" in curves, ">nn<" in curves] == [True, False]
 
 
 def test_somebody_elses_front_page_is_not_overwritten():
@@ -144,7 +163,7 @@ def site(tmp_path_factory):
     ]:
         path = shutil.copytree(entries / source, entries / name) / "submission.json"
         path.write_text(json.dumps(json.loads(path.read_text()) | changes))
-    return build(entries, folder / "pages").parent
+    return build(entries, folder / "pages", "https://example.org/af-envs.git").parent
 
 
 def in_chromium(site, page, width):
@@ -165,13 +184,31 @@ def in_chromium(site, page, width):
 def test_pages_sort_fit_a_phone_and_ask_nothing_of_the_outside(site):
     for page, width in [("index.html", 375), ("datasets.html", 375), ("grid.html", 375), ("grid.html", 1280)]:
         seen = in_chromium(site, page, width)
-        assert (seen["overflow"], seen["broken"]) == (0, 0)
+        assert (seen["overflow"], seen["broken"], seen["hidden"]) == (0, 0, 0)
         assert all(address.startswith((site.as_uri(), "data:")) for address in seen["addresses"])
     assert (seen["title"], HOSTILE in seen["text"]) == ("grid · af-envs", True)
-    down, up = seen["orders"]
+    down, up, violations = seen["orders"]
     assert down == sorted(up, reverse=True) != up == sorted(up)
+    assert violations == sorted(violations) != violations[::-1]
 
     for page in site.glob("*.html"):
         text = page.read_text(encoding="utf-8")
         assert "forged" not in text
         assert all((site / link).exists() for link in re.findall(r'href="(?!https:|data:)([^"#]+)', text))
+
+
+def test_a_name_leads_to_its_entry_and_its_code(site):
+    front, suite = ((site / name).read_text(encoding="utf-8") for name in ("index.html", "grid.html"))
+    anchors = re.findall(r'href="grid.html#([^"]+)', front)
+    assert {"afscq", "hostile"} <= set(anchors) == set(re.findall(r'<article id="([^"]+)', suite))
+    linked = re.findall(r'href="https://example.org/af-envs/blob/HEAD/([^"]+)', suite)
+    assert "agents/af_agents/algorithms/afscq.py" in linked
+    assert all((REPOSITORY / path).is_file() for path in linked)
+
+
+def test_a_cards_lines_run_as_pasted_and_the_distracted_one_has_its_own_picture(site):
+    cards = re.findall(r"<pre><code>(.*?)</code>", (site / "datasets.html").read_text(encoding="utf-8"), re.S)
+    (code,) = [html.unescape(card) for card in cards if "af/grid-slip-pixels/single-v0" in card]
+    assert python(code, "print(env.observation_space == dataset.observation_space)").stdout == "True\n"
+    plain, distracted = (site / "gallery" / f"point-maze-pixels{mix}.png" for mix in ("", "-distracted"))
+    assert plain.read_bytes() != distracted.read_bytes()

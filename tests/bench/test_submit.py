@@ -8,11 +8,15 @@ from pathlib import Path
 import pytest
 
 from af_bench.errors import BenchError, RejectedError
+from af_bench.records.results import summarise
+from af_bench.site.standings import standings_under
 from af_bench.submissions import verdicts
 from af_bench.submissions.checking import check
 from af_bench.submissions.entries import Entry, folders_under
+from af_bench.submissions.names import folder_of
 from af_bench.submissions.submitting import Request, submit
 from af_bench.submissions.verifying import Verifier
+from af_datasets.tasks import find_task
 from helpers import REPOSITORY, afbench
 
 COMMITTED = REPOSITORY / "leaderboard" / "submissions"
@@ -62,7 +66,10 @@ def test_a_submission_counts_every_label_that_it_was_offered(labels, counted):
         ({"suite": "grids"}, "There are: challenge, grid"),
         ({"agent": "own:Agent"}, "--code"),
         ({"code": "javascript:alert(1)"}, "http or https"),
-        ({"method": "../"}, "Latin letter"),
+        ({"method": "../"}, "a letter or a digit"),
+        ({"method": "AF-SCQ"}, "name of a built-in agent"),
+        ({"curve": True, "labels": 5}, "takes no --labels"),
+        ({"curve": True, "agent": "bc"}, "no agent with actions"),
         ({"probes": 501}, "at most 500"),
     ],
 )
@@ -81,6 +88,7 @@ def test_a_bad_request_is_refused_before_any_work(changes, message):
         (lambda entry: entry["results"][1]["settings"].update(k=5), "One configuration"),
         (lambda entry: entry["results"][0].update(probes_allowed=9999), "Budget exceeded"),
         (lambda entry: entry.update(suite="controls"), "not in the suite"),
+        (lambda entry: entry.update(format_version=2, method="SCQL"), "Wrong name"),
         (lambda entry: entry.update(code="ftp://example.org"), "http or https"),
     ],
 )
@@ -91,6 +99,54 @@ def test_a_submission_is_held_to_its_suite(tamper, reason):
     path.write_text(json.dumps(entry))
     with pytest.raises(RejectedError, match=reason):
         Entry.read(path.parent)
+
+
+@pytest.mark.parametrize(
+    ("method", "folder"),
+    [("Señor Müller", "senor-muller"), ("Sen\u0303or_Müller!", "senor-muller"), ("β-VAE", "β-vae")],
+)
+def test_an_accented_name_keeps_a_readable_folder(method, folder):
+    assert folder_of(method) == folder
+
+
+def test_a_curve_is_added_to_an_entry_and_counts_in_no_track():
+    shutil.copy(REPOSITORY / "examples" / "stitcher.py", ".")
+    afbench(*SUBMIT, "--task", "grid-stitch")
+    assert "diverse-v0 is already in" in afbench(*SUBMIT, "--task", "grid-stitch", "--curve").stderr
+    (standing,) = standings_under(FOLDER)
+    assert (standing.division, standing.checked) == ("action-free", "replayed")
+    curve = standing.method.curve("af/grid-stitch/diverse-v0")
+    assert {labels: len(scores) for labels, scores in curve.items()} == {16: 3, 64: 5, 256: 3}
+
+
+def raise_score(point):
+    for part in (point, *point["seeds"]):
+        part.update({"return": 0.5, "score": find_task(point["dataset"]).score(0.5)})
+    point.update(summarise(point["seeds"]))
+
+
+@pytest.mark.parametrize(
+    ("tamper", "reason"),
+    [
+        (lambda entry: raise_score(entry["curve"][0]), "with 16 labels: Seed 0: Edited figure"),
+        (lambda entry: entry["curve"][0]["seeds"].pop(), "hand-picked seeds"),
+        (lambda entry: entry["curve"][0]["settings"].update(k=5), "One configuration"),
+        (lambda entry: entry["curve"][0].update(labels_allowed=17), "at (16, 256) labels"),
+        (lambda entry: entry["curve"][0].update(adapts=True), "side information"),
+        (lambda entry: entry["curve"][0].update(dataset="af/grid-slip/diverse-v0"), "has no result"),
+        (lambda entry: entry["curve"].append(entry["curve"][0]), "a point twice"),
+    ],
+)
+def test_a_curve_is_verified_like_the_rest(tamper, reason):
+    path = (
+        shutil.copytree(REPOSITORY / "tests/releases/format-2/grid/curve", Path("entry")) / "submission.json"
+    )
+    entry = json.loads(path.read_text())
+    tamper(entry)
+    path.write_text(json.dumps(entry))
+    (finding,) = check([path.parent], None, 0, False, False)
+    assert finding.verdict.status == "rejected"
+    assert reason in finding.verdict.notes[0]
 
 
 def test_the_committed_verdicts_hold():

@@ -63,8 +63,10 @@ def checkpoints():
 
 
 def results():
-    """A submission, and a run on a recorded task, whose replay needs the scales stored with its dataset."""
+    """Two submissions, and a run on a recorded task, whose replay needs its dataset's stored scales."""
     submit(Request("afscq", "grid", "sample", "", None, None, None, {}), ["grid-stitch"], "cpu", folder)
+    curved = Request("afscq", "grid", "curve", "", None, None, None, {}, curve=True)
+    submit(curved, ["grid-stitch"], "cpu", folder)
     shutil.rmtree(folder / "datasets" / "af" / "grid-stitch")
     shutil.rmtree(folder / "datasets" / ".af-ground-truth" / "af" / "grid-stitch")
 

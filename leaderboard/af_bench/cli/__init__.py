@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from af_bench.cli import catalog, data, data_edit, diagnose, run, submit, sweep, train_demonstrators
+from af_bench.cli import catalog, compare, data, data_edit, diagnose, run, submit, sweep, train_demonstrators
 
 app = typer.Typer(
     help="Benchmark action-free offline reinforcement learning.",
@@ -18,6 +18,7 @@ app.command()(run.demo)
 app.command("list")(catalog.list_all)
 app.command()(run.run)
 app.command()(sweep.sweep)
+app.command()(compare.compare)
 app.command()(submit.submit)
 app.command()(submit.verify)
 app.command()(submit.site)

@@ -14,7 +14,7 @@ _REJECTED, _DRIFTED = 1, 3
 
 def submit(
     agent: AgentName,
-    suite: Annotated[str, Argument(help="grid, controls, mujoco-state or mujoco-pixels.")],
+    suite: Annotated[str, Argument(help="challenge, grid, controls, mujoco-state or mujoco-pixels.")],
     name: Annotated[str | None, Option(help="The method's name.", show_default="the agent's")] = None,
     code: Annotated[str | None, Option(metavar="URL", help="Where its code is.")] = None,
     description: Annotated[str, Option(help="One line about the method.")] = "",
@@ -25,6 +25,9 @@ def submit(
     device: Device = "auto",
     adapt: Adapt = False,
     jobs: Jobs = 1,
+    curve: Annotated[
+        bool, Option("--curve", help="Add a label curve: 3 seeds at a quarter and at four times the budget.")
+    ] = False,
     out: Annotated[Path, Option(help="The submission goes into SUITE/NAME under this.")] = SUBMISSIONS,
 ) -> None:
     """Run an agent on a suite, and make a folder for the leaderboard. Finished tasks are skipped."""
@@ -33,7 +36,7 @@ def submit(
     sys.path.append(str(Path.cwd()))
     method = agent.rpartition(":")[2] if name is None else name
     request = submitting.Request(
-        agent, suite, method, description, code, labels, probes, parse_settings(settings), adapt
+        agent, suite, method, description, code, labels, probes, parse_settings(settings), adapt, curve
     )
     folder = submitting.submit(request, task, device, out, jobs)
     print(folder)
@@ -85,8 +88,12 @@ def _printable(text: str) -> str:
 def site(
     submissions: Annotated[Path, Option(help="The folder of submissions.")] = SUBMISSIONS,
     out: Annotated[Path, Option(help="Folder for the pages.")] = Path("site"),
+    repository: Annotated[
+        str | None,
+        Option(metavar="URL", help="Where this code is hosted, for links to it and to its manual."),
+    ] = None,
 ) -> None:
     """Build the leaderboard as static pages. A submission without a recorded verdict is verified first."""
     from af_bench.site.building import build
 
-    print(build(submissions, out))
+    print(build(submissions, out, repository))

@@ -75,6 +75,7 @@ class Metric:
     replayed: bool = False  # it needs only the trace, so the verifier measures it again
     heading: str | None = None  # with one, it is a column where agents are compared
     on_site: bool = False  # that column is on the leaderboard as well
+    lower_is_better: bool = False
 
 
 METRICS: dict[str, Metric] = {}
@@ -114,7 +115,7 @@ def _success_rate(run: Evaluation) -> float | None:
     return float(np.mean(successes)) if successes else None
 
 
-@metric("violation_proxy", share=True, replayed=True, heading="violation", on_site=True)
+@metric("violation_proxy", share=True, replayed=True, heading="violation", on_site=True, lower_is_better=True)
 def _violation_proxy(run: Evaluation) -> float | None:
     measurable = run.rollouts and run.testbed.has_positions
     return violation.violation_proxy(run.testbed, run.rollouts) if measurable else None

@@ -14,7 +14,7 @@ from af_bench.records.results import LARGEST_SEED
 from af_bench.records.tracks import TRACKS
 from af_datasets.manifest import Origin
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "submission.json"
 LARGEST_BYTES = 2_000_000
 LONGEST_TEXT = 300
@@ -27,7 +27,7 @@ def _one_line(text: str) -> str:
     return text
 
 
-def _web_link(text: str) -> str:
+def web_link(text: str) -> str:
     if not re.fullmatch(r"https?://\S+", text, re.IGNORECASE) or not urlsplit(text).hostname:
         raise ValueError("it must be an http or https link")
     return text
@@ -117,12 +117,13 @@ class RunRecord(_Metrics):
 
 
 class Submission(Strict):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     method: Annotated[str, Field(min_length=1, max_length=60), AfterValidator(_one_line)]
     description: Text
-    code: Annotated[Text, AfterValidator(_web_link)] | None  # None only for a built-in agent
+    code: Annotated[Text, AfterValidator(web_link)] | None  # None only for a built-in agent
     suite: Text
     results: Annotated[list[RunRecord], Field(fail_fast=True)]
+    curve: list[RunRecord] = Field([], fail_fast=True)  # at other label budgets. It came with version 2.
 
 
 RecordT = TypeVar("RecordT", bound=Strict)

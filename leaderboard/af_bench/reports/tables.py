@@ -31,7 +31,7 @@ def show(sheet: Sheet) -> None:
         table.add_row(*row)
     print(sheet.title)
     # Wider than any table, since a figure or an id must never be cut short.
-    Console(width=400, markup=False, highlight=False).print(table)
+    Console(width=100_000, markup=False, emoji=False, highlight=False).print(table)
     print(f"{sheet.note}\n" if sheet.note else "")
 
 

@@ -7,13 +7,19 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from af_agents.common.baseline import module_of
+from af_agents.registry import built_in_name
+from af_bench.comparing.boards import Board
+from af_bench.comparing.exports import FORMATS
+from af_bench.comparing.paper import seed_counts
 from af_bench.errors import BenchError
-from af_bench.records.folders import writable
+from af_bench.records.folders import disk_errors, folder_name, writable
+from af_bench.records.schema import web_link
 from af_bench.records.tracks import TRACKS
-from af_bench.site import plots
-from af_bench.site.boards import Board, rankings, task_board
-from af_bench.site.exports import FORMATS
+from af_bench.site import plots, questions
+from af_bench.site.boards import ASCENDING, rankings, task_board
 from af_bench.site.gallery import worlds
+from af_bench.site.overview import write_overview
 from af_bench.site.standings import Standing, standings_under
 from af_bench.submissions.suites import SUITES
 from af_datasets.pins import pins
@@ -36,9 +42,25 @@ class Suite:
         own = [standing for standing in everybody if standing.submission.suite == name]
         return cls(name, own, rankings(own), {dataset: task_board(dataset, own) for dataset in SUITES[name]})
 
+    @property
+    def question(self) -> str:
+        return questions.OF_SUITES[self.name]
 
-def build(submissions: Path, out: Path) -> Path:
+    @property
+    def seeds(self) -> str:
+        return seed_counts(list(SUITES[self.name].values()))
+
+    def stem(self, board: Board) -> str:
+        """Of one table's downloads."""
+        return f"{self.name}-{folder_name(board.title)}"
+
+
+def build(submissions: Path, out: Path, repository: str | None = None) -> Path:
     """Gives the front page."""
+    try:
+        repository = repository and web_link(repository).rstrip("/").removesuffix(".git")
+    except ValueError as error:
+        raise BenchError(f"--repository cannot be {repository!r}: {error}.") from error
     front = out / "index.html"
     if front.exists() and _SIGNATURE not in front.read_bytes():
         raise BenchError(f"{front} is not a page that afbench wrote. Name another folder with --out.")
@@ -58,29 +80,37 @@ def build(submissions: Path, out: Path) -> Path:
         "suites": suites,
         "tracks": TRACKS,
         "task_of": find_task,
+        "question_of": questions.question_of,
         "axes": plots.AXES,
         "pins": pins(),
         "json": json,
+        "ascending": ASCENDING,
+        "repository": repository,
+        "built_in_name": built_in_name,
+        "module_of": module_of,
     }
 
     def write(page: str, template: str, **values: object) -> None:
         text = pages.get_template(f"{template}.html").render(page=page, **values)
         (out / f"{page}.html").write_text(text, encoding="utf-8")
 
-    with progress("Building the site", len(suites) + 1) as advance:
+    with disk_errors(out), progress("Building the site", len(suites) + 1) as advance:
         for suite in suites:
             _write_files(suite, out)
             write(suite.name, "suite", suite=suite)
             advance(1)
         write("datasets", "datasets", worlds=worlds(out))
-    write("index", "index")
+        write("submit", "submit")
+        write("index", "index", pictures=write_overview(suites[0].standings, out / "plots"))
     return front
 
 
 def _write_files(suite: Suite, out: Path) -> None:
-    for kind, boards in (("ranking", suite.rankings), ("tasks", list(suite.tasks.values()))):
+    files = {f"{suite.name}-ranking": suite.rankings, f"{suite.name}-tasks": list(suite.tasks.values())}
+    files |= {suite.stem(board): [board] for board in (*suite.rankings, *suite.tasks.values())}
+    for stem, boards in files.items():
         for suffix, export in FORMATS.items():
-            (out / "exports" / f"{suite.name}-{kind}.{suffix}").write_text(export(boards), encoding="utf-8")
+            (out / "exports" / f"{stem}.{suffix}").write_text(export(boards), encoding="utf-8")
     for dataset, board in suite.tasks.items():
         for key in plots.AXES if board.rows else ():
             plots.draw(dataset, key, suite.standings, out / "plots" / f"{board.title}-{key}.svg")

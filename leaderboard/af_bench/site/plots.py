@@ -1,46 +1,50 @@
 """Each task's return against the violation proxy, and against the labels."""
 
-import warnings
 from pathlib import Path
+from typing import Any
 
-import matplotlib as mpl
-from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
+from af_bench.comparing.figures import INK, MARKERS, colours, drawing, legend
+from af_bench.records.results import Result
 from af_bench.site.standings import Standing
 
 AXES = {"violation_proxy": "violation proxy", "labels_used": "labels"}
-_MARKERS = "osD^vP*X<>ph"
-_LONGEST_NAME = 22
+_HOLLOW: dict[str, Any] = {"mfc": "none", "mew": 1.6, "ms": 8, "elinewidth": 0.9}  # so that ties show
 
 
 def draw(dataset: str, key: str, standings: list[Standing], path: Path) -> None:
-    """An entry's place in `standings` gives its colour and marker, which are then the same on every task."""
-    figure = Figure(figsize=(5.2, 3.1))
-    axes = figure.add_axes((0.14, 0.16, 0.53, 0.8))
-    names = []
-    for number, standing in enumerate(standings):
-        if dataset in standing.runs and standing.replayed:
-            result, name = standing.runs[dataset].model_dump(), standing.submission.method
-            marker = _MARKERS[number % len(_MARKERS)]
-            axes.plot(
-                result[key], result["return"], marker, color=f"C{number % 10}", mfc="none", mew=1.6, ms=8
-            )
-            names.append(name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…")
-    axes.set(xlabel=AXES[key], ylabel="return")
-    axes.margins(0.08)
-    axes.spines[["top", "right"]].set_visible(False)
-    if key == "labels_used":
-        axes.set_xscale("symlog", linthresh=10)
-        axes.set_xlim(-2, 3 * max(axes.get_xlim()[1], 10))
-    else:
-        right = max(axes.get_xlim()[1], 0.1)
-        axes.set_xlim(-0.05 * right, right)
-    legend = figure.legend(
-        axes.lines, names, loc="upper left", bbox_to_anchor=(0.67, 0.98), frameon=False, fontsize=8
-    )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    # The browser sets the text, so a letter that our font lacks does no harm.
-    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")
-        figure.savefig(path, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    """An entry's place in `standings` gives its colour, the same on every task. A shape is a track."""
+    shapes = dict(zip(sorted({standing.division for standing in standings}), MARKERS * 2, strict=False))
+    shown = [
+        (standing, colour)
+        for standing, colour in zip(standings, colours(len(standings)), strict=True)
+        if dataset in standing.runs and standing.replayed
+    ]
+    with drawing(path, 5.8, max(3.2, 0.17 * (len(shown) + len(shapes)) + 0.4)) as figure:
+        axes = figure.subplots()
+        handles: dict[str, Any] = {}
+        for standing, colour in sorted(shown, key=lambda pair: pair[0].division):
+            result, shape = standing.runs[dataset].model_dump(), shapes[standing.division]
+            handles.setdefault(f"{standing.division}:", Line2D([], [], marker=shape, color=INK, linestyle=""))
+            handles[f"  {standing.name}"] = axes.errorbar(
+                *(result[key], result["return"], _reach(result, "return"), _reach(result, key)),
+                fmt=shape,
+                color=colour,
+                **_HOLLOW,
+            ).lines[0]
+        axes.set(xlabel=AXES[key], ylabel="return, with its 95% interval")
+        axes.margins(0.08)
+        if key == "labels_used":
+            axes.set_xscale("symlog", linthresh=10)
+            axes.set_xlim(-2, 3 * max(axes.get_xlim()[1], 10))
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+        else:
+            right = max(axes.get_xlim()[1], 0.1)
+            axes.set_xlim(-0.05 * right, right)
+        legend(figure, handles, "outside right upper", fontsize=8, labelspacing=0.45)
+
+
+def _reach(result: Result, key: str) -> list[list[float]] | None:
+    ends = result["intervals"].get(key)
+    return ends and [[abs(end - result[key])] for end in ends]

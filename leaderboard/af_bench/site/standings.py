@@ -1,18 +1,23 @@
 """The checked submissions, and where each stands."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 
+from af_bench.comparing.methods import Method, runs_of
+from af_bench.comparing.statistics import bootstrap_interval, interquartile_mean
 from af_bench.errors import BenchError
 from af_bench.records import schema
+from af_bench.records.folders import RESULT_FILE
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.records.tracks import TRACKS, division_of
-from af_bench.site.statistics import bootstrap_interval, interquartile_mean
 from af_bench.submissions import verdicts
 from af_bench.submissions.entries import Entry
+from af_bench.submissions.names import is_borrowed
 from af_bench.submissions.suites import SUITES
 from af_bench.submissions.verdicts import Verdict
 from af_bench.submissions.verifying import Verifier, verdict_on_error
@@ -27,6 +32,21 @@ _STANDARD_ERRORS = 3
 class Standing:
     submission: Submission
     verdict: Verdict
+    folder: str = ""  # under that of all submissions
+
+    @cached_property
+    def method(self) -> Method:
+        return Method(self.name, runs_of(self.submission))
+
+    @property
+    def name(self) -> str:
+        """Format 1 let an entry take a built-in agent's name."""
+        name, agent = self.submission.method, self.submission.results[0].agent
+        return f"{name} ({agent})" if is_borrowed(name, agent) else name
+
+    @property
+    def anchor(self) -> str:
+        return quote(os.fsencode(self.folder))
 
     @cached_property
     def runs(self) -> dict[str, RunRecord]:
@@ -76,17 +96,25 @@ def standings_under(root: Path) -> list[Standing]:
         raise BenchError(
             f"There is no folder {root}. Run this in a checkout, or name one with --submissions."
         )
-    standings = []
+    standings, paths = [], sorted(root.rglob(schema.FILE_NAME))
+    if any(root.rglob(RESULT_FILE)):
+        advice = (
+            f"{root} holds runs, and the site shows only submissions. "
+            "Give that folder to afbench compare, or make an entry with afbench submit."
+        )
+        if not paths:
+            raise BenchError(advice)
+        say(advice)
     with Verifier() as verifier:
-        for path in sorted(root.rglob(schema.FILE_NAME)):
+        for path in paths:
             try:
                 entry = Entry.read(path.parent)
                 verdict = verdicts.recorded(entry) or verifier.verdict(entry, entry.runs)
                 if verdict.stands and entry.submission:
                     shown = entry.submission.model_copy(
-                        update={"results": list(map(entry.shown, entry.runs))}
+                        update={"results": list(map(entry.shown, entry.submission.results))}
                     )
-                    standings.append(Standing(shown, verdict))
+                    standings.append(Standing(shown, verdict, path.parent.relative_to(root).as_posix()))
             except Exception as error:
                 verdict = verdict_on_error(error)
             if not verdict.stands:

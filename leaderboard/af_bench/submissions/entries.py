@@ -10,7 +10,7 @@ from af_bench.records.folders import RESULT_FILE
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.submissions.rules import check_run, check_submission
 from af_bench.submissions.showing import as_shown
-from af_bench.submissions.suites import short_name
+from af_bench.submissions.suites import trace_folder
 from af_datasets import DatasetError, catalog
 from af_datasets.criteria import Criteria
 from af_datasets.store import LocalStore, is_dataset_id
@@ -22,7 +22,7 @@ from af_datasets.tasks import find_task
 class Entry:
     folder: Path
     submission: Submission | None
-    runs: list[RunRecord]
+    runs: list[RunRecord]  # with those of a label curve
     stored: bytes  # its record, as it was read
 
     @classmethod
@@ -31,7 +31,7 @@ class Entry:
         if os.path.lexists(folder / schema.FILE_NAME):
             submission, stored = schema.read(Submission, folder / schema.FILE_NAME)
             check_submission(submission, folder)
-            entry = cls(folder, submission, submission.results, stored)
+            entry = cls(folder, submission, submission.results + submission.curve, stored)
         else:
             run, stored = schema.read(RunRecord, folder / RESULT_FILE)
             entry = cls(folder, None, [run], stored)
@@ -46,7 +46,11 @@ class Entry:
         return as_shown(run, _criteria_of(run.dataset), self.traces_of(run))
 
     def traces_of(self, run: RunRecord) -> Path:
-        return self.folder / traces.FOLDER / (short_name(run.dataset) if self.submission else "")
+        if not self.submission:
+            return self.folder / traces.FOLDER
+        # The results beside a curve are at the budget, so only its points state their labels.
+        labels = run.labels_allowed if self.submission.curve else None
+        return self.folder / traces.FOLDER / trace_folder(run.dataset, labels)
 
 
 def folders_under(path: Path) -> list[Path]:

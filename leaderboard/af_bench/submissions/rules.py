@@ -12,8 +12,9 @@ from af_bench.errors import RejectedError
 from af_bench.metrics.measure import METRICS
 from af_bench.records.results import summarise
 from af_bench.records.schema import RunRecord, Submission
-from af_bench.records.tracks import TRACKS
-from af_bench.submissions.suites import MOST_PROBES, SUITES
+from af_bench.records.tracks import RANKED_APART, TRACKS
+from af_bench.submissions.names import is_borrowed
+from af_bench.submissions.suites import CURVE_SEEDS, MOST_PROBES, SUITES, curve_budgets
 from af_datasets.criteria import Criteria
 from af_datasets.pins import origin_of
 from af_datasets.tasks import find_task
@@ -37,32 +38,63 @@ def check_submission(submission: Submission, folder: Path) -> None:
     require(submission.results, "It holds no result.")
     tasks, first = SUITES[submission.suite], submission.results[0]
     require(submission.code or first.agent in agent_names(), "It has no link to its code.")
+    require(
+        submission.format_version == 1 or not is_borrowed(submission.method, first.agent),
+        f"Wrong name: {submission.method!r} is a built-in agent's, and this entry is {first.agent}.",
+    )
     datasets = [run.dataset for run in submission.results]
     for run in submission.results:
         require(run.dataset in tasks, f"Wrong dataset: {run.dataset} is not in the suite {submission.suite}.")
         require(datasets.count(run.dataset) == 1, f"It holds more than one result for {run.dataset}.")
-        seeds, wanted = [seed.seed for seed in run.seeds], list(range(tasks[run.dataset]))
-        require(
-            seeds == wanted,
-            f"Missing or hand-picked seeds: {run.dataset} takes {wanted}, not {reprlib.repr(seeds)}.",
-        )
-        require(
-            run.probes_allowed <= MOST_PROBES,
-            f"Budget exceeded: {run.probes_allowed} probes on {run.dataset}, over {MOST_PROBES}.",
-        )
         require(
             configuration(run) == configuration(first),
             f"One configuration must serve all tasks, and {run.dataset} has another than {first.dataset}.",
         )
-        offered = find_task(run.dataset).label_budget if run.labels_allowed is None else run.labels_allowed
-        require(
-            run.format_version == 1 or all(seed.labels_used >= offered for seed in run.seeds),
-            f"A submission counts every label that it was offered, and on {run.dataset} that is {offered}.",
-        )
+        _check_terms(run, tasks[run.dataset])
+    _check_curve(submission)
     paths = list(folder.rglob("*"))
     require(not any(path.is_symlink() for path in paths), "It holds a symbolic link.")
     size = sum(path.stat().st_size for path in paths)
     require(size <= LARGEST_SUBMISSION_BYTES, f"It is larger than {LARGEST_SUBMISSION_BYTES:,} bytes.")
+
+
+def _check_terms(run: RunRecord, seed_count: int) -> None:
+    seeds, wanted = [seed.seed for seed in run.seeds], list(range(seed_count))
+    require(
+        seeds == wanted,
+        f"Missing or hand-picked seeds: {run.dataset} takes {wanted}, not {reprlib.repr(seeds)}.",
+    )
+    require(
+        run.probes_allowed <= MOST_PROBES,
+        f"Budget exceeded: {run.probes_allowed} probes on {run.dataset}, over {MOST_PROBES}.",
+    )
+    offered = find_task(run.dataset).label_budget if run.labels_allowed is None else run.labels_allowed
+    require(
+        run.format_version == 1 or all(seed.labels_used >= offered for seed in run.seeds),
+        f"A submission counts every label that it was offered, and on {run.dataset} that is {offered}.",
+    )
+
+
+def _check_curve(submission: Submission) -> None:
+    results = {run.dataset: run for run in submission.results}
+    points = {(run.dataset, run.labels_allowed) for run in submission.curve}
+    require(len(points) == len(submission.curve), "Its curve holds a point twice.")
+    for run in submission.curve:
+        require(run.dataset in results, f"Its curve has a point on {run.dataset}, where it has no result.")
+        result, budgets = results[run.dataset], curve_budgets(run.dataset)
+        require(
+            run.labels_allowed in budgets and run.format_version > 1,
+            f"A curve on {run.dataset} has points of result format 2, at {budgets} labels.",
+        )
+        require(
+            configuration(run) | {"labels_allowed": None} == configuration(result),
+            f"One configuration must serve a curve, at the task's own budget too, and {run.dataset} has two.",
+        )
+        require(
+            not any(getattr(run, key) and not getattr(result, key) for key in RANKED_APART),
+            f"Its curve on {run.dataset} takes side information that its result does not.",
+        )
+        _check_terms(run, CURVE_SEEDS)
 
 
 def configuration(run: RunRecord) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Runs an agent on a suite, task by task, into a folder for the leaderboard."""
 
 import json
-import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +17,17 @@ from af_bench.records.results import Result, write_result
 from af_bench.records.schema import Submission
 from af_bench.running.harness import evaluate
 from af_bench.running.recipe import Recipe, Traits
+from af_bench.submissions.names import folder_of, is_borrowed
 from af_bench.submissions.rules import configuration
 from af_bench.submissions.showing import charged
-from af_bench.submissions.suites import MOST_PROBES, SUITES, short_name, tasks_of
+from af_bench.submissions.suites import (
+    CURVE_SEEDS,
+    MOST_PROBES,
+    SUITES,
+    curve_budgets,
+    tasks_of,
+    trace_folder,
+)
 from af_datasets.progress import say
 from af_datasets.tasks import find_task
 
@@ -36,28 +43,30 @@ class Request:
     probes: int | None
     settings: dict[str, Any]
     adapt: bool = False
+    curve: bool = False
+
+
+_Point = tuple[str, int | None]  # a dataset, and the labels if the run is one of a curve
 
 
 def submit(request: Request, chosen: list[str] | None, device: str, root: Path, jobs: int = 1) -> Path:
-    """Tasks that the folder already holds are kept, so a second call goes on where the first stopped."""
+    """Runs that the folder already holds are kept, so a second call goes on where the first stopped."""
     tasks, head = tasks_of(request.suite, chosen), _head(request)
     traits = Recipe(request.agent, request.settings).traits()
-    wanted = _configuration(request, traits)
-    name = re.sub(r"[^a-z0-9]+", "-", request.method.lower()).strip("-")
-    if not name:
-        raise BenchError("--name also names the folder, so it needs a Latin letter or a digit.")
+    wanted, name = _configuration(request, traits), folder_of(request.method)
     folder, work = root / request.suite / name, writable(RESULTS / "submitted" / name)
     writable(folder.parent)
-    for dataset, seeds in tasks.items():
-        out, fresh = folder_for(work, dataset), {}
-        if dataset in _results(folder, request.method, wanted):
-            say(f"{dataset} is already in {folder}")
+    for point in _points(list(tasks), request.curve):
+        dataset, labels = point
+        out, fresh = folder_for(work, dataset, "" if labels is None else f"labels-{labels}"), {}
+        if point in _results(folder, request.method, wanted):
+            say(f"{dataset}{'' if labels is None else f' with {labels} labels'} is already in {folder}")
         else:
             result = evaluate(
                 request.agent,
                 dataset,
-                seeds=range(seeds),
-                labels=request.labels,
+                seeds=range(tasks[dataset] if labels is None else CURVE_SEEDS),
+                labels=request.labels if labels is None else labels,
                 probes=request.probes,
                 settings=request.settings,
                 device=device,
@@ -66,17 +75,26 @@ def submit(request: Request, chosen: list[str] | None, device: str, root: Path, 
                 adapt=request.adapt,
                 jobs=jobs,
             )
-            fresh[dataset] = charged(result, find_task(dataset), traits.uses_actions)
+            fresh[point] = charged(result, find_task(dataset), traits.uses_actions)
         # Other processes may be adding other tasks.
         with disk_errors(folder), FileLock(work / "lock"):
             results = fresh | (earlier := _results(folder, request.method, wanted))
-            if dataset not in earlier:
-                shutil.copytree(
-                    out / traces.FOLDER, folder / traces.FOLDER / short_name(dataset), dirs_exist_ok=True
-                )
-            ordered = [results[task] for task in SUITES[request.suite] if task in results]
-            write_result(head | {"results": ordered}, folder / schema.FILE_NAME)
+            if point not in earlier:
+                kept = folder / traces.FOLDER / trace_folder(*point)
+                shutil.copytree(out / traces.FOLDER, kept, dirs_exist_ok=True)
+            ordered = [own for own in _points(list(SUITES[request.suite]), curve=True) if own in results]
+            parts = {
+                "results": [results[own] for own in ordered if own[1] is None],
+                "curve": [results[own] for own in ordered if own[1] is not None],
+            }
+            write_result(head | parts, folder / schema.FILE_NAME)
     return folder
+
+
+def _points(datasets: list[str], curve: bool) -> list[_Point]:
+    """The ranked runs come first."""
+    others = [(dataset, labels) for dataset in datasets if curve for labels in curve_budgets(dataset)]
+    return [*((dataset, None) for dataset in datasets), *others]
 
 
 def _head(request: Request) -> Result:
@@ -88,6 +106,12 @@ def _head(request: Request) -> Result:
         Submission.model_validate(head | {"results": []})
     except ValidationError as error:
         raise BenchError(f"The submission cannot take that {schema.explained(error)}") from error
+    if not folder_of(request.method):
+        raise BenchError("--name also names the folder, so it needs a letter or a digit.")
+    if is_borrowed(request.method, request.agent):
+        raise BenchError(
+            f"{request.method!r} is the name of a built-in agent. Give yours another with --name."
+        )
     return head
 
 
@@ -95,6 +119,10 @@ def _configuration(request: Request, traits: Traits) -> dict[str, Any]:
     probes = traits.probes_wanted if request.probes is None else request.probes
     if probes > MOST_PROBES:
         raise BenchError(f"A submission may have at most {MOST_PROBES} probes: lower --probes.")
+    if request.curve and (request.labels is not None or traits.uses_actions):
+        raise BenchError(
+            "--curve varies the task's own budget, so it takes no --labels and no agent with actions."
+        )
     return {
         "agent": request.agent,
         "settings": traits.settings,
@@ -103,7 +131,7 @@ def _configuration(request: Request, traits: Traits) -> dict[str, Any]:
     }
 
 
-def _results(folder: Path, method: str, wanted: dict[str, Any]) -> dict[str, Result]:
+def _results(folder: Path, method: str, wanted: dict[str, Any]) -> dict[_Point, Result]:
     path = folder / schema.FILE_NAME
     if not path.exists():
         return {}
@@ -113,4 +141,6 @@ def _results(folder: Path, method: str, wanted: dict[str, Any]) -> dict[str, Res
             f"{folder} holds a submission with another name, agent or configuration. "
             "Give another --name, or delete that folder."
         )
-    return {result["dataset"]: result for result in json.loads(stored)["results"]}
+    stated = json.loads(stored)
+    ranked: dict[_Point, Result] = {(result["dataset"], None): result for result in stated["results"]}
+    return ranked | {(point["dataset"], point["labels_allowed"]): point for point in stated.get("curve", [])}

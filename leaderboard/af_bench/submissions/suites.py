@@ -1,8 +1,10 @@
 """The ranked tasks, and how many seeds each takes."""
 
 from af_bench.errors import BenchError
+from af_datasets.tasks import find_task
 
 MOST_PROBES = 500
+CURVE_SEEDS = 3
 
 _CONTROLS = (
     *("theorem-choice", "theorem-chance", "fork-choice", "fork-chance", "remote-tv", "noisy-tv"),
@@ -34,6 +36,16 @@ SUITES = {
 def short_name(dataset: str) -> str:
     """Such as hopper, or point-maze-pixels-distracted."""
     return dataset.removeprefix("af/").removesuffix("-v0").removesuffix("/diverse").replace("/", "-")
+
+
+def curve_budgets(dataset: str) -> tuple[int, int]:
+    """The other two points of a label curve: a quarter of the task's budget, and four times it."""
+    budget = find_task(dataset).label_budget
+    return budget // 4, 4 * budget
+
+
+def trace_folder(dataset: str, curve_labels: int | None = None) -> str:
+    return short_name(dataset) + ("" if curve_labels is None else f"-labels-{curve_labels}")
 
 
 def suite_tasks(name: str) -> list[str]:

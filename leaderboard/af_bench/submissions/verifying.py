@@ -34,13 +34,16 @@ class Verifier(ExitStack):
     def verdict(self, entry: Entry, runs: list[RunRecord]) -> Verdict:
         notes, drifted = [], False
         for run in runs:
+            subject = run.dataset
+            if entry.submission and run in entry.submission.curve:
+                subject += f" with {run.labels_allowed} labels"
             try:
                 remarks = self._remarks(entry, run)
             except RejectedError as error:
-                return Verdict(status="rejected", notes=[f"{run.dataset}: {error}"])
+                return Verdict(status="rejected", notes=[f"{subject}: {error}"])
             except _DriftedError as error:
                 remarks, drifted = [f"{error} {_UNCHECKED}"], True
-            notes += [f"{run.dataset}: {remark}" for remark in remarks]
+            notes += [f"{subject}: {remark}" for remark in remarks]
         return Verdict(status="drifted" if drifted else "replayed", notes=notes)
 
     def _remarks(self, entry: Entry, run: RunRecord) -> list[str]:

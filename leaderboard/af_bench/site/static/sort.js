@@ -1,7 +1,8 @@
-// Sorts a table by the heading that was clicked. Cells without a figure go last, either way.
+// Sorts a table by the heading that was clicked, the best first. Cells without a figure go last, either way.
 for (const heading of document.querySelectorAll("th")) {
   heading.addEventListener("click", () => {
-    const descending = heading.getAttribute("aria-sort") !== "descending";
+    const now = heading.getAttribute("aria-sort");
+    const descending = now ? now === "ascending" : heading.dataset.first === "descending";
     for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
 

@@ -1,0 +1,1 @@
+"""Methods side by side: the tables and figures of a paper, which the site shows too."""

@@ -38,10 +38,15 @@ def replace(frame: Array, backdrop: tuple[Colour, ...], behind: Array | None) ->
     """The backdrop's first colour gives way. The others turn half clear, so that ice stays unlike floor."""
     if behind is None:
         return frame
-    picture = np.where(where(frame, backdrop[0])[..., None], behind, frame)
+    picture = _overlaid(frame, backdrop[0], behind, frame)
     for colour in backdrop[1:]:
-        picture = np.where(where(frame, colour)[..., None], behind // 2 + frame // 2, picture)
+        picture = _overlaid(frame, colour, behind // 2 + frame // 2, picture)
     return picture
+
+
+def _overlaid(frame: Array, colour: Colour, over: Array, under: Array) -> Array:
+    """Arithmetic on whole rows is several times faster than `np.where` with a broadcast mask."""
+    return under + np.dstack([where(frame, colour)] * 3) * (over - under)
 
 
 class Blotches:

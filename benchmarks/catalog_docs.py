@@ -98,26 +98,31 @@ def gallery():
     figure.savefig(REPOSITORY / "docs" / "images" / "gallery.png", dpi=90)
 
 
-def generation_table():
+def _generation_costs(block, names):
     def cost(name, mix):
         if f"af/{name}/{mix}-v0" not in TASKS:
             return "–"
         path = REPOSITORY / "results" / "published" / "generation" / f"af--{name}--{mix}-v0.json"
         return ", ".join(cells(json.loads(path.read_text())))
 
-    names = [(name, "diverse") for name in ("point-maze", "momentum-maze", *RECIPES)]
-    names += [(task.name, task.mix) for task in TASKS.values() if task.level and "pixels" not in task.name]
     rows = [
         [f"{name} {mix}".removesuffix(" diverse"), cost(name, mix), cost(f"{name}-pixels", mix)]
         for name, mix in names
     ]
     publish(
-        "docs/performance.md",
-        "generation",
-        Sheet("", ["dataset", "from state", "from pixels"], rows).markdown(),
+        "docs/performance.md", block, Sheet("", ["dataset", "from state", "from pixels"], rows).markdown()
     )
 
 
-for write in (catalog_table, demonstrator_table, gallery, generation_table):
+def generation_table():
+    _generation_costs("generation", [(name, "diverse") for name in ("point-maze", "momentum-maze", *RECIPES)])
+
+
+def challenge_generation_table():
+    tasks = [task for task in TASKS.values() if task.level and "pixels" not in task.name]
+    _generation_costs("challenge-generation", [(task.name, task.mix) for task in tasks])
+
+
+for write in (catalog_table, demonstrator_table, gallery, generation_table, challenge_generation_table):
     if write.__name__ in sys.argv[1:] or not sys.argv[1:]:
         write()

@@ -59,7 +59,7 @@ class Chance(TabularEnv, Mapped):
         self._backgrounds: dict[tuple[int, bool], Array] = {}
 
     def demonstrators(self) -> dict[str, Demonstrator]:
-        return demonstrators_of(self.rules, np.random.default_rng([self._seed, 1]))
+        return demonstrators_of(self.rules, self.mdp, np.random.default_rng([self._seed, 1]))
 
     def outcomes(self, states: Array, next_states: Array) -> Array:
         """The move that was made, numbered as the actions are, or 4 for none."""

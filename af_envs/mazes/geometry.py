@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import shortest_path
 
 from af_envs.arrays import Array
 
@@ -34,10 +33,13 @@ def inside(boxes: Array, points: Array) -> Array:
 
 
 def blocked(boxes: Array, origin: Array, ends: Array) -> Array:
-    """For each end, whether the straight line to it from `origin` meets a box."""
+    """For each end, whether the straight line to it from `origin` meets a box. The two broadcast."""
     direction = (ends - origin)[..., None, None, :]
-    crossings = (boxes - origin) / np.where(direction == 0, 1e-12, direction)
-    enters, leaves = crossings.min(axis=-2).max(axis=-1), crossings.max(axis=-2).min(axis=-1)
+    crossings = (boxes - origin[..., None, None, :]) / np.where(direction == 0, 1e-12, direction)
+    # Reductions over axes of two would take most of the time.
+    first, second = crossings[..., 0, :], crossings[..., 1, :]
+    near, far = np.minimum(first, second), np.maximum(first, second)
+    enters, leaves = np.maximum(near[..., 0], near[..., 1]), np.minimum(far[..., 0], far[..., 1])
     return ((enters < leaves) & (enters < 1) & (leaves > 0)).any(axis=-1)
 
 
@@ -55,8 +57,12 @@ class Route:
             [(x, y) for box in grown(obstacles, clearance) for x in box[:, 0] for y in box[:, 1]]
         )
         waypoints = np.vstack([destination, corners[((corners > 0) & (corners < SIDE)).all(axis=1)]])
-        legs = np.array([_leg_lengths(obstacles, point, waypoints) for point in waypoints])
-        return cls(obstacles, waypoints, shortest_path(legs, indices=0))
+        legs = _leg_lengths(obstacles, waypoints[:, None], waypoints)
+        remaining = np.append(0.0, legs[0, 1:])
+        # Bellman-Ford. For so few waypoints, SciPy takes longer to check its input.
+        while ((shorter := (remaining[:, None] + legs).min(axis=0)) < remaining).any():
+            remaining = np.minimum(remaining, shorter)
+        return cls(obstacles, waypoints, remaining)
 
     def heading(self, position: Array) -> Array:
         """The displacement to the next waypoint."""
@@ -67,4 +73,5 @@ class Route:
 
 
 def _leg_lengths(obstacles: Array, origin: Array, ends: Array) -> Array:
-    return np.where(blocked(obstacles, origin, ends), np.inf, np.linalg.norm(ends - origin, axis=1))
+    squares = np.square(ends - origin)
+    return np.where(blocked(obstacles, origin, ends), np.inf, np.sqrt(squares[..., 0] + squares[..., 1]))

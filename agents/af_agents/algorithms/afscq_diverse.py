@@ -29,6 +29,7 @@ from af_agents.reachability.successor_graph import SuccessorGraph
 from af_datasets.types import ActionFreeData, Array, Grounding
 
 _CLEARLY_BETTER = 0.1  # in the mean share of the labelled actions
+_MOSTLY = 2 / 3
 
 
 class DiverseSettings(SurveySettings, AFSCQSettings, SwitchingSettings):
@@ -107,10 +108,14 @@ class DiverseAFSCQ(Planner[DiverseSettings]):
         alignment, taken = align(surveyed, transitions, actions.count), actions.to_vectors(labels.actions)
         guesses = np.eye(actions.count)[decoder.vectors(transitions.states, transitions.moves).argmax(axis=1)]
         shares, differs = anchor(alignment, labels.transitions, taken, guesses), alignment.components >= 0
-        # Among many walls, alignment drifts. The labels say whether typical moves name the actions better.
+        # Among finite states it drifts. If actions have typical moves there, those name them instead. In any
+        # world, labels that clearly favour one of the two ways decide.
         moved = np.asarray(transitions.moves.any(axis=1))
         named = named_by_moves(surveyed, guesses, moved)
-        if ((named - shares)[labels.transitions] * taken).sum() > _CLEARLY_BETTER * len(taken):
+        lead = ((named - shares)[labels.transitions] * taken).sum() / len(taken)
+        typical = (guesses[labels.transitions] * taken).sum(axis=1)[moved[labels.transitions]]
+        by_default = surveyed.finite and typical.sum() > _MOSTLY * len(typical)
+        if lead > (-_CLEARLY_BETTER if by_default else _CLEARLY_BETTER):
             shares = named
         identified = differs | surveyed.is_well_attended(actions.count)
         if not differ_by_site(transitions, data.demonstrator_ids, surveyed.site_of, rng):
@@ -118,7 +123,8 @@ class DiverseAFSCQ(Planner[DiverseSettings]):
             identified[:] = False
 
         # Demonstrators who are not scattered give kernels with more chance in them than the world has.
-        tested = (differs & moved)[labels.transitions]
+        # Only lotteries are tested: beside a sure action, a mixed one is what few visits leave unresolved.
+        tested = (differs & moved & ~surveyed.has_sure_action(transitions))[labels.transitions]
         at = labels.transitions[tested]
         if labels_refute(shares[at], guesses[at], taken[tested], settings.significance):
             identified[:] = False

@@ -16,6 +16,7 @@ from af_agents.identify.simplex import smallest_simplex
 from af_datasets.types import Array
 
 FEWEST_VISITS = 10
+_SURE = 0.9
 
 
 class SurveySettings(Settings):
@@ -45,6 +46,16 @@ class Survey:
     def is_well_attended(self, actions: int) -> Array:
         """For each transition, whether enough demonstrators came to its site to have shown every action."""
         return np.array([len(site.visits) >= actions for site in self.sites])[self.site_of]
+
+    def has_sure_action(self, transitions: Transitions) -> Array:
+        """For each transition, whether a latent action of its site nearly always has one outcome."""
+        outcomes = distinct_rows(transitions.next_states)[1]
+
+        def likeliest(site: Site) -> float:
+            own = np.unique(outcomes[site.members], return_inverse=True)[1]
+            return max(np.bincount(own, shares).max() / shares.sum() for shares in site.posterior.T)
+
+        return np.array([likeliest(site) > _SURE for site in self.sites])[self.site_of]
 
 
 def survey(

@@ -13,10 +13,10 @@ mujoco = import_mujoco()
 
 
 class Camera:
-    def __init__(self, model: Any, name: str, skybox: bool = False) -> None:
+    def __init__(self, model: Any, name: str, skybox: bool = False, coarse: bool = False) -> None:
         quality = model.vis.quality
         quality.offsamples = quality.shadowsize = 0
-        quality.numslices, quality.numstacks, quality.numquads = 8, 4, 1
+        quality.numslices, quality.numstacks, quality.numquads = (6, 2, 1) if coarse else (8, 4, 1)
         self._model = model
         self._name = name
         self._skybox = skybox

@@ -23,7 +23,8 @@ class Stage:
         for number in range(ghosts):
             inner.place_ghost(scenery, scenery.double(inner.root, GHOSTS[number]), number)
         self.model = mujoco.MjModel.from_xml_string(scenery.xml(), scenery.files)
-        self.camera = Camera(self.model, "observer")
+        # A software renderer pays for each lit triangle, and shading hides that there are fewer.
+        self.camera = Camera(self.model, "observer", coarse=look == "textured")
         self._ghost_joints = (self.model.nq - inner.model.nq) // max(ghosts, 1)
         self._set = (scenery.backdrop_xml(), scenery.files) if look == "textured" else None
         self._backdrops: dict[int, Array] = {}

@@ -61,6 +61,22 @@ def test_on_a_bridge_the_creatures_together_act_at_random_and_each_action_is_a_h
     assert (on_bridges.max(axis=0) == 1).all()
 
 
+@settings(max_examples=8, deadline=None)
+@given(st.integers(0, 10**6))
+def test_on_any_map_every_habit_is_seen_often_enough_on_every_bridge(layout_seed):
+    env = world(layout_seed=layout_seed)
+    creatures = [own for name, own in env.demonstrators().items() if name != "hasty"]
+    visits = []
+    for creature in creatures:
+        step = np.einsum("sa,san->sn", creature.policy, env.mdp.kernel) * ~env.mdp.terminal
+        chances = [creature.start / creature.start.sum()]
+        for _ in range(creature.max_steps - 1):
+            chances.append(chances[-1] @ step)
+        visits.append(sum(chances))
+    habitual = np.array([own.policy.max(axis=1) == 1 for own in creatures]) & env.rules.on("12")
+    assert (200_000 * np.array(visits) / np.sum(visits))[habitual].min() > 15
+
+
 def test_the_frame_shows_the_whole_state():
     env = world("ChancePixels", size=6, surfaces=8, image_size=72)
     frames = set()

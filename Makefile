@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test results bench
+.PHONY: install demo test docs results bench
 
 install: .venv/installed
 
@@ -27,6 +27,11 @@ test: .venv/installed-ray
 	$(BIN)/lint-imports
 	$(BIN)/python -m compileall -q af_envs datasets agents leaderboard/af_bench
 	$(BIN)/pytest -n 2 --dist worksteal --durations 10
+
+# The manual, with the leaderboard beside it. REPOSITORY is the address for its links to the code.
+docs: install
+	$(BIN)/sphinx-build --quiet --fail-on-warning --doctree-dir results/doctrees docs site
+	$(BIN)/afbench site --out site/leaderboard $(if $(REPOSITORY),--repository "$(REPOSITORY)")
 
 results: install
 	$(BIN)/python benchmarks/baselines.py

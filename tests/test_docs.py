@@ -1,10 +1,14 @@
 """The manual's Python samples run, and its links lead somewhere."""
 
 import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
-from helpers import REPOSITORY, python
+from helpers import REPOSITORY, afbench, python
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").rglob("*.md")])
 
@@ -23,3 +27,21 @@ def test_links_and_measured_tables(page):
     text = page.read_text(encoding="utf-8")
     assert all((page.parent / target).exists() for target in re.findall(r"\]\((?!http)([^)#]+)", text))
     assert not re.search(r"<!-- [\w-]+ -->\s*<!-- /", text)
+
+
+def test_the_tutorial_ends_in_a_comparison_that_shows_what_it_says():
+    page = REPOSITORY / "docs" / "tutorial.md"
+    Path("my_agent.py").write_text(samples_of(page)[-1])
+    for line in re.findall(r"^afbench (.*)", page.read_text(encoding="utf-8"), re.MULTILINE):
+        done = afbench(*shlex.split(line))
+        assert done.returncode == 0, done.stderr
+    row = next(line for line in Path("paper/comparison.tex").read_text().splitlines() if "Planner}" in line)
+    stitch, slip = map(float, re.findall(r"& \{(-?[\d.]+)", row)[:2])
+    assert stitch > max(85, slip + 20)
+
+
+def test_the_manual_builds_without_a_warning():
+    command = [sys.executable, "-m", "sphinx", "--quiet", "--fail-on-warning", REPOSITORY / "docs", "site"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert 'id="af_bench.evaluate"' in Path("site/api.html").read_text(encoding="utf-8")

@@ -26,3 +26,8 @@ def test_the_wheel_works_away_from_the_checkout():
     """
     site = Path("site").resolve()
     assert python(code, PYTHONPATH=str(site)).stdout == f"{site / 'af_envs' / '__init__.py'} 6\n"
+    code = """
+        from af_bench.comparing import sources
+        print(sources.BASELINES_FILE.parents[2], sources.gather(["afscq"], "grid")[0][0].name)
+    """
+    assert python(code, PYTHONPATH=str(site)).stdout == f"{site} afscq\n"

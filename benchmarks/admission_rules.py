@@ -61,8 +61,8 @@ def mean(lines, dataset, agent, metric="score"):
 def admission(task, lines):
     def best_of(agents, enough, best=None):
         for agent in agents:
-            if best and best.score >= enough:
-                break
+            if best and best.score >= enough and any((task.id, agent, seed) not in lines for seed in SEEDS):
+                continue
             tried = Best(agent, mean(lines, task.id, agent))
             best = tried if not best or tried.score > best.score else best
         return best

@@ -1,5 +1,6 @@
 """The manual's Python samples run, and its links lead somewhere."""
 
+import importlib
 import re
 import shlex
 import subprocess
@@ -44,4 +45,6 @@ def test_the_manual_builds_without_a_warning():
     command = [sys.executable, "-m", "sphinx", "--quiet", "--fail-on-warning", REPOSITORY / "docs", "site"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert 'id="af_bench.evaluate"' in Path("site/api.html").read_text(encoding="utf-8")
+    listed = re.findall(r'id="(af_[\w.]+)"', Path("site/api.html").read_text(encoding="utf-8"))
+    for package in map(importlib.import_module, ("af_envs", "af_datasets", "af_agents", "af_bench")):
+        assert {f"{package.__name__}.{name}" for name in package.__all__} <= set(listed)

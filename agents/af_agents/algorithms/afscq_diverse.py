@@ -108,13 +108,14 @@ class DiverseAFSCQ(Planner[DiverseSettings]):
         alignment, taken = align(surveyed, transitions, actions.count), actions.to_vectors(labels.actions)
         guesses = np.eye(actions.count)[decoder.vectors(transitions.states, transitions.moves).argmax(axis=1)]
         shares, differs = anchor(alignment, labels.transitions, taken, guesses), alignment.components >= 0
-        # Among finite states it drifts. If actions have typical moves there, those name them instead. In any
-        # world, labels that clearly favour one of the two ways decide.
+        # Among finite states it drifts. If each action has a typical move of its own there, those name them.
+        # In any world, labels that clearly favour one of the two ways decide.
         moved = np.asarray(transitions.moves.any(axis=1))
         named = named_by_moves(surveyed, guesses, moved)
         lead = ((named - shares)[labels.transitions] * taken).sum() / len(taken)
         typical = (guesses[labels.transitions] * taken).sum(axis=1)[moved[labels.transitions]]
-        by_default = surveyed.finite and typical.sum() > _MOSTLY * len(typical)
+        distinct = guesses.any(axis=0).all()
+        by_default = surveyed.finite and distinct and typical.sum() > _MOSTLY * len(typical)
         if lead > (-_CLEARLY_BETTER if by_default else _CLEARLY_BETTER):
             shares = named
         identified = differs | surveyed.is_well_attended(actions.count)

@@ -71,10 +71,8 @@ def main(agents="*", tasks="*"):
         for suite, datasets in SUITES.items() if matches(agent, agents) else ():
             chosen = [name for name in datasets if matches(short_name(name), tasks) or matches(suite, tasks)]
             if chosen and applies(agent, suite):
-                labels, curve = (
-                    0 if agent == "random" else None,
-                    suite == "challenge" and agent in WITH_CURVES,
-                )
+                labels = 0 if agent == "random" else None
+                curve = suite == "challenge" and agent in WITH_CURVES
                 request = Request(agent, suite, agent, description, None, labels, None, {}, curve=curve)
                 submit(request, chosen, "cpu", REPOSITORY / SUBMISSIONS)
 

@@ -13,7 +13,7 @@ _CREATURES = 8
 _STEPS, _HASTY_STEPS = 60, 240
 _ROUNDS = 8
 _REDEALS = 50
-_ON_BRIDGES = 3  # times as many episodes start there, since few walks get that far
+_ON_BRIDGES = 3  # times as many visits are wanted there, where a fall tells ice from firm ground
 
 
 def demonstrators_of(rules: Rules, mdp: FiniteMDP, rng: np.random.Generator) -> dict[str, Demonstrator]:

@@ -17,7 +17,7 @@ from af_agents.common.transitions import Transitions, distinct_rows
 from af_agents.dynamics.decoders import RidgeDecoder
 from af_agents.encoders.encode import Encoder, encoded
 from af_agents.errors import NotIdentifiableWarning
-from af_agents.identify.alignment import align, anchor, named_by_moves
+from af_agents.identify.alignment import align, anchor, named_by_moves, prefers_naming
 from af_agents.identify.sites import SurveySettings, survey
 from af_agents.planning.agent import AnyPlan, Planner
 from af_agents.planning.graph.tabular import TablePlan, certified_weights, outcome_weights
@@ -27,9 +27,6 @@ from af_agents.planning.network.switching import SwitchingSettings, switching_we
 from af_agents.reachability.graph import Graph
 from af_agents.reachability.successor_graph import SuccessorGraph
 from af_datasets.types import ActionFreeData, Array, Grounding
-
-_CLEARLY_BETTER = 0.1  # in the mean share of the labelled actions
-_MOSTLY = 2 / 3
 
 
 class DiverseSettings(SurveySettings, AFSCQSettings, SwitchingSettings):
@@ -108,15 +105,9 @@ class DiverseAFSCQ(Planner[DiverseSettings]):
         alignment, taken = align(surveyed, transitions, actions.count), actions.to_vectors(labels.actions)
         guesses = np.eye(actions.count)[decoder.vectors(transitions.states, transitions.moves).argmax(axis=1)]
         shares, differs = anchor(alignment, labels.transitions, taken, guesses), alignment.components >= 0
-        # Among finite states it drifts. If each action has a typical move of its own there, those name them.
-        # In any world, labels that clearly favour one of the two ways decide.
         moved = np.asarray(transitions.moves.any(axis=1))
         named = named_by_moves(surveyed, guesses, moved)
-        lead = ((named - shares)[labels.transitions] * taken).sum() / len(taken)
-        typical = (guesses[labels.transitions] * taken).sum(axis=1)[moved[labels.transitions]]
-        distinct = guesses.any(axis=0).all()
-        by_default = surveyed.finite and distinct and typical.sum() > _MOSTLY * len(typical)
-        if lead > (-_CLEARLY_BETTER if by_default else _CLEARLY_BETTER):
+        if prefers_naming(named, shares, guesses, moved, labels.transitions, taken, surveyed.finite):
             shares = named
         identified = differs | surveyed.is_well_attended(actions.count)
         if not differ_by_site(transitions, data.demonstrator_ids, surveyed.site_of, rng):
@@ -125,7 +116,7 @@ class DiverseAFSCQ(Planner[DiverseSettings]):
 
         # Demonstrators who are not scattered give kernels with more chance in them than the world has.
         # Only lotteries are tested: beside a sure action, a mixed one is what few visits leave unresolved.
-        tested = (differs & moved & ~surveyed.has_sure_action(transitions))[labels.transitions]
+        tested = (differs & moved & ~surveyed.has_sure_action())[labels.transitions]
         at = labels.transitions[tested]
         if labels_refute(shares[at], guesses[at], taken[tested], settings.significance):
             identified[:] = False

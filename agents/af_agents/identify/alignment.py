@@ -17,6 +17,8 @@ _POLISHING_ROUNDS = 3
 # The weight of the whole component, which decides about an action that walls hide all around a site.
 _AFAR = 0.1
 _TIE_BREAK = 1e-3  # among actions that share one latent action
+_CLEARLY_BETTER = 0.1  # in the mean share of the labelled actions
+_MOSTLY = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,20 @@ def named_by_moves(survey: Survey, guesses: Array, moved: Array) -> Array:
         dealt[:, tried] = _dealt(site.posterior, _covering(-fits))
         shares[site.members] = (1 - _TIE_BREAK) * dealt + _TIE_BREAK * typical
     return shares
+
+
+def prefers_naming(
+    named: Array, aligned: Array, guesses: Array, moved: Array, labelled: Array, taken: Array, finite: bool
+) -> bool:
+    """Whether to take the shares of `named_by_moves` over the aligned ones.
+
+    Among finite states an alignment drifts, so naming is the default there if each action has a typical move
+    of its own. In any world, labels that clearly favour one of the two decide.
+    """
+    lead = ((named - aligned)[labelled] * taken).sum() / len(taken)
+    typical = (guesses[labelled] * taken).sum(axis=1)[moved[labelled]]
+    by_default = finite and guesses.any(axis=0).all() and typical.sum() > _MOSTLY * len(typical)
+    return bool(lead > (-_CLEARLY_BETTER if by_default else _CLEARLY_BETTER))
 
 
 def _links(survey: Survey, transitions: Transitions, usable: Array) -> Any:

@@ -31,6 +31,7 @@ class Site:
     policies: Array  # (latent action, such a demonstrator)
     posterior: Array  # (member, latent action)
     effects: Array  # (latent action, feature): the embedded distribution of its moves, less standstills
+    certainty: float  # the highest chance of one outcome under one latent action; 0 in a continuum
 
     @property
     def rank(self) -> int:
@@ -47,15 +48,9 @@ class Survey:
         """For each transition, whether enough demonstrators came to its site to have shown every action."""
         return np.array([len(site.visits) >= actions for site in self.sites])[self.site_of]
 
-    def has_sure_action(self, transitions: Transitions) -> Array:
+    def has_sure_action(self) -> Array:
         """For each transition, whether a latent action of its site nearly always has one outcome."""
-        outcomes = distinct_rows(transitions.next_states)[1]
-
-        def likeliest(site: Site) -> float:
-            own = np.unique(outcomes[site.members], return_inverse=True)[1]
-            return max(np.bincount(own, shares).max() / shares.sum() for shares in site.posterior.T)
-
-        return np.array([likeliest(site) > _SURE for site in self.sites])[self.site_of]
+        return np.array([site.certainty > _SURE for site in self.sites])[self.site_of]
 
 
 def survey(
@@ -118,7 +113,8 @@ def _identify(
     regulars = np.flatnonzero(visits >= FEWEST_VISITS)
     if len(regulars) < 2:
         alone = np.ones((len(members), 1))
-        return Site(members, visits[regulars], np.ones((1, len(regulars))), alone, motion.mean(axis=0)[None])
+        policies, effects = np.ones((1, len(regulars))), motion.mean(axis=0)[None]
+        return Site(members, visits[regulars], policies, alone, effects, _certainty(outcomes, alone))
     belongs = demonstrator_ids[:, None] == regulars
     if outcomes is not None:
         counts = np.eye(outcomes.max() + 1)[outcomes].T @ belongs
@@ -133,6 +129,11 @@ def _identify(
     priors = np.where(belongs.any(axis=1, keepdims=True), belongs @ policies.T, policies.mean(axis=1))
     posterior = (priors + 1e-9) * (likelihoods + 1e-9)
     posterior /= posterior.sum(axis=1, keepdims=True)
-    return Site(
-        members, visits[regulars], policies, posterior, (posterior / posterior.sum(axis=0)).T @ motion
-    )
+    effects = (posterior / posterior.sum(axis=0)).T @ motion
+    return Site(members, visits[regulars], policies, posterior, effects, _certainty(outcomes, posterior))
+
+
+def _certainty(outcomes: Array | None, posterior: Array) -> float:
+    if outcomes is None:
+        return 0.0
+    return float(max(np.bincount(outcomes, shares).max() / shares.sum() for shares in posterior.T))

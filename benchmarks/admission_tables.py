@@ -1,7 +1,7 @@
 """The tables of the challenge suite's pages, from the record of the admission test's runs."""
 
 import numpy as np
-from admission_rules import PLAIN, Unmeasured, admission, mean
+from admission_rules import PLAIN, admission, mean
 from admission_runs import SEEDS
 from publishing import publish
 
@@ -51,11 +51,7 @@ def tasks(datasets):
 def starters(datasets, lines):
     rows = []
     for task in map(find_task, datasets):
-        try:
-            result = admission(task, lines)
-        except Unmeasured:
-            rows.append([short_name(task.id), *[MISSING] * len(_HEADER), *["not measured"] * 2])
-            continue
+        result = admission(task, lines)
         verdicts = (_verdict(result, level) for level in ("easy", "hard"))
         rows.append([short_name(task.id), *_figures(task, result), *verdicts])
     _table(PAGE, "starters", ["task", *_HEADER, "as easy", "as hard"], rows)

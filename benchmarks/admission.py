@@ -25,12 +25,15 @@ CHALLENGE = list(SUITES["challenge"])
 INSTANCES = [variant_id(dataset, instance=1) for dataset in CHALLENGE if "decoys" not in dataset]
 STARTERS = [dataset for suite in ("grid", "mujoco-state", "mujoco-pixels") for dataset in SUITES[suite]]
 CLONED = [variant_id(f"af/{name}/easy-v0", diversity=0) for name in ("chance", "decoys-pixels")]
-# Runs beyond the test's own, which the families' pages show.
+PIXEL_ROBOTS = [f"af/{name}-pixels/diverse-v0" for name in ("reacher", "half-cheetah")]
+WITH_PALETTE = [f"{agent} encoder=palette" for agent in ("scql", "bc-labels", "bco-best", "idm-iql", "afscq")]
+# Runs beyond the test's own, which the pages show.
 FURTHER = {
     **{dataset: ["afscq-diverse", "idm-iql"] for dataset in CLONED},
     "af/chance/easy-v0": ["iql", "iql visit_counter=true", "idm-iql visit_counter=true"],
     "af/decoys-pixels/easy-v0": ["idm-iql encoder=demonstrator"],
     "af/decoys-pixels/hard-v0": ["afscq-diverse encoder_steps=2400"],
+    **dict.fromkeys(PIXEL_ROBOTS, WITH_PALETTE),
 }
 
 
@@ -68,6 +71,7 @@ def publish():
         )
         admission_tables.family(own, others, cloned, lines)
     admission_tables.starters(STARTERS, lines)
+    admission_tables.palette(PIXEL_ROBOTS, WITH_PALETTE, lines)
 
 
 if __name__ == "__main__":

@@ -57,6 +57,11 @@ def starters(datasets, lines):
     _table(PAGE, "starters", ["task", *_HEADER, "as easy", "as hard"], rows)
 
 
+def palette(datasets, agents, lines):
+    rows = [[short_name(own), *(_whole(mean(lines, own, agent)) for agent in agents)] for own in datasets]
+    _table(PAGE, "palette", ["task", *(agent.split()[0] for agent in agents)], rows)
+
+
 def family(datasets, instances, cloned, lines):
     name = find_task(datasets[0]).name.removesuffix("-pixels")
     page, rows = f"docs/challenge/{name}.md", []

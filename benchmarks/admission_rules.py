@@ -51,8 +51,12 @@ class Admission:
         return [question for question, held in holds.items() if not held]
 
 
+def is_measured(lines, dataset, agent):
+    return all((dataset, agent, seed) in lines for seed in SEEDS)
+
+
 def mean(lines, dataset, agent, metric="score"):
-    if any((dataset, agent, seed) not in lines for seed in SEEDS):
+    if not is_measured(lines, dataset, agent):
         raise Unmeasured(agent)
     figures = [float(text) for seed in SEEDS if (text := lines[dataset, agent, seed][metric])]
     return float(np.mean(figures)) if figures else None
@@ -61,7 +65,7 @@ def mean(lines, dataset, agent, metric="score"):
 def admission(task, lines):
     def best_of(agents, enough, best=None):
         for agent in agents:
-            if best and best.score >= enough and any((task.id, agent, seed) not in lines for seed in SEEDS):
+            if best and best.score >= enough and not is_measured(lines, task.id, agent):
                 continue
             tried = Best(agent, mean(lines, task.id, agent))
             best = tried if not best or tried.score > best.score else best

@@ -1,7 +1,7 @@
 """The tables of the challenge suite's pages, from the record of the admission test's runs."""
 
 import numpy as np
-from admission_rules import PLAIN, admission, mean
+from admission_rules import PLAIN, admission, is_measured, mean
 from admission_runs import SEEDS
 from publishing import publish
 
@@ -77,7 +77,7 @@ def family(datasets, instances, cloned, lines):
     _table(page, "admission", ["task", *_HEADER, "verdict"], rows)
 
     def metrics(dataset, agent):
-        if (dataset, agent, SEEDS[0]) not in lines:
+        if not is_measured(lines, dataset, agent):
             return [MISSING] * 3
         shares = (mean(lines, dataset, agent, key) for key in ("violation_proxy", "reachability_precision"))
         scores = ", ".join(_whole(lines[dataset, agent, seed]["score"]) for seed in SEEDS)

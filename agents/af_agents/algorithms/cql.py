@@ -29,7 +29,7 @@ class CQLSettings(ModelFreeSettings):
     discount: float = Field(default=0.99, gt=0, lt=1)
     critic_steps: int | None = Field(default=None, ge=1)
     target_rate: float = Field(default=0.05, gt=0, le=1)
-    fourier_features: int = Field(default=0, ge=0)
+    fourier_features: int = Field(default=32, ge=0)
     conservatism: float = Field(default=5.0, ge=0)
     actor: Literal["sac", "deterministic"] = "sac"
     action_samples: int = Field(default=2, ge=1)

@@ -3,17 +3,20 @@
     python benchmarks/baselines.py [AGENTS [TASKS]]
 
 Both are patterns with commas between them, such as 'afscq,nn' 'grid-*'. Finished tasks are skipped, and
-several of these may run side by side. Afterwards: afbench verify leaderboard/submissions --record
+several of these share the work. Afterwards: afbench verify leaderboard/submissions --record
 """
 
 import sys
+from contextlib import suppress
 from fnmatch import fnmatch
+from itertools import product
 
+from filelock import FileLock, Timeout
 from publishing import REPOSITORY
 
 from af_bench.comparing.methods import runs_of
 from af_bench.records import schema
-from af_bench.records.folders import SUBMISSIONS
+from af_bench.records.folders import RESULTS, SUBMISSIONS
 from af_bench.submissions.submitting import Request, submit
 from af_bench.submissions.suites import SUITES, short_name
 
@@ -39,7 +42,7 @@ BASELINES = {
 }
 ONLY_FROM_PIXELS = ("lapo", "laom")
 FROM_PIXELS = ("afscq", "afscq-diverse", "nocert", "nn", "scql", "bco", "bco-best", "bc-labels", "idm-iql")
-NOT_ON_CHALLENGE = ("bco", "afscq-probed", "afscq-paper", "bc-best", "bc", "cql")
+NOT_ON_CHALLENGE = ("bco", "afscq-probed", "afscq-paper", "bc", "cql")
 WITH_CURVES = ("bc-labels", "idm-iql", "laom", "afscq-diverse")  # on the challenge suite
 
 
@@ -66,15 +69,22 @@ def shipped_figures():
     ]
 
 
-def main(agents="*", tasks="*"):
-    for agent, description in BASELINES.items():
-        for suite, datasets in SUITES.items() if matches(agent, agents) else ():
+def work(agents, tasks):
+    """Requests with one task each. Every ranked run of a suite comes before its curves."""
+    for (suite, datasets), curve, agent in product(SUITES.items(), (False, True), BASELINES):
+        has_runs = not curve or (suite == "challenge" and agent in WITH_CURVES)
+        if has_runs and matches(agent, agents) and applies(agent, suite):
+            labels = 0 if agent == "random" else None
+            request = Request(agent, suite, agent, BASELINES[agent], None, labels, None, {}, curve=curve)
             chosen = [name for name in datasets if matches(short_name(name), tasks) or matches(suite, tasks)]
-            if chosen and applies(agent, suite):
-                labels = 0 if agent == "random" else None
-                curve = suite == "challenge" and agent in WITH_CURVES
-                request = Request(agent, suite, agent, description, None, labels, None, {}, curve=curve)
-                submit(request, chosen, "cpu", REPOSITORY / SUBMISSIONS)
+            yield from ((request, dataset) for dataset in chosen)
+
+
+def main(agents="*", tasks="*"):
+    for request, dataset in work(agents, tasks):
+        claim = RESULTS / "claims" / f"{request.agent}-{short_name(dataset)}"
+        with suppress(Timeout), FileLock(claim, timeout=0):
+            submit(request, [dataset], "cpu", REPOSITORY / SUBMISSIONS)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ class Criteria:
     best_return: float = 0.0
     highest_return: float = math.inf  # of any episode. It bounds an entry that cannot be replayed.
     portable: bool = False  # whether its bits are the same on every platform
+    balances: bool = False  # then rounding grows through a replay, unless waypoints hold it back
 
     def score(self, episode_return: float) -> float | None:
         """None where no policy is known to be better than a random one."""

@@ -5,7 +5,7 @@ import json
 import shutil
 import tracemalloc
 import zipfile
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ from helpers import REPOSITORY
 
 SAMPLES = sorted(REPOSITORY.glob("tests/releases/format-*/grid/sample"))
 TRACE = Path("traces/grid-stitch/0.npz")
-NAMES = ["format_version", *(field.name for field in fields(Trace))]
+NAMES = [field.name for field in fields(Trace)]
 
 fuzzing = settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
 json_values = st.recursive(
@@ -88,7 +88,7 @@ def trace_with(name, member):
 
 
 @fuzzing
-@given(name=st.sampled_from(NAMES[1:]), choice=st.data())
+@given(name=st.sampled_from(NAMES[:-1]), choice=st.data())
 def test_any_array_in_a_trace(verifier, name, choice):
     true = getattr(Trace.read(SAMPLES[-1] / TRACE), name)
     shapes = st.just(true.shape) | arrays.array_shapes(min_dims=0, min_side=0)
@@ -109,7 +109,7 @@ def test_any_header_in_a_trace(verifier, name, shape, kind):
     header = {"descr": kind, "fortran_order": False, "shape": tuple(shape)}
     np.lib.format.write_array_header_1_0(member := io.BytesIO(), header)
     status = status_with(verifier, SAMPLES[-1], TRACE, trace_with(name, member.getvalue()))
-    assert status == "rejected" or (name, shape) == ("waypoints", [0, 2])
+    assert status == "rejected" or (name, shape) == ("waypoints", [0, 1])
 
 
 @fuzzing
@@ -132,6 +132,32 @@ def test_a_header_that_promises_terabytes_is_refused_unread(shape):
     Path("bomb.npz").write_bytes(trace_with("edges", member.getvalue()))
     with pytest.raises(RejectedError, match="unpacks to more"):
         Trace.read(Path("bomb.npz"))
+
+
+@pytest.mark.parametrize("states_its_size", [True, False])
+def test_a_member_that_unpacks_without_end_takes_little_memory(states_its_size):
+    with zipfile.ZipFile("bomb.npz", "w", zipfile.ZIP_LZMA) as archive:
+        archive.writestr("format_version.npy", bytes(150_000_000))
+        archive.filelist[0].file_size = 150_000_000 if states_its_size else 1_000_000
+    tracemalloc.start()
+    try:
+        with pytest.raises(RejectedError, match="unpacks to more" if states_its_size else "CRC"):
+            Trace.read(Path("bomb.npz"))
+        assert tracemalloc.get_traced_memory()[1] < 100_000_000
+    finally:
+        tracemalloc.stop()
+
+
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(kind=st.sampled_from(["i8", "u1", "f4", "f8"]), choice=st.data())
+def test_a_trace_keeps_every_number_and_opens_in_numpy(kind, choice):
+    numbers = arrays.from_dtype(np.dtype(kind), allow_nan=False, allow_infinity=False) | st.integers(0, 9)
+    actions = choice.draw(arrays.arrays(kind, arrays.array_shapes(min_side=0), elements=numbers))
+    replace(Trace.read(SAMPLES[-1] / TRACE), actions=actions).write(Path("trace.npz"))
+    with np.load("trace.npz") as stored:
+        assert (
+            stored["actions"].tolist() == Trace.read(Path("trace.npz")).actions.tolist() == actions.tolist()
+        )
 
 
 def test_a_record_full_of_empty_seeds_takes_little_memory(verifier):

@@ -15,6 +15,7 @@ from af_bench.submissions.checking import check
 from af_datasets.tasks import find_task
 
 GRID, HOPPER = "af/grid-slip/diverse-v0", "af/hopper/diverse-2500steps-v0"
+MAZE = "af/point-maze/diverse-2500steps-v0"
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,14 @@ def honest(tmp_path_factory):
     evaluate("afscq", GRID, seeds=[0, 1], out=folder / "grid", pictures=False)
     on_the_graph = {"planner": "graph", "k": 8, "model_steps": 100}
     evaluate("afscq", HOPPER, seeds=[0], settings=on_the_graph, out=folder / "hopper", pictures=False)
+    evaluate("random", MAZE, seeds=[0], out=folder / "maze", pictures=False)
     return folder
+
+
+@pytest.fixture(params=["hopper", "maze"])
+def not_portable(honest, request):
+    """One whose trace keeps whole states, and one that keeps their checksums."""
+    return shutil.copytree(honest / request.param, Path(request.param))
 
 
 @pytest.fixture
@@ -132,17 +140,17 @@ def test_a_changed_trace_is_rejected(grid, changes, reason):
     assert reason in rejection(grid)
 
 
-def test_rounding_is_tolerated_and_mentioned(hopper):
-    edit_trace(hopper, waypoints=lambda states: states * (1 + 1e-9))
-    status, note = verdict(hopper)
+def test_rounding_is_tolerated_and_mentioned(not_portable):
+    edit_trace(not_portable, waypoints=lambda states: states * (1 + 1e-9))
+    status, note = verdict(not_portable)
     assert (status, "rounding" in note) == ("replayed", True)
 
 
-def test_divergence_is_drift_only_on_another_platform(hopper):
-    edit_trace(hopper, waypoints=lambda states: states + 0.01)
-    assert "has left its traced state" in rejection(hopper)
-    edit(hopper, hardware={"architecture": "arm64"})
-    status, note = verdict(hopper)
+def test_divergence_is_drift_only_on_another_platform(not_portable):
+    edit_trace(not_portable, waypoints=lambda states: states * 1.01 + 0.01)
+    assert "has left its traced state" in rejection(not_portable)
+    edit(not_portable, hardware={"architecture": "arm64"})
+    status, note = verdict(not_portable)
     assert (status, "no sign of cheating" in note) == ("drifted", True)
 
 

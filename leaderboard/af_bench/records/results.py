@@ -60,10 +60,10 @@ def as_plain(setting: Any) -> Any:
         return repr(setting)
 
 
-def as_json(document: Result | list[Result]) -> str:
-    return json.dumps(document, indent=2, allow_nan=False)
+def as_json(document: Result | list[Result], indent: int = 2) -> str:
+    return json.dumps(document, indent=indent, allow_nan=False)
 
 
-def write_result(result: Result, path: Path) -> None:
+def write_result(result: Result, path: Path, indent: int = 2) -> None:
     with atomic_write(path) as file:
-        file.write(f"{as_json(result)}\n".encode())
+        file.write(f"{as_json(result, indent)}\n".encode())

@@ -1,5 +1,7 @@
 """A trace: what one seed's agent did, in enough detail to measure it again without the agent."""
 
+import io
+import lzma
 import math
 import zipfile
 import zlib
@@ -14,11 +16,13 @@ from af_bench.evaluation.testbed import SimulatedTestbed
 from af_bench.metrics.reachability import GraphAudit
 from af_datasets.types import Action, Array, atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FOLDER = "traces"
 WAYPOINT_STEPS = 50
 LARGEST_BYTES = 4_000_000  # stored or unpacked. The catalog's longest evaluation takes a quarter of it.
 _MOST_AXES = 8
+_CHUNK_BYTES = 4096
+_NARROW = {"i": (np.int8, np.int16, np.int32), "f": (np.float16,)}
 
 
 @dataclass(frozen=True)
@@ -26,37 +30,39 @@ class Trace:
     episode_seeds: Array
     lengths: Array
     actions: Array  # of all episodes, end to end
-    waypoints: Array  # simulator states, which tell a replay that drifts from one that is wrong
+    waypoints: Array  # they tell a replay that drifts from one that is wrong
     edges: Array  # audited, as pairs of dataset rows
     edge_actions: Array
+    format_version: int = FORMAT_VERSION
 
     @classmethod
     def of(
         cls, testbed: SimulatedTestbed, seed: int, rollouts: list[Rollout], audit: GraphAudit | None
     ) -> "Trace":
-        space = testbed.env.action_space
+        space, kept = testbed.env.action_space, Waypoints.on(testbed)
 
         def stacked(actions: list[Action]) -> Array:
             return np.array(actions, dtype=space.dtype).reshape(len(actions), *(space.shape or ()))
 
         waypoints = [
-            rollout.states[step]
-            for rollout in rollouts
-            for step in waypoint_steps(testbed, len(rollout.actions))
+            kept.of(rollout.states[step]) for rollout in rollouts for step in kept.steps(len(rollout.actions))
         ]
         return cls(
             np.array([evaluation_seed(seed, episode) for episode in range(len(rollouts))]),
             np.array([len(rollout.actions) for rollout in rollouts]),
             stacked([action for rollout in rollouts for action in rollout.actions]),
-            np.array(waypoints).reshape(-1, testbed.truth.states.shape[1]),
+            np.array(waypoints).reshape(-1, len(kept.of(testbed.truth.states[0]))),
             (audit.edges if audit else np.zeros((0, 2))).astype(np.int32),
             stacked(audit.actions if audit else []),
         )
 
     def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(path) as file:
-            np.savez_compressed(file, format_version=FORMAT_VERSION, **vars(self))
+        # np.load reads this too, and it takes a quarter less room than what np.savez_compressed writes.
+        with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_LZMA) as archive:
+            for name, array in vars(self).items():
+                with archive.open(f"{name}.npy", "w") as member:
+                    np.save(member, _narrowed(np.asarray(array)))
 
     @classmethod
     def read(cls, path: Path) -> "Trace":
@@ -66,26 +72,42 @@ class Trace:
             if path.stat().st_size > LARGEST_BYTES:
                 raise ValueError(f"it is larger than {LARGEST_BYTES:,} bytes")
             with zipfile.ZipFile(path) as archive:
-                if not np.array_equal(_numbers(archive, "format_version"), FORMAT_VERSION):
-                    raise ValueError(
-                        f"its format version is not {FORMAT_VERSION}; a newer af-envs may read it"
-                    )
-                return cls(*(_numbers(archive, field.name) for field in fields(cls)))
+                version = _numbers(archive, "format_version").tolist()
+                if version not in (1, FORMAT_VERSION):
+                    raise ValueError("its format version is unknown; a newer af-envs may read it")
+                arrays = {field.name: _numbers(archive, field.name) for field in fields(cls)[:-1]}
+                return cls(**arrays, format_version=version)
         except (
             OSError,
             EOFError,
             KeyError,
             ValueError,
             RuntimeError,
+            MemoryError,
             zipfile.BadZipFile,
             zlib.error,
+            lzma.LZMAError,
         ) as error:
             raise RejectedError(f"{path} is not a readable trace: {error}.") from error
 
 
-def waypoint_steps(testbed: SimulatedTestbed, length: int) -> list[int]:
-    """After which steps of an episode its state is kept. A portable task cannot drift, and keeps none."""
-    return [] if testbed.criteria.portable else [*range(WAYPOINT_STEPS, length, WAYPOINT_STEPS), length]
+@dataclass(frozen=True)
+class Waypoints:
+    """What a trace keeps of the simulator's states. A portable task cannot drift, and keeps nothing."""
+
+    portable: bool
+    whole: bool  # states that a replay can go on from, or else a checksum of each episode's last
+
+    @classmethod
+    def on(cls, testbed: SimulatedTestbed, format_version: int = FORMAT_VERSION) -> "Waypoints":
+        return cls(testbed.criteria.portable, format_version == 1 or testbed.criteria.balances)
+
+    def steps(self, length: int) -> list[int]:
+        between = range(WAYPOINT_STEPS, length, WAYPOINT_STEPS) if self.whole else ()
+        return [] if self.portable else [*between, length]
+
+    def of(self, state: Array) -> Array:
+        return state if self.whole else np.array([math.fsum(np.abs(state))])
 
 
 def path_of(folder: Path, seed: int) -> Path:
@@ -96,11 +118,27 @@ def files_in(folder: Path) -> list[Path]:
     return [path for path in folder.glob("*.npz") if path.stem.isdigit()]
 
 
+def _narrowed(array: Array) -> Array:
+    """In the smallest type that holds every number exactly, column by column: like numbers pack well."""
+    with np.errstate(over="ignore"):
+        forms = (array.astype(dtype, order="F") for dtype in _NARROW.get(array.dtype.kind, ()))
+        return next((form for form in forms if np.array_equal(form, array)), array)
+
+
+def _unpacked(archive: zipfile.ZipFile, name: str) -> io.BytesIO:
+    member = archive.getinfo(f"{name}.npy")
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_LZMA):
+        raise ValueError(f"{name} is packed in a way that traces never are")
+    if member.file_size > LARGEST_BYTES:
+        raise ValueError(f"{name} unpacks to more than {LARGEST_BYTES:,} bytes")
+    with archive.open(member) as file:
+        # zipfile unpacks all the LZMA that one read takes in, before it stops at the stated size.
+        return io.BytesIO(b"".join(iter(lambda: file.read(_CHUNK_BYTES), b"")))
+
+
 def _numbers(archive: zipfile.ZipFile, name: str) -> Array:
     """Checks the header before it allocates anything, and so never unpickles."""
-    if archive.getinfo(f"{name}.npy").compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError(f"{name} is packed in a way that NumPy never uses")
-    with archive.open(f"{name}.npy") as file:
+    with _unpacked(archive, name) as file:
         if np.lib.format.read_magic(file) != (1, 0):
             raise ValueError(f"{name} is not a plain array")
         try:

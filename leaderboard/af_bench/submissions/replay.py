@@ -11,7 +11,7 @@ from af_bench.evaluation.testbed import SimulatedTestbed
 from af_bench.metrics.measure import Evaluation, measure
 from af_bench.metrics.reachability import EDGES, GraphAudit, real_moves, sampled_sources, try_edges
 from af_bench.records.schema import SeedRecord
-from af_bench.records.traces import Trace, waypoint_steps
+from af_bench.records.traces import Trace, Waypoints
 from af_bench.submissions.rules import agree, require
 from af_datasets.environments import horizon_of
 from af_datasets.types import Action, Array
@@ -28,11 +28,12 @@ class DivergedError(RejectedError):
 @dataclass
 class _Replay:
     testbed: SimulatedTestbed
+    kept: Waypoints
     waypoints: list[Array]  # those still to come, last first
     drift: float = 0.0
 
     def episode(self, number: int, env_seed: int, actions: list[Action]) -> Rollout:
-        simulator, checked = self.testbed.simulator, set(waypoint_steps(self.testbed, len(actions)))
+        simulator, checked = self.testbed.simulator, set(self.kept.steps(len(actions)))
         self.testbed.env.reset(seed=env_seed)
         rollout, ended = Rollout([simulator.get_state()], actions), False
         for step, action in enumerate(actions, start=1):
@@ -43,7 +44,7 @@ class _Replay:
             rollout.success = info.get("is_success")
             rollout.states.append(simulator.get_state())
             if step in checked:
-                self._rejoin(rollout.states[-1], f"Episode {number}, by step {step},")
+                self._rejoin(self.kept.of(rollout.states[-1]), f"Episode {number}, by step {step},")
         if not ended and len(actions) < horizon_of(self.testbed.env):
             raise self._ending(f"The trace of episode {number} stops at step {len(actions)}, before its end.")
         return rollout
@@ -53,8 +54,8 @@ class _Replay:
         gap = float((np.abs(state - waypoint) / (1 + np.abs(state))).max())
         if gap > ROUNDING:
             raise DivergedError(f"{where} has left its traced state by {gap:.2g}.")
-        if gap:
-            self.drift = max(self.drift, gap)
+        self.drift = max(self.drift, gap)
+        if gap and self.kept.whole:
             self.testbed.simulator.set_state(waypoint)
 
     def _ending(self, reason: str) -> RejectedError:
@@ -63,8 +64,9 @@ class _Replay:
 
 def replay_seed(testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace, version: int) -> float:
     """Gives the largest drift by rounding, which is 0 where the replay is exact."""
-    _check_shapes(testbed, stated.seed, trace)
-    replay = _Replay(testbed, list(trace.waypoints[::-1].astype(np.float64)))
+    kept = Waypoints.on(testbed, trace.format_version)
+    _check_shapes(testbed, stated.seed, trace, kept)
+    replay = _Replay(testbed, kept, list(trace.waypoints[::-1].astype(np.float64)))
     episodes = np.split(trace.actions, trace.lengths.astype(np.int64).cumsum()[:-1])
     rollouts = [
         replay.episode(number, evaluation_seed(stated.seed, number), _in_space(testbed, actions))
@@ -94,7 +96,7 @@ def audit_of(testbed: SimulatedTestbed, seed: int, trace: Trace) -> GraphAudit:
     return GraphAudit(edges, actions, try_edges(testbed, edges, actions, seed), None)
 
 
-def _check_shapes(testbed: SimulatedTestbed, seed: int, trace: Trace) -> None:
+def _check_shapes(testbed: SimulatedTestbed, seed: int, trace: Trace, kept: Waypoints) -> None:
     episodes, action = testbed.criteria.evaluation_episodes, testbed.env.action_space.shape or ()
     require(
         np.array_equal(trace.episode_seeds, [evaluation_seed(seed, episode) for episode in range(episodes)]),
@@ -112,8 +114,8 @@ def _check_shapes(testbed: SimulatedTestbed, seed: int, trace: Trace) -> None:
     shapes = {
         "actions": (sum(lengths), *action),
         "waypoints": (
-            sum(len(waypoint_steps(testbed, length)) for length in lengths),
-            testbed.truth.states.shape[1],
+            sum(len(kept.steps(length)) for length in lengths),
+            len(kept.of(testbed.truth.states[0])),
         ),
         "edge_actions": (len(trace.edges), *action),
     }

@@ -87,7 +87,7 @@ def submit(request: Request, chosen: list[str] | None, device: str, root: Path, 
                 "results": [results[own] for own in ordered if own[1] is None],
                 "curve": [results[own] for own in ordered if own[1] is not None],
             }
-            write_result(head | parts, folder / schema.FILE_NAME)
+            write_result(head | parts, folder / schema.FILE_NAME, indent=0)  # indents would add half again
     return folder
 
 

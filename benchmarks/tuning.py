@@ -8,13 +8,9 @@ include the public CartPole log, first import it with --env CartPole-v1 as publi
 """
 
 import json
-import resource
 import sys
-import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from multiprocessing import get_context
 
 import minari
 import numpy as np
@@ -23,7 +19,7 @@ from filelock import FileLock, Timeout
 from publishing import publish
 from runs import folder
 
-from af_agents import NotIdentifiableWarning, make_agent
+from af_agents import NotIdentifiableWarning
 from af_agents.encoders.encode import EncoderSettings, encoded
 from af_bench import evaluate
 from af_bench.cli.options import parse_settings
@@ -69,7 +65,6 @@ SECTIONS = {
     ],
     "stacks": [(["afscq"], diverse("half-cheetah-pixels"), SEEDS[:1])],
     "decoys": [([ENCODER, SHUFFLED], diverse("decoy-maze-pixels"), SEEDS)],
-    "others": [(["bc-best", "iql", "cql", "scql", "idm-iql", "lapo", "laom"], ROBOTS[1:2], SEEDS[:1])],
     "paper": [(["afscq-paper"], ROBOTS, SEEDS[:1])],
     "fourier": [
         (
@@ -100,16 +95,12 @@ def encoder_seed(dataset, seed, shuffled):
 
 
 def one_seed(label, dataset, seed):
-    started, (agent, *texts) = time.process_time(), label.split()
+    agent, *texts = label.split()
     if agent in (ENCODER, SHUFFLED):
         return encoder_seed(dataset, seed, agent == SHUFFLED)
     settings = parse_settings(texts)
     labels = settings.pop("labels", None)
-    (result,) = evaluate(agent, dataset, seeds=[seed], labels=labels, settings=settings, device="cpu")[
-        "seeds"
-    ]
-    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return result | {"seconds": time.process_time() - started, "megabytes": memory}
+    return evaluate(agent, dataset, seeds=[seed], labels=labels, settings=settings, device="cpu")["seeds"][0]
 
 
 def is_there(dataset):
@@ -131,7 +122,6 @@ def cases(section):
 
 
 def run(*sections):
-    make_agent("afscq")  # imports torch once, for all the processes
     wanted = [case for section in sections or SECTIONS for case in cases(section)]
     for case in sorted(wanted, key=lambda case: case[2]):
         path = path_of(*case)
@@ -139,9 +129,7 @@ def run(*sections):
         try:
             with FileLock(path.with_suffix(".lock"), timeout=0):
                 if not path.exists() and is_there(case[1]):
-                    # A process for each, so that its peak memory is its own.
-                    with ProcessPoolExecutor(1, get_context("fork")) as process:
-                        path.write_text(json.dumps(process.submit(one_seed, *case).result()))
+                    path.write_text(json.dumps(one_seed(*case)))
         except Timeout:
             continue
 
@@ -199,7 +187,6 @@ def by_run(section, keys):
 def publish_all():
     scores("state", [("the five robots", ROBOTS), ("mujoco-state", ROBOTS + MAZES)])
     scores("outside")
-    scores("others")
     scores("stacks")
     scores("fourier")
     by_run("discrete", {"return": "return", "score": "score"})
@@ -214,18 +201,6 @@ def publish_all():
         for (label, _), seeds in finished("decoys").items()
     ]
     table("decoys", ["ids", "share of the latent, by seed", "warned"], rows)
-
-    costs = {}
-    for section in sorted(set(SECTIONS) - {"decoys", "fourier"}):
-        for (label, dataset), seeds in finished(section).items():
-            costs.setdefault(("pixels" if "pixels" in dataset else "state", label.split()[0]), []).extend(
-                seeds
-            )
-    rows = [
-        [agent, form, *(f"{max(seed[key] for seed in seeds):,.0f}" for key in ("seconds", "megabytes"))]
-        for (form, agent), seeds in sorted(costs.items())
-    ]
-    table("costs", ["agent", "from", "seconds", "MB"], rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Writes docs/results.md and the README's tables from the submissions, and draws their two pictures.
+"""Writes docs/results.md and the README's tables from the submissions, and draws their pictures.
 
 Arguments, such as `demo`, name the only parts to write.
 """
@@ -11,14 +11,17 @@ from pathlib import Path
 
 import imageio.v3 as imageio
 import numpy as np
-from baselines import BASELINES, shipped_figures
+from baselines import BASELINES, WITH_CURVES, shipped_figures
 from publishing import REPOSITORY, publish
 from runs import audited, submitted
 from scipy.stats import spearmanr
 
 from af_bench import evaluate
 from af_bench.cli.run import DEMO_AGENTS, DEMO_DATASETS
-from af_bench.comparing.sources import BASELINES_FILE
+from af_bench.comparing import paper
+from af_bench.comparing.figures import write_label_curves
+from af_bench.comparing.sources import BASELINES_FILE, gather
+from af_bench.comparing.statistics import interquartile_mean
 from af_bench.records.folders import SUBMISSIONS
 from af_bench.records.results import interval
 from af_bench.reports.tables import Sheet, comparison, with_margin
@@ -29,7 +32,7 @@ PAGE, MISSING = "docs/results.md", "–"
 NOT_SHOWN = ("challenge", "controls")  # they have pages of their own
 SHOWN = [dataset for suite, tasks in SUITES.items() if suite not in NOT_SHOWN for dataset in tasks]
 ENTERED = [agent for agent in BASELINES if any(submitted(agent, dataset) for dataset in SHOWN)]
-ENTERED_SUITES = [suite for suite in SUITES if (REPOSITORY / SUBMISSIONS / suite).exists()]
+STARTERS = [suite for suite in SUITES if suite != "challenge"]
 LOCOMOTION = [f"af/{name}/diverse-v0" for name in ("hopper", "half-cheetah", "walker2d")]
 
 
@@ -60,6 +63,31 @@ def figures():
     BASELINES_FILE.write_text("".join(f"{json.dumps(run)}\n" for run in shipped_figures()))
 
 
+def challenge():
+    methods, tasks, _ = gather([], "challenge")
+    methods.sort(key=lambda method: (method.sees_actions, -interquartile_mean(method.on_all(tasks))))
+    publish(PAGE, "challenge", paper.comparison(methods, tasks, "").sheet().markdown())
+
+    def row(name, scores):
+        return [name, *(f"{figure:z.0f}" for figure in (*map(np.mean, scores), interquartile_mean(scores)))]
+
+    informed = [method for method in methods if method.sees_actions]
+    free = {method.name: method.on_all(tasks) for method in methods if not method.sees_actions}
+    ceiling = [max((method.scores(task) for method in informed), key=np.mean) for task in tasks]
+    rows = [
+        row("**ceiling**: the best with actions", ceiling),
+        *(row(f"`{name}`", scores) for name, scores in free.items() if name not in ("bc-labels", "random")),
+        row("**labels alone**: `bc-labels`", free["bc-labels"]),
+    ]
+    names = [short_name(task).replace("-pixels", "").replace("-", " ").capitalize() for task in tasks]
+    table("challenge", ["method", *names, "IQM"], rows, "README.md")
+
+
+def curves():
+    methods, tasks, _ = gather(list(WITH_CURVES), "challenge")
+    write_label_curves(methods, tasks, REPOSITORY / "docs" / "images" / "label-curves.svg")
+
+
 def demo():
     runs = [[evaluate(agent, dataset) for agent in DEMO_AGENTS] for dataset in DEMO_DATASETS]
     publish("README.md", "demo", compared(runs))
@@ -74,15 +102,15 @@ def mazes():
 def ranking():
     rows = {}
     for standing in standings_under(REPOSITORY / SUBMISSIONS):
-        if standing.ranked:
+        if standing.ranked and standing.submission.suite in STARTERS:
             row = rows.setdefault(
-                (standing.division, standing.submission.method), dict.fromkeys(ENTERED_SUITES, MISSING)
+                (standing.division, standing.submission.method), dict.fromkeys(STARTERS, MISSING)
             )
             row[standing.submission.suite] = "{:z.0f} ({:z.0f} to {:z.0f})".format(
                 standing.iqm, *standing.interval
             )
     lines = [[f"`{method}`", division, *rows[division, method].values()] for division, method in sorted(rows)]
-    table("ranking", ["method", "track", *ENTERED_SUITES], lines, "README.md")
+    table("ranking", ["method", "track", *STARTERS], lines)
 
 
 def scores():
@@ -137,8 +165,8 @@ def costs():
         times = [seed["fit_seconds"] + seed["evaluation_seconds"] for run in runs for seed in run["seeds"]]
         return f"{max(times):.0f} s" if times else MISSING
 
-    rows = [[suite, *(slowest(agent, suite) for agent in ENTERED)] for suite in ENTERED_SUITES]
-    table("seed-costs", ["suite", *ENTERED], rows, "docs/performance.md")
+    rows = [[f"`{agent}`", *(slowest(agent, suite) for suite in SUITES)] for agent in BASELINES]
+    table("seed-costs", ["agent", *SUITES], rows, "docs/performance.md")
 
 
 def pictures():
@@ -152,7 +180,7 @@ def pictures():
         shutil.copy(folders["afscq"] / "rollout.gif", images)
 
 
-TABLES = demo, mazes, ranking, scores, locomotion, costs, certification, novelty, diagnostics
-for write in (figures, pictures, *TABLES):
+TABLES = challenge, demo, mazes, ranking, scores, locomotion, costs, certification, novelty, diagnostics
+for write in (figures, pictures, curves, *TABLES):
     if write.__name__ in sys.argv[1:] or not sys.argv[1:]:
         write()

@@ -42,12 +42,12 @@ ABLATIONS = {
         ["grid-stitch", *MAZES],
         {"conformal": "afscq"} | across("threshold", [0.05, 0.2, 0.5, 1]),
     ),
-    "delta": Ablation("δ", MAZES, across("delta", [0.01, 0.1, 0.3, 0.6, 0.9], default=0.3)),
+    "delta": Ablation("δ", MAZES, across("delta", [0.01, 0.1, 0.3, 0.6, 0.9], default=0.6)),
     "k": Ablation("k", MAZES, across("k", [4, 16, 96, 256], default=96)),
     "representation": Ablation(
         "encoder",
         ["point-maze-pixels-distracted"],
-        {"contrastive": "afscq"} | across("encoder", ["forward", "autoencoder", "bisimulation"]),
+        across("encoder", ["inverse", "contrastive", "forward", "autoencoder", "bisimulation"], "inverse"),
     ),
     "clips": Ablation(
         "what the encoder reads",
@@ -65,7 +65,7 @@ ABLATIONS = {
     "locomotion": Ablation(
         "agent",
         ["hopper", "half-cheetah", "walker2d"],
-        {name: name for name in ("afscq", "nocert", "bco", "bco focus=20")},
+        {name: name for name in ("afscq", "nocert", "bco", "bco-best")},
         ("score", "violation_proxy"),
     ),
 }

@@ -28,7 +28,7 @@ def pairs(baseline, *tasks):
     )
 
 
-DELTAS = varying("delta", 0.01, 0.1, None, 0.6)
+DELTAS = varying("delta", 0.01, 0.1, 0.3, None)
 CLAIMS = [
     ("It beats the nearest-neighbour heuristic", "held", pairs("nn", "grid-stitch", "point-maze", THIN)),
     (
@@ -51,12 +51,12 @@ CLAIMS = [
         "Predictive encoders beat an autoencoder",
         "held",
         "contrastive, forward, autoencoder: "
-        + figures(DISTRACTED, varying("encoder", None, "forward", "autoencoder")),
+        + figures(DISTRACTED, varying("encoder", "contrastive", "forward", "autoencoder")),
     ),
     (
         "A bisimulation penalty helps",
         "did not hold",
-        f"without, with: {figures(DISTRACTED, varying('encoder', None, 'bisimulation'))}",
+        f"without, with: {figures(DISTRACTED, varying('encoder', 'contrastive', 'bisimulation'))}",
     ),
     (
         "Clips beat single frames",

@@ -22,17 +22,12 @@ from af_bench.comparing import paper
 from af_bench.comparing.figures import write_label_curves
 from af_bench.comparing.sources import BASELINES_FILE, gather
 from af_bench.comparing.statistics import interquartile_mean
-from af_bench.records.folders import SUBMISSIONS
 from af_bench.records.results import interval
 from af_bench.reports.tables import Sheet, comparison, with_margin
-from af_bench.site.standings import standings_under
 from af_bench.submissions.suites import SUITES, short_name
 
 PAGE, MISSING = "docs/results.md", "–"
-NOT_SHOWN = ("challenge", "controls")  # they have pages of their own
-SHOWN = [dataset for suite, tasks in SUITES.items() if suite not in NOT_SHOWN for dataset in tasks]
-ENTERED = [agent for agent in BASELINES if any(submitted(agent, dataset) for dataset in SHOWN)]
-STARTERS = [suite for suite in SUITES if suite != "challenge"]
+SHOWN = [dataset for suite in ("grid", "mujoco-state", "mujoco-pixels") for dataset in SUITES[suite]]
 LOCOMOTION = [f"af/{name}/diverse-v0" for name in ("hopper", "half-cheetah", "walker2d")]
 
 
@@ -53,20 +48,26 @@ def mean_and_margin(values):
     return f"{values.mean():z.1f}±{interval(list(values), is_share=False)[1] - values.mean():.1f}"
 
 
-def compared(runs_by_dataset):
-    sheets = map(comparison, runs_by_dataset)
-    return "\n\n".join(f"**{sheet.title}**\n\n{sheet.markdown()}" for sheet in sheets)
-
-
 def figures():
     """What `afbench compare` gives for a built-in name."""
     BASELINES_FILE.write_text("".join(f"{json.dumps(run)}\n" for run in shipped_figures()))
 
 
-def challenge():
-    methods, tasks, _ = gather([], "challenge")
-    methods.sort(key=lambda method: (method.sees_actions, -interquartile_mean(method.on_all(tasks))))
-    publish(PAGE, "challenge", paper.comparison(methods, tasks, "").sheet().markdown())
+def ranked(suite):
+    """The suite's methods, track by track with the best first, and its tasks."""
+    methods, tasks, _ = gather([], suite)
+    counted = paper.scored(methods, tasks)
+    methods.sort(key=lambda method: (method.division, -interquartile_mean(method.on_all(counted))))
+    return methods, tasks
+
+
+def suites():
+    for suite in SUITES:
+        publish(PAGE, suite, paper.comparison(*ranked(suite), "").sheet().markdown())
+
+
+def headline():
+    methods, tasks = ranked("challenge")
 
     def row(name, scores):
         return [name, *(f"{figure:z.0f}" for figure in (*map(np.mean, scores), interquartile_mean(scores)))]
@@ -89,33 +90,8 @@ def curves():
 
 
 def demo():
-    runs = [[evaluate(agent, dataset) for agent in DEMO_AGENTS] for dataset in DEMO_DATASETS]
-    publish("README.md", "demo", compared(runs))
-
-
-def mazes():
-    datasets = [f"af/{name}/diverse-v0" for name in ("point-maze", "point-maze-thin", "point-maze-pixels")]
-    runs = [[run for agent in BASELINES if (run := audited(agent, dataset))] for dataset in datasets]
-    publish(PAGE, "mazes", compared(runs))
-
-
-def ranking():
-    rows = {}
-    for standing in standings_under(REPOSITORY / SUBMISSIONS):
-        if standing.ranked and standing.submission.suite in STARTERS:
-            row = rows.setdefault(
-                (standing.division, standing.submission.method), dict.fromkeys(STARTERS, MISSING)
-            )
-            row[standing.submission.suite] = "{:z.0f} ({:z.0f} to {:z.0f})".format(
-                standing.iqm, *standing.interval
-            )
-    lines = [[f"`{method}`", division, *rows[division, method].values()] for division, method in sorted(rows)]
-    table("ranking", ["method", "track", *STARTERS], lines)
-
-
-def scores():
-    rows = [[short_name(dataset), *(cell(agent, dataset) for agent in ENTERED)] for dataset in SHOWN]
-    table("scores", ["task", *ENTERED], rows)
+    sheets = [comparison([evaluate(agent, dataset) for agent in DEMO_AGENTS]) for dataset in DEMO_DATASETS]
+    publish("README.md", "demo", "\n\n".join(f"**{sheet.title}**\n\n{sheet.markdown()}" for sheet in sheets))
 
 
 def locomotion():
@@ -180,7 +156,7 @@ def pictures():
         shutil.copy(folders["afscq"] / "rollout.gif", images)
 
 
-TABLES = challenge, demo, mazes, ranking, scores, locomotion, costs, certification, novelty, diagnostics
+TABLES = suites, headline, demo, locomotion, costs, certification, novelty, diagnostics
 for write in (figures, pictures, curves, *TABLES):
     if write.__name__ in sys.argv[1:] or not sys.argv[1:]:
         write()

@@ -187,6 +187,15 @@ def test_a_disconnected_graph_is_reported():
         make_agent("afscq").fit(data, fully_labelled(data, [1] * len(data), 2), seed=0)
 
 
+@pytest.mark.parametrize("value", ["exact", "neural", "myopic"])
+def test_with_an_empty_graph_every_critic_imitates_the_logs(value):
+    data = data_of([np.arange(10.0)[:, None]] * 10)
+    agent = make_agent("afscq", value=value, certificate="residual", threshold=0, model_steps=5)
+    with pytest.warns(GraphWarning, match="is empty"):
+        agent.fit(data, fully_labelled(data, [1] * len(data), 2), seed=0)
+    assert (agent.act(data.observations[0]), agent.fell_back()) == (1, True)
+
+
 def test_the_correction_cancels_a_steady_bias_of_the_inverse_model():
     # The world moves by the action, and the model infers 0.1 too little.
     inverse = InverseModel(

@@ -131,12 +131,12 @@ class Pipeline:
         """Q(s, s') = r(s, s') + discount max Q(s', s''), over accepted edges. The policy aims at the best."""
         settings, transitions = self._settings, self._transitions
         match settings.value:
-            case "auto" | "exact":
-                critic: Critic = exact_critic(graph, transitions, settings.discount)
-            case "neural":
-                critic = NeuralCritic.fit(graph, transitions, settings)
+            case "neural" if len(graph.edges[0]):  # without edges, there is nothing to regress on
+                critic: Critic = NeuralCritic.fit(graph, transitions, settings)
             case "myopic":
                 critic = myopic_critic(graph, transitions)
+            case _:
+                critic = exact_critic(graph, transitions, settings.discount)
         return GraphPlan(
             graph, critic, self.actuator, settings.deployment == "snap", settings.choice == "restless"
         )

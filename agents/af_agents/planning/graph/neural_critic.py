@@ -10,7 +10,6 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions
-from af_agents.errors import AgentError
 from af_agents.planning.graph.value_iteration import dead_end_value
 from af_agents.planning.settings import GraphSettings
 from af_agents.reachability.graph import Graph
@@ -34,8 +33,6 @@ class NeuralCritic:
     @classmethod
     def fit(cls, graph: Graph, transitions: Transitions, settings: GraphSettings) -> "NeuralCritic":
         nodes, (sources, targets) = graph.nodes, graph.edges
-        if len(sources) == 0:
-            raise AgentError("The certificate accepted no edge to train the critic on: lower delta.")
         logged = np.column_stack([transitions.states, transitions.next_states, transitions.terminations])
         latents = nodes.latents.astype(np.float32)
         edges = np.column_stack([latents[sources], latents[targets], nodes.terminal[targets]])

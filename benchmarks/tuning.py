@@ -26,7 +26,7 @@ from af_bench.cli.options import parse_settings
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.records.results import summarise
 from af_bench.reports.tables import Sheet, with_margin
-from af_bench.submissions.suites import SUITES, short_name
+from af_bench.submissions.suites import short_name
 
 PAGE, SEEDS, MISSING = "docs/tuning.md", (100, 101, 102), "–"
 ENCODER, SHUFFLED = "encoder", "encoder-shuffled"
@@ -50,7 +50,6 @@ SECTIONS = {
         (["afscq", "afscq-diverse"], MAZES, SEEDS),
         (["idm-iql"], MAZES[:2], SEEDS),
     ],
-    "discrete": [(["afscq-diverse"], [*SUITES["grid"], *SUITES["controls"]], SEEDS)],
     "outside": [
         (["scql", "afscq", "afscq-diverse", "idm-iql"], CONTINUOUS, SEEDS),
         (["scql"], CATEGORICAL, SEEDS),
@@ -189,7 +188,6 @@ def publish_all():
     scores("outside")
     scores("stacks")
     scores("fourier")
-    by_run("discrete", {"return": "return", "score": "score"})
     by_run("pixels", {"score": "score", "latent action fit": "latent_action_fit"})
     by_run("paper", {"score": "score", "fallback share": "fallback_share"})
     rows = [

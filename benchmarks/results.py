@@ -13,7 +13,7 @@ import imageio.v3 as imageio
 import numpy as np
 from baselines import BASELINES, WITH_CURVES, shipped_figures
 from publishing import REPOSITORY, publish
-from runs import audited, submitted
+from runs import submitted
 from scipy.stats import spearmanr
 
 from af_bench import evaluate
@@ -119,9 +119,10 @@ def novelty():
     rows = [
         [
             short_name(dataset),
-            *(" / ".join(with_margin(audited(agent, dataset), key) for agent in agents) for key in keys),
+            *(" / ".join(cell(agent, dataset, key) for agent in agents) for key in keys),
         ]
         for dataset in SHOWN
+        if submitted("afscq", dataset)["format_version"] > 1  # version 1 says nothing of novel edges
     ]
     table("novelty", ["task", "share of edges that are novel", "their precision"], rows)
 

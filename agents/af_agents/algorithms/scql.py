@@ -73,10 +73,9 @@ class SCQL(Planner[SCQLSettings]):
             return TablePlan.solve(nodes, weights, transitions, actions, settings.discount, decoder)
 
         # s' is reachable from s if the forward models land near it under the inverse model's action.
-        inverse_steps, model_steps = (
-            steps_for(len(labels), given, _MODEL_STEPS)
-            for given in (settings.inverse_steps, settings.model_steps)
-        )
+        # One false edge can undo a graph's plan, and a thin wall is learned last, however small the data.
+        steps = steps_for(len(labels), None, _MODEL_STEPS) if retrieval.with_networks else _MODEL_STEPS
+        inverse_steps, model_steps = settings.inverse_steps or steps, settings.model_steps or steps
         inverse = InverseModel.fit(
             labelled, labels.actions, actions, InverseSettings(inverse_steps=inverse_steps)
         )

@@ -122,9 +122,14 @@ def novelty():
             *(" / ".join(cell(agent, dataset, key) for agent in agents) for key in keys),
         ]
         for dataset in SHOWN
-        if submitted("afscq", dataset)["format_version"] > 1  # version 1 says nothing of novel edges
     ]
     table("novelty", ["task", "share of edges that are novel", "their precision"], rows)
+
+
+def fallbacks():
+    tasks = SUITES["mujoco-state"]
+    shares = [cell("afscq-paper", dataset, "fallback_share") for dataset in tasks]
+    table("fallbacks", list(map(short_name, tasks)), [shares], "docs/agents/afscq-paper.md")
 
 
 def diagnostics():
@@ -157,7 +162,7 @@ def pictures():
         shutil.copy(folders["afscq"] / "rollout.gif", images)
 
 
-TABLES = suites, headline, demo, locomotion, costs, certification, novelty, diagnostics
+TABLES = suites, headline, demo, locomotion, costs, certification, novelty, fallbacks, diagnostics
 for write in (figures, pictures, curves, *TABLES):
     if write.__name__ in sys.argv[1:] or not sys.argv[1:]:
         write()

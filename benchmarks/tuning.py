@@ -36,8 +36,6 @@ def diverse(*names):
     return [f"af/{name}/diverse-v0" for name in names]
 
 
-ROBOTS = diverse("hopper", "half-cheetah", "walker2d", "reacher", "pusher")
-MAZES = diverse("point-maze", "point-maze-thin", "momentum-maze")
 CONTINUOUS = [
     "public/cartpole-v0",
     *(f"outside/{name}-v0" for name in ("cartpole", "acrobot", "mountain-car")),
@@ -45,11 +43,6 @@ CONTINUOUS = [
 CATEGORICAL = ["outside/taxi-v0", "outside/frozen-lake-v0"]
 # Each section's blocks of agents, datasets and seeds.
 SECTIONS = {
-    "state": [
-        (["bco-best", "afscq", "afscq-diverse"], ROBOTS, SEEDS),
-        (["afscq", "afscq-diverse"], MAZES, SEEDS),
-        (["idm-iql"], MAZES[:2], SEEDS),
-    ],
     "outside": [
         (["scql", "afscq", "afscq-diverse", "idm-iql"], CONTINUOUS, SEEDS),
         (["scql"], CATEGORICAL, SEEDS),
@@ -62,9 +55,7 @@ SECTIONS = {
             SEEDS,
         ),
     ],
-    "stacks": [(["afscq"], diverse("half-cheetah-pixels"), SEEDS[:1])],
     "decoys": [([ENCODER, SHUFFLED], diverse("decoy-maze-pixels"), SEEDS)],
-    "paper": [(["afscq-paper"], ROBOTS, SEEDS[:1])],
     "fourier": [
         (
             [f"{agent} fourier_features={count}" for agent in ("iql", "cql") for count in (0, 32)],
@@ -158,20 +149,12 @@ def table(name, header, rows):
     publish(PAGE, name, Sheet("", header, rows).markdown())
 
 
-def scores(section, means=()):
+def scores(section):
     runs = finished(section)
     agents, datasets = (list(dict.fromkeys(column)) for column in zip(*runs, strict=True))
     rows = [
         [name_of(dataset), *(cell(runs.get((agent, dataset))) for agent in agents)] for dataset in datasets
     ]
-
-    def mean(agent, over):
-        if not all((agent, dataset) in runs for dataset in over):
-            return MISSING
-        by_seed = zip(*(runs[agent, dataset] for dataset in over), strict=False)
-        return cell([{"score": np.mean([seed["score"] for seed in seeds])} for seeds in by_seed])
-
-    rows += [[f"**{name}**", *(mean(agent, over) for agent in agents)] for name, over in means]
     table(section, ["task", *agents], rows)
 
 
@@ -184,12 +167,9 @@ def by_run(section, keys):
 
 
 def publish_all():
-    scores("state", [("the five robots", ROBOTS), ("mujoco-state", ROBOTS + MAZES)])
     scores("outside")
-    scores("stacks")
     scores("fourier")
     by_run("pixels", {"score": "score", "latent action fit": "latent_action_fit"})
-    by_run("paper", {"score": "score", "fallback share": "fallback_share"})
     rows = [
         [
             "shuffled" if label == SHUFFLED else "true",

@@ -1,4 +1,4 @@
-"""The ablations of docs/ablations.md. Each gives a table there and a figure under docs/images.
+"""The ablations of docs/ablations.md. Each gives a table there, and most a figure under docs/images.
 
 python benchmarks/ablations.py [NAME ...]
 """
@@ -65,9 +65,26 @@ ABLATIONS = {
     "locomotion": Ablation(
         "agent",
         ["hopper", "half-cheetah", "walker2d"],
-        {name: name for name in ("afscq", "nocert", "bco", "bco-best")},
+        {
+            label: label
+            for label in (
+                *("afscq", "afscq focus=0", "nocert", "bco", "bco-best"),
+                *("idm-iql", "idm-iql focus=100", "iql", "iql focus=100"),
+            )
+        },
         ("score", "violation_proxy"),
     ),
+}
+
+# Both grids, and the finite controls on which iql or idm-iql falls short of scql.
+LOOPING = (
+    *("grid-stitch", "grid-slip"),
+    *("fork-choice", "fork-chance", "remote-tv", "visible-actuator", "shared-leap"),
+)
+WITHOUT_AND_WITH_COUNTER = {
+    "afscq": ("afscq choice=greedy", "afscq"),
+    "idm-iql": ("idm-iql", "idm-iql visit_counter=true"),
+    "iql": ("iql", "iql visit_counter=true"),
 }
 
 
@@ -113,8 +130,17 @@ def median_degree(result):
     return "n/a" if None in degrees else f"{np.mean(degrees):.0f}"
 
 
+def counters(name):
+    def cell(task, labels):
+        return " / ".join(with_margin(run(label, DATASETS[task], SEEDS), "score") for label in labels)
+
+    rows = [[task, *(cell(task, labels) for labels in WITHOUT_AND_WITH_COUNTER.values())] for task in LOOPING]
+    publish("docs/ablations.md", name, Sheet("", ["task", *WITHOUT_AND_WITH_COUNTER], rows).markdown())
+
+
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(ABLATIONS):
-        sys.exit(f"There is no ablation {unknown.pop()}. There are: {', '.join(ABLATIONS)}.")
-    for name in sys.argv[1:] or ABLATIONS:
-        ablate(name)
+    sections = dict.fromkeys(ABLATIONS, ablate) | {"counters": counters}
+    if unknown := set(sys.argv[1:]) - set(sections):
+        sys.exit(f"There is no ablation {unknown.pop()}. There are: {', '.join(sections)}.")
+    for name in sys.argv[1:] or sections:
+        sections[name](name)

@@ -79,8 +79,8 @@ CLAIMS = [
         "A fixed threshold is unstable across datasets",
         "mixed",
         f"at 1 step, grid-stitch {figures('grid-stitch', varying('threshold', 1))} and the thin maze "
-        f"{figures(THIN, varying('threshold', 1))}; but 0.2 serves both, with "
-        f"{figures('grid-stitch', varying('threshold', 0.2))} and {figures(THIN, varying('threshold', 0.2))}",
+        f"{figures(THIN, varying('threshold', 1))}; but 0.5 serves both, with "
+        f"{figures('grid-stitch', varying('threshold', 0.5))} and {figures(THIN, varying('threshold', 0.5))}",
     ),
     (
         "A moderate k is best",

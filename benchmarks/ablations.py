@@ -76,7 +76,7 @@ ABLATIONS = {
     ),
 }
 
-# Both grids, and the finite controls on which iql or idm-iql falls short of scql.
+# Both grids, and the finite controls on which iql or idm-iql falls well short of scql.
 LOOPING = (
     *("grid-stitch", "grid-slip"),
     *("fork-choice", "fork-chance", "remote-tv", "visible-actuator", "shared-leap"),

@@ -8,6 +8,7 @@ import pytest
 import torch
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from af_agents import AgentError, agent_names, load_agent, make_agent
 from af_agents.registry import SEE_ACTIONS
@@ -58,6 +59,19 @@ def test_one_seed_gives_one_agent_and_a_checkpoint_gives_it_back(name, world, mo
     loaded = load_agent("agent.safetensors")
     assert loaded.settings == agent.settings
     assert np.array_equal(behaviour(loaded, testbed), actions)
+
+
+@pytest.mark.parametrize("name", ["bco", "afscq", "lapo"])
+def test_the_number_of_cores_changes_nothing_that_is_learned(name):
+    testbed = open_testbed("af/hopper/diverse-5000steps-v0")
+    make_agent(name)  # a limit reaches only the libraries that are loaded
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            quickly_fitted(name, testbed).save(f"{threads}.safetensors")
+            assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {
+                threads
+            }
+    np.testing.assert_equal(load_file("1.safetensors"), load_file("2.safetensors"))
 
 
 def test_another_seed_gives_another_agent():

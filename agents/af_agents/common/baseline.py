@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from threadpoolctl import threadpool_limits
 
 from af_agents.common.checkpoint import write_checkpoint
 from af_agents.errors import AgentError, require_agents_extra, warn_unused
@@ -73,7 +74,8 @@ class Baseline(Generic[SettingsT, StateT]):
     @contextmanager
     def fitting(self) -> Iterator[None]:
         """Warns of each setting that was changed, and that nothing inside has read."""
-        with settings_read() as read:
+        # As torch's do, NumPy's sums depend on how threads split them, and so on the machine's cores.
+        with threadpool_limits(1, "blas"), settings_read() as read:
             yield
         read.update(self.read_after_fit)
         reason = f"on this dataset, with these settings, no stage of {self.name} takes it"

@@ -69,7 +69,7 @@ ABLATIONS = {
             label: label
             for label in (
                 *("afscq", "afscq focus=0", "nocert", "bco", "bco-best"),
-                *("idm-iql", "idm-iql focus=100", "iql", "iql focus=100"),
+                *("idm-iql", "idm-iql focus=100", "iql", "iql focus=100", "cql", "cql focus=100"),
             )
         },
         ("score", "violation_proxy"),

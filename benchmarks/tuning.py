@@ -158,18 +158,14 @@ def scores(section):
     table(section, ["task", *agents], rows)
 
 
-def by_run(section, keys):
-    rows = [
-        [name_of(dataset), label, *(cell(seeds, key) for key in keys.values())]
-        for (label, dataset), seeds in finished(section).items()
-    ]
-    table(section, ["task", "agent", *keys], rows)
-
-
 def publish_all():
     scores("outside")
     scores("fourier")
-    by_run("pixels", {"score": "score", "latent action fit": "latent_action_fit"})
+    rows = [
+        [name_of(dataset), label, cell(seeds), cell(seeds, "latent_action_fit")]
+        for (label, dataset), seeds in finished("pixels").items()
+    ]
+    table("pixels", ["task", "agent", "score", "latent action fit"], rows)
     rows = [
         [
             "shuffled" if label == SHUFFLED else "true",

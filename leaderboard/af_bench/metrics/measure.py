@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from af_agents import Labelling
 from af_bench.evaluation.guards import optional
@@ -177,7 +178,10 @@ def _fallback_share(run: Evaluation) -> float | None:
 @metric("latent_action_fit", decimals=3)
 def _latent_action_fit(run: Evaluation) -> float | None:
     latents = run.latent_actions
-    return None if latents is None else linear_probe.held_out_fit(run.testbed, latents)
+    if latents is None:
+        return None
+    with threadpool_limits(1, "blas"):  # or the last digits would depend on the machine's cores
+        return linear_probe.held_out_fit(run.testbed, latents)
 
 
 @metric("kernel_error", share=True, decimals=3)

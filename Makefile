@@ -20,12 +20,12 @@ demo: install
 	touch $@
 
 # Many tests start a process, and under PYTHONDONTWRITEBYTECODE each would compile the packages again.
+unexport PYTHONDONTWRITEBYTECODE
 test: .venv/installed-ray
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m compileall -q af_envs datasets agents leaderboard/af_bench
 	$(BIN)/pytest -n 2 --dist worksteal --durations 10
 
 # The manual, with the leaderboard beside it. REPOSITORY is the address for its links to the code.

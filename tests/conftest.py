@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Tests run side by side, and idle BLAS threads would only slow each other down.
@@ -11,6 +12,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    # The imported libraries hold many objects, which each full garbage collection would walk again.
+    gc.freeze()
+
+
 @pytest.fixture(scope="session", autouse=True)
 def shared_datasets(tmp_path_factory):
     """One root for all workers, so that each dataset is generated once and the user's own stay untouched."""
@@ -20,6 +26,30 @@ def shared_datasets(tmp_path_factory):
         patch.setenv("MINARI_DATASETS_PATH", str(root))
         patch.delenv("AF_DATASETS_MIRRORS", raising=False)
         yield root
+
+
+@pytest.fixture(scope="session")
+def episodes_once(shared_datasets):
+    """Remembers the shared state datasets, whose thousands of short episodes take a second to read."""
+    from af_datasets.minari_files import EPISODES_FILE, are_frames, read_episodes
+
+    known = {}
+
+    def read(folder):
+        key = folder, (folder / EPISODES_FILE).stat().st_mtime_ns
+        episodes = known.get(key) or list(read_episodes(folder))
+        if folder.is_relative_to(shared_datasets) and not are_frames(episodes[0].observations):
+            known[key] = episodes
+        return iter(episodes)
+
+    return read
+
+
+@pytest.fixture(autouse=True)
+def quick_reading(request, monkeypatch, episodes_once):
+    """For the agents' and the harness's tests. Those of datasets and of releases read the disk each time."""
+    if request.path.parent.name in ("agents", "bench"):
+        monkeypatch.setattr("af_datasets.minari_files.read_episodes", episodes_once)
 
 
 @pytest.fixture

@@ -96,7 +96,9 @@ def test_one_demonstrator_forces_regret(agent):
     assert 1 + 0.75 - sum(returns) >= 0.25 - 0.06
 
 
-def test_continuity_carries_the_labels_across_the_swirl_but_not_over_water():
+def test_continuity_carries_the_labels_across_the_swirl_but_not_over_water(monkeypatch):
+    # No precision is read here, and trying the edges takes longer than all the rest.
+    monkeypatch.setattr("af_bench.evaluation.testbed.TRIES", 1)
     joined, parted = run("afscq-diverse", "swirl"), run("afscq-diverse", "swirl-islands")
     assert joined["label_accuracy"] >= 0.95
     assert joined["score"] >= 90

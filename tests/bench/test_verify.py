@@ -16,32 +16,41 @@ from af_datasets.tasks import find_task
 
 GRID, HOPPER = "af/grid-slip/diverse-v0", "af/hopper/diverse-2500steps-v0"
 MAZE = "af/point-maze/diverse-2500steps-v0"
+ON_THE_GRAPH = {"planner": "graph", "k": 8, "model_steps": 100}
+RUNS = {
+    "grid": {"agent": "afscq", "dataset": GRID, "seeds": [0, 1]},
+    "hopper": {"agent": "afscq", "dataset": HOPPER, "seeds": [0], "settings": ON_THE_GRAPH},
+    "maze": {"agent": "random", "dataset": MAZE, "seeds": [0]},
+}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def honest(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("honest")
-    evaluate("afscq", GRID, seeds=[0, 1], out=folder / "grid", pictures=False)
-    on_the_graph = {"planner": "graph", "k": 8, "model_steps": 100}
-    evaluate("afscq", HOPPER, seeds=[0], settings=on_the_graph, out=folder / "hopper", pictures=False)
-    evaluate("random", MAZE, seeds=[0], out=folder / "maze", pictures=False)
-    return folder
+    """Copies a run into the working folder. Each is made once, and only if a test asks for it."""
+    folder = tmp_path_factory.getbasetemp() / "honest"
+
+    def copy(name):
+        if not (folder / name).exists():
+            evaluate(**RUNS[name], out=folder / name, pictures=False)
+        return shutil.copytree(folder / name, Path(name))
+
+    return copy
 
 
 @pytest.fixture(params=["hopper", "maze"])
 def not_portable(honest, request):
     """One whose trace keeps whole states, and one that keeps their checksums."""
-    return shutil.copytree(honest / request.param, Path(request.param))
+    return honest(request.param)
 
 
 @pytest.fixture
 def grid(honest):
-    return shutil.copytree(honest / "grid", Path("grid"))
+    return honest("grid")
 
 
 @pytest.fixture
 def hopper(honest):
-    return shutil.copytree(honest / "hopper", Path("hopper"))
+    return honest("hopper")
 
 
 def verdict(folder):

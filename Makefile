@@ -1,31 +1,38 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test docs results bench
+.PHONY: install demo lint pytest test docs results bench
+
+EXTRAS := agents,dev
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "af-envs needs Python 3.11 or later: run make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[agents,dev]'
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[$(EXTRAS)]'
 	touch $@
 
 demo: install
 	$(BIN)/afbench demo
 
 # The tests also start a Ray cluster, which the demo should not wait to install.
+.venv/installed-ray: EXTRAS := $(EXTRAS),ray
 .venv/installed-ray: .venv/installed
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[ray]'
+	$(BIN)/python -m pip install --quiet -c constraints.txt ray
 	touch $@
 
 # Many tests start a process, and under PYTHONDONTWRITEBYTECODE each would compile the packages again.
 unexport PYTHONDONTWRITEBYTECODE
-test: .venv/installed-ray
+test: lint pytest
+
+lint: .venv/installed-ray
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest: .venv/installed-ray
 	$(BIN)/pytest -n 2 --dist worksteal --durations 10
 
 # The manual, with the leaderboard beside it. REPOSITORY is the address for its links to the code.

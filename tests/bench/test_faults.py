@@ -14,7 +14,7 @@ from af_bench.records.traces import Trace
 from af_bench.submissions.checking import check
 from helpers import afbench, python, timeless
 
-GRID = "af/grid-stitch/diverse-v0"
+GRID = "af/grid-stitch/diverse-1000steps-v0"
 
 
 class Steady:

@@ -18,7 +18,8 @@ from af_datasets import DatasetError, pins
 from af_datasets.mirrors import locations, transport
 from af_datasets.stored import Stored
 
-GRID = "af/grid-stitch/diverse-v0"
+GRID, SMALL = "af/grid-stitch/diverse-v0", "af/grid-stitch/diverse-1000steps-v0"
+pinned = pytest.mark.parametrize("offered", [GRID], ids=["pinned"])
 
 
 class Handler(SimpleHTTPRequestHandler):
@@ -58,9 +59,15 @@ class Handler(SimpleHTTPRequestHandler):
 
 
 @pytest.fixture
-def mirror(tmp_path, monkeypatch):
-    """A server that offers GRID, and an empty root to install into."""
-    folder = af_datasets.export(GRID, tmp_path / "mirror")
+def offered():
+    """Tests of the transport need no pinned dataset, which takes seconds to check."""
+    return SMALL
+
+
+@pytest.fixture
+def mirror(offered, tmp_path, monkeypatch):
+    """A server that offers a dataset, and an empty root to install into."""
+    folder = af_datasets.export(offered, tmp_path / "mirror")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "root"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr("huggingface_hub.constants.HF_TOKEN_PATH", str(tmp_path / "token"))
@@ -101,6 +108,7 @@ def test_an_export_lists_its_sums_and_grows(mirror):
 
 
 @pytest.mark.parametrize("kind", ["http", "folder", "file", "hub"])
+@pinned
 def test_a_download_is_the_pinned_dataset_and_its_ground_truth_comes_apart(
     mirror, kind, tmp_path, monkeypatch, capsys
 ):
@@ -128,6 +136,7 @@ def test_a_download_is_the_pinned_dataset_and_its_ground_truth_comes_apart(
     }[kind]
 
 
+@pinned
 def test_a_cut_connection_and_a_server_error_are_retried(mirror, capsys):
     mirror.faults += ["cut", 503]
     capsys.readouterr()
@@ -138,6 +147,7 @@ def test_a_cut_connection_and_a_server_error_are_retried(mirror, capsys):
 @pytest.mark.parametrize(
     ("faults", "reason"), [([404], "404"), (["cut"] * 3, "cut"), (["garbled"] * 3, "SHA-256")]
 )
+@pinned
 def test_a_failing_mirror_stops_nobody(mirror, faults, reason, capsys):
     mirror.faults += faults
     af_datasets.load(GRID, mirrors=mirror.url)
@@ -150,7 +160,7 @@ def test_a_failing_mirror_stops_nobody(mirror, faults, reason, capsys):
 def fetched(mirrors, capsys):
     """Whether a mirror gave the dataset, and what was said."""
     capsys.readouterr()
-    af_datasets.load(GRID, mirrors=mirrors)
+    af_datasets.load(SMALL, mirrors=mirrors)
     told = capsys.readouterr().err
     return "Generating" not in told, told
 
@@ -169,7 +179,7 @@ def test_a_server_that_knows_no_ranges_starts_again(mirror, capsys):
 
 
 def test_a_later_process_resumes(mirror, tmp_path):
-    af_datasets.subset(af_datasets.load(GRID, mirrors=mirror.folder).id, "lab/own-v0")
+    af_datasets.subset(af_datasets.load(SMALL, mirrors=mirror.folder).id, "lab/own-v0")
     af_datasets.export("lab/own-v0", mirror.folder)
     minari.delete_dataset("lab/own-v0")
     mirror.faults += ["a fifth", 404]
@@ -215,12 +225,13 @@ def test_a_dead_mirror_gives_way_to_the_next(mirror, capsys):
     mirror.shutdown()
     mirror.server_close()
     capsys.readouterr()
-    af_datasets.load(GRID, mirrors=[mirror.url, "no-such-folder", mirror.folder])
+    af_datasets.load(SMALL, mirrors=[mirror.url, "no-such-folder", mirror.folder])
     told = capsys.readouterr().err
     assert (told.count("did not give"), "Generating" in told) == (2, False)
 
 
 @pytest.mark.parametrize("name", ["../../../../../../../escaped", "data/../../escaped", "{folder}/escaped"])
+@pinned
 def test_an_archive_with_a_path_that_leaves_its_folder(mirror, name, tmp_path, capsys):
     rewrite_archive(mirror, lambda members: members | {name.format(folder=tmp_path): b"!"})
     af_datasets.load(GRID, mirrors=mirror.url)
@@ -228,6 +239,7 @@ def test_an_archive_with_a_path_that_leaves_its_folder(mirror, name, tmp_path, c
     assert not list(tmp_path.rglob("escaped"))
 
 
+@pinned
 def test_other_episodes_under_true_sums_are_refused(mirror, capsys):
     other = af_datasets.generate(GRID, steps=50) / "data" / "main_data.hdf5"
     rewrite_archive(mirror, lambda members: members | {"data/main_data.hdf5": other.read_bytes()})
@@ -235,6 +247,7 @@ def test_other_episodes_under_true_sums_are_refused(mirror, capsys):
     assert "do not match their content hash" in capsys.readouterr().err
 
 
+@pinned
 def test_a_mirror_cannot_choose_what_code_runs(mirror):
     def redirect(members):
         return members | {
@@ -247,6 +260,7 @@ def test_a_mirror_cannot_choose_what_code_runs(mirror):
     )
 
 
+@pinned
 def test_a_ground_truth_that_no_mirror_has_is_generated(mirror):
     af_datasets.load(GRID, mirrors=mirror.url)
     assert af_datasets.verify(GRID) > 0

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo lint pytest test docs results bench
+.PHONY: install demo lint pytest test test-all docs results bench
 
 EXTRAS := agents,dev
 
@@ -34,6 +34,9 @@ lint: .venv/installed-ray
 
 pytest: .venv/installed-ray
 	$(BIN)/pytest -n 2 --dist worksteal --durations 10
+
+test-all: test
+	$(BIN)/pytest -m slow
 
 # The manual, with the leaderboard beside it. REPOSITORY is the address for its links to the code.
 docs: install

@@ -8,6 +8,7 @@ from gymnasium.envs.registration import EnvSpec, WrapperSpec
 
 import af_envs  # noqa: F401  (registers the environments)
 from af_datasets.errors import DatasetError
+from af_datasets.flattening import FlattenNumbers
 
 ARRAY_SPACES = (gym.spaces.Box, gym.spaces.Discrete, gym.spaces.MultiDiscrete, gym.spaces.MultiBinary)
 _MONITOR = "stable_baselines3.common.monitor:Monitor"
@@ -86,7 +87,10 @@ def if_trusted(spec: EnvSpec | None) -> EnvSpec | None:
     if spec is None or spec.id not in gym.registry:
         return None
     own = gym.registry[spec.id]
-    wrappers = (getattr(gym.wrappers, wrapper.name, None) for wrapper in spec.additional_wrappers)
+    wrappers = (
+        FlattenNumbers if part.name == FlattenNumbers.__name__ else getattr(gym.wrappers, part.name, None)
+        for part in spec.additional_wrappers
+    )
     expected = [
         f"{wrapper.__module__}:{wrapper.__name__}" if isinstance(wrapper, type) else None
         for wrapper in wrappers

@@ -7,12 +7,23 @@ import numpy as np
 
 from af_envs.arrays import Array
 from af_envs.mazes import geometry
-from af_envs.mazes.geometry import BALL_RADIUS, GOAL, GOAL_RADIUS, SIDE, START, START_SPREAD, grown, inside
+from af_envs.mazes.geometry import (
+    BALL_RADIUS,
+    GOAL,
+    GOAL_RADIUS,
+    SIDE,
+    START,
+    START_SPREAD,
+    blocked,
+    grown,
+    inside,
+)
 
 # Open floor that every demonstrator keeps off, so that leaving the data is possible.
 LAWN = np.array([[(3.5, -1.0), (7.0, 1.5)]])
 NO_BOXES = np.empty((0, 2, 2))
 _TRIES = 1000
+_SEAL = 1e-6  # added to the walls, so that no line passes between two that touch at a corner
 
 
 class Way(Protocol):
@@ -40,9 +51,12 @@ class Layout(ABC):
     def _candidate_place(self, rng: np.random.Generator) -> Array: ...
 
     def on_goal(self, places: Array) -> Array:
-        """For one place or a batch."""
-        distances = np.sqrt(np.square(places[..., None, :] - self.goals).sum(axis=-1))
-        return distances.min(axis=-1) <= self.goal_radius
+        """Within a goal's radius, with no wall on the line to its centre. For one place or a batch."""
+        reached = np.sqrt(np.square(places[..., None, :] - self.goals).sum(axis=-1)) <= self.goal_radius
+        if reached.any():
+            *rows, goals = np.nonzero(reached)
+            reached[*rows, goals] = ~blocked(grown(self.walls, _SEAL), self.goals[goals], places[*rows])
+        return reached.any(axis=-1)
 
     def start(self, rng: np.random.Generator) -> Array:
         centre = self.starts[rng.integers(len(self.starts)) if len(self.starts) > 1 else 0]

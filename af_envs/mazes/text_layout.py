@@ -39,7 +39,7 @@ class TextLayout(Layout):
         self.goals = squares.centres(maps.squares(signs, "G")) if goal is None else goal[None]
         if len(self.goals) > MOST_GOALS:
             raise ValueError(f"A maze has at most {MOST_GOALS} goals, and this map has {len(self.goals)}")
-        # These keep a goal from reaching through a wall, and a start off the walls and the goals.
+        # These keep a start off the walls and the goals.
         self.goal_radius = GOAL_RADIUS * min(side, 1.0)
         self.start_spread = min(side / 5, side / 2 - BALL_RADIUS) if start is None else 0.0
         self._require_starts_off_goals()

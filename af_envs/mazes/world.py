@@ -93,7 +93,7 @@ class Maze(MujocoWorld, Mapped):
         across, up = (np.linspace(-BORDER, end, round(density * (end + BORDER))) for end in (right, top))
         points = np.stack(np.meshgrid(across, up[::-1]), axis=-1)
         image = np.full((*points.shape[:2], 3), palette.FLOOR, dtype=np.uint8)
-        for goal in layout.goals:
-            image[np.linalg.norm(points - goal, axis=-1) <= layout.goal_radius] = palette.GOAL
+        # Row by row, since all pixels against all goals and walls would take gigabytes.
+        image[np.array([layout.on_goal(row) for row in points])] = palette.GOAL
         image[layout.in_wall(points)] = palette.WALL
         return FloorPlan(image, (-BORDER, right, -BORDER, top))

@@ -12,6 +12,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
 import af_datasets
+import af_envs
 from af_envs import palette
 from af_envs.mazes.geometry import inside
 from af_envs.mazes.squares import merged
@@ -87,6 +88,36 @@ def test_several_starts_are_drawn_from_and_any_goal_ends_the_episode():
     assert {int(world.reset(seed=seed)[0][0]) for seed in range(10)} == {2, 4}
     world.reference_episodes = 10
     assert world.reference_returns(5)[1] > 0.98
+
+
+CORNER = {"map": ["...", ".#.", "#.."], "start": (0.5, 1.5)}
+# The action pushes the ball toward the goal, and against the wall.
+BEHIND_A_WALL = [
+    ("PointMazeThin", {"start": (2, 2.5), "goal": (2, 4.3)}, (0, 1)),
+    ("PointMaze", CORNER | {"goal": (1.1, 0.7)}, (1, -1)),
+    *((name, CORNER | {"goal": (1.15, 0.85)}, (1, -1)) for name in MAZES),
+]
+
+
+@pytest.mark.parametrize(("name", "options", "action"), BEHIND_A_WALL)
+def test_the_goal_does_not_pay_through_a_wall(name, options, action):
+    world, envs = maze(name, **options), af_envs.make_vec(f"AF/{name}-v0", 2, **options)
+    world.reset(seed=0)
+    envs.reset(seed=0)
+    for _ in range(10):
+        observation, reward, terminated, _, info = world.step(action)
+        assert (reward > 0, terminated, info["is_success"]) == (False, False, False)
+        _, rewards, ends, _, _ = envs.step(np.array([action] * 2, np.float32))
+        assert (rewards.tolist(), ends.tolist()) == ([reward] * 2, [False] * 2)
+    assert np.linalg.norm(observation[:2] - options["goal"]) < 0.75
+    assert expert_return(world) > 0.7
+
+
+def test_the_far_side_of_a_thin_wall_may_hold_the_start_and_is_plain_floor_on_the_plan():
+    plan = maze("PointMazeThin", start=(2, 3.7), goal=(2, 4.3)).floor_plan()
+    rows = np.flatnonzero((plan.image == palette.GOAL).all(axis=-1).any(axis=1))
+    heights = np.linspace(plan.extent[3], plan.extent[2], len(plan.image))[rows]
+    assert (heights.min(), heights.max()) == pytest.approx((4.15, 5.05), abs=0.03)
 
 
 def test_reachability_knows_the_walls():

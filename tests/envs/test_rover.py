@@ -46,6 +46,14 @@ def test_the_observation_names_the_terrain_underneath():
     assert env.state_observation()[7:].tolist() == np.eye(8)[5].tolist()
 
 
+def test_the_rover_is_too_wide_to_reach_a_goal_behind_walls_that_touch_at_a_corner():
+    env = world(map=["...", "S#.", "#G."])
+    state = env.state_near(np.array([0.5, 1.5]), np.random.default_rng(0))
+    state[3] = -np.pi / 4  # heading for the goal
+    env.set_state(state)
+    assert not any(env.step(np.ones(2))[2] for _ in range(10))
+
+
 @pytest.mark.parametrize("option", [{"size": 1}, {"terrains": 9}, {"layout_seed": 0.5}])
 def test_a_bad_dial_is_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):

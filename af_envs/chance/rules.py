@@ -1,10 +1,10 @@
 """What each sign of a map does. A state is a square, with or without the key."""
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
 from af_envs.arrays import Array
+from af_envs.graphs import graph_of
 from af_envs.grids.layout import Layout, slipping
 from af_envs.tabular.mdp import FiniteMDP, tabulated
 
@@ -63,5 +63,5 @@ class Rules:
 def _reached(sources: Array, targets: Array, states: int, origins: Array) -> Array:
     """In rising order. One more state leads to all the origins."""
     ends = np.append(sources, np.full(len(origins), states)), np.append(targets, origins)
-    graph = sparse.csr_array((np.ones(len(ends[0])), ends), (states + 1, states + 1))
+    graph = graph_of(states + 1, *ends)
     return np.sort(breadth_first_order(graph, states, return_predecessors=False))[:-1]

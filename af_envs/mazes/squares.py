@@ -6,10 +6,10 @@ A search from corner to corner, as in `geometry.Route`, would take the cube of t
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from af_envs.arrays import Array
+from af_envs.graphs import graph_of
 from af_envs.mazes.geometry import blocked, grown
 
 _SIGHT = 3.0  # how far ahead a driver looks for a short cut
@@ -54,8 +54,7 @@ class Squares:
         tails, heads, lengths = np.hstack(
             [(tail[free], head[free], np.full(free.sum(), length)) for tail, head, free, length in moves]
         )
-        ends = tails.astype(np.int32), heads.astype(np.int32)
-        self.moves = sparse.csr_array((lengths, ends), shape=(floor.size, floor.size))
+        self.moves = graph_of(floor.size, tails, heads, lengths)
 
     def of(self, places: Array) -> Array:
         """The square of each place, or the nearest one."""

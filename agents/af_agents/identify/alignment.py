@@ -123,7 +123,8 @@ def _links(survey: Survey, transitions: Transitions, usable: Array) -> Any:
     goes_on = np.diff(transitions.rows) == 1
     here, there = survey.site_of[:-1][goes_on], survey.site_of[1:][goes_on]
     kept = usable[here] & usable[there] & (here != there)
-    crossings = sparse.csr_array((np.ones(kept.sum()), (here[kept], there[kept])), (len(usable), len(usable)))
+    ends = here[kept].astype(np.int32), there[kept].astype(np.int32)  # csgraph's own index type
+    crossings = sparse.csr_array((np.ones(kept.sum()), ends), (len(usable), len(usable)))
     return (crossings + crossings.T > 0).astype(float)
 
 

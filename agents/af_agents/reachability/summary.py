@@ -16,9 +16,8 @@ _CONNECTED = 0.95  # a few stray nodes do not make a graph disconnected
 def graph_summary(terminal: Array, sources: Array, targets: Array) -> dict[str, float]:
     """Edges from a node to itself lead nowhere, and are not counted."""
     moving = sources != targets
-    links = sparse.csr_array(
-        (np.ones(moving.sum()), (sources[moving], targets[moving])), (len(terminal),) * 2
-    )
+    ends = sources[moving].astype(np.int32), targets[moving].astype(np.int32)  # csgraph's own index type
+    links = sparse.csr_array((np.ones(moving.sum()), ends), (len(terminal),) * 2)
     degrees = np.diff(links.indptr)[~terminal]
     sizes = np.bincount(connected_components(links, directed=False)[1])
     return {

@@ -1,7 +1,7 @@
 """Backgrounds from a user's folder: pictures pan, and videos play."""
 
-import glob
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from af_envs import footage, noise
+from af_envs import background_files, footage, noise
 from af_envs.arrays import Array
 
 MEMORY = 128 * 2**20  # bytes of decoded pictures and clips that one environment keeps
@@ -21,24 +21,23 @@ _SPEEDS = 0.004, 0.014  # the least and most along each axis, of the frame's sid
 
 class Album:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        root = Path(folder).expanduser().absolute()
-        if not root.is_dir():
-            raise ValueError(f"background must be 'procedural' or a folder, and {root} is not a folder")
-        # Unlike Path.rglob, this leaves out hidden files and follows links to folders.
-        paths = (root / name for name in sorted(glob.glob("**/*", root_dir=root, recursive=True)))  # noqa: PTH207
-        suffixes = footage.PICTURES + footage.VIDEOS
-        self._paths = [path for path in paths if path.suffix.lower() in suffixes and not path.is_dir()]
-        if not self._paths:
-            raise ValueError(f"The background folder {root} has no picture or video ({' '.join(suffixes)})")
+        self._for_data, self._for_evaluation = background_files.split(folder)
         self._clip_counts: dict[Path, int] = {}
         self._decoded: dict[tuple[Path, int | None, int], Array] = {}
 
-    def __call__(self, rng: np.random.Generator) -> "_Pan | _Playback":
-        path = self._paths[rng.integers(len(self._paths))]
+    def __call__(self, rng: np.random.Generator, evaluating: bool = False) -> "_Pan | _Playback":
+        paths = self._for_evaluation if evaluating else self._for_data
+        path = paths[rng.integers(len(paths))]
+        if evaluating and paths == self._for_data:
+            warnings.warn(
+                f"{path} is the only background in its folder, so evaluation shows the same one as the "
+                "data. Add a second file to test on an unseen background.",
+                stacklevel=1,
+            )
         if path not in self._clip_counts:
             with _naming(path):
                 video = footage.is_video(path)
-                self._clip_counts[path] = max(1, int(footage.duration(path) / _CLIP_SECONDS)) if video else 0
+                self._clip_counts[path] = footage.clip_count(path, _CLIP_SECONDS) if video else 0
         clips = self._clip_counts[path]
         return _Playback(self, path, int(rng.integers(clips)), rng) if clips else _Pan(self, path, rng)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from af_envs.album import Album
 from af_envs.arrays import Array
+from af_envs.background_files import anchored
 from af_envs.nature import Nature
 from af_envs.palette import Colour
 
@@ -22,11 +23,21 @@ class Background(Protocol):
     def picture(self, time: float, size: int) -> Array: ...
 
 
-def source(background: str | os.PathLike[str]) -> Callable[[np.random.Generator], Background]:
-    """What draws each episode's background, for the option of that name."""
+def source(background: str | os.PathLike[str]) -> Callable[[np.random.Generator, bool], Background]:
+    """What draws each episode's background, given whether the episode is one of evaluation."""
     if not isinstance(background, str | os.PathLike) or background == "":
         raise ValueError(f"background must be 'procedural', a folder's path or None, not {background!r}")
-    return Nature if background == "procedural" else Album(background)
+    return _procedural if background == "procedural" else Album(background)
+
+
+def storable(background: str | os.PathLike[str]) -> str:
+    """The option as text that means the same in another process and working directory."""
+    return "procedural" if background == "procedural" else anchored(background)
+
+
+def _procedural(rng: np.random.Generator, evaluating: bool) -> Background:
+    """Every seed gives a new one, so none needs holding out."""
+    return Nature(rng)
 
 
 def where(frame: Array, colour: Colour) -> Array:

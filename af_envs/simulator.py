@@ -4,10 +4,12 @@ import os
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from af_envs import backgrounds, palette
 from af_envs.arrays import Action, Array
@@ -15,6 +17,8 @@ from af_envs.pixels import PixelObservations
 from af_envs.window import Window, has_display
 
 RENDER_PIXELS = 256
+# Datasets reset with seeds below this; evaluation starts here, so the two never meet.
+FIRST_EVALUATION_SEED = 2**31
 
 
 class Demonstrator(Protocol):
@@ -51,6 +55,7 @@ class Simulator(gym.Env[Array, Any], ABC):
     # The colours that distractors and backgrounds show through.
     backdrop: ClassVar[tuple[palette.Colour, ...]] = (palette.FLOOR, palette.ICE)
     renders_background = False  # whether the state form takes one too
+    _spec: EnvSpec | None = None
 
     def __init__(
         self,
@@ -76,15 +81,30 @@ class Simulator(gym.Env[Array, Any], ABC):
         self.observation_space = self._pixel_form.space if self._pixel_form else state_space
         self._new_background = None if background is None else backgrounds.source(background)
         self._background: backgrounds.Background | None = None
+        self._background_option = background
+        self._evaluating = False
         # Extras are what moves in the picture and not in the world. They follow the episode's clock.
         self._has_extras = bool(self._new_background or (self._pixel_form and self._pixel_form.distraction))
         self._clock = 0
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """`gym.make` sets this from its arguments, and a dataset stores it to make the environment again."""
+        if spec and (given := self._background_option) and spec.kwargs.get("background") == given:
+            spec = replace(spec, kwargs=spec.kwargs | {"background": backgrounds.storable(given)})
+        self._spec = spec
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         warn_of_reset_options(options)
         super().reset(seed=seed)
+        if seed is not None:
+            self._evaluating = seed >= FIRST_EVALUATION_SEED
         self._restart()
         self._clock = 0
         if self._has_extras:
@@ -114,7 +134,7 @@ class Simulator(gym.Env[Array, Any], ABC):
         if self._pixel_form:
             self._pixel_form.reset(rng)
         if self._new_background:
-            self._background = self._new_background(for_background)
+            self._background = self._new_background(for_background, self._evaluating)
         self._cast(for_bodies)
 
     def _cast(self, rng: np.random.Generator) -> None:

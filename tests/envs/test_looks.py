@@ -211,7 +211,7 @@ def test_a_folders_pictures_pan_and_survive_json_and_a_pickle(monkeypatch):
     for number, picture in enumerate(np.random.default_rng(0).integers(0, 256, (3, 8, 12, 3), np.uint8)):
         Image.fromarray(picture).save(f"{number}.png")
     env = make("GridStitch", background=".")
-    assert json.loads(env.spec.to_json())["kwargs"]["background"] == "."
+    assert json.loads(env.spec.to_json())["kwargs"]["background"] == str(Path.cwd())
     seen = frames(env)
     assert np.array_equal(seen, frames(make("GridStitch", background=Path())))
     assert (seen[0] != seen[1]).any(axis=-1).mean() > 0.1

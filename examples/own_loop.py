@@ -30,10 +30,10 @@ class LatentPolicy(nn.Module):
 
     def __init__(self, data: ActionFreeData, grounding: Grounding) -> None:
         super().__init__()
-        self.data, self.labels, self.space = data, grounding.labels, grounding.action_space
+        self.data, self.labels, self.space = data.observed, grounding.labels, grounding.action_space
         observations = np.asarray(data.observations)
         self.centre, self.spread = observations.mean(0), observations.std(0) + 1e-6
-        self.step_size = (observations[data.rows + 1] - observations[data.rows]).std(0) + 1e-6
+        self.step_size = (observations[self.data.rows + 1] - observations[self.data.rows]).std(0) + 1e-6
         size, width = observations.shape[1], self.labels.actions.shape[1]
         self.inverse, self.dynamics = mlp(2 * size, width), mlp(size + width, size)
         self.prior, self.decoder = mlp(size, width), nn.Linear(width, width)

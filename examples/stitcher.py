@@ -12,6 +12,7 @@ class Stitcher:
         self.discount = discount
 
     def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
+        data = data.observed  # an imported log's last steps may have no next observation
         self.observations = np.asarray(data.observations)
         states, state_of_row = np.unique(self.observations, axis=0, return_inverse=True)
         starts, ends = state_of_row[data.rows], state_of_row[data.rows + 1]

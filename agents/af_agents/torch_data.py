@@ -8,14 +8,14 @@ from af_datasets.types import ActionFreeData
 
 
 class TransitionDataset(Dataset[dict[str, Tensor]]):
-    """One item a transition. Frames stay bytes with channels last, and are unpacked on demand.
+    """One item a transition of `data.observed`. Frames stay bytes with channels last, unpacked on demand.
 
     With a `length`, an item is a run of that many steps of one episode, along a new first axis.
     """
 
     def __init__(self, data: ActionFreeData, length: int | None = None) -> None:
-        self.data, self.length = data, length
-        self._starts = data.window_starts(1 if length is None else length)
+        self.data, self.length = data.observed, length
+        self._starts = self.data.window_starts(1 if length is None else length)
 
     def __len__(self) -> int:
         return len(self._starts)

@@ -51,23 +51,24 @@ def build(
     if calibrated:
         header = calibrated(list(read_episodes(store.draft)), truth)
         write_criteria(store.draft, header)
-    return describe(store.draft, header, lengths, content.hexdigest(), file_sha256(path)), path
+    return describe(store.draft, header, lengths, content, file_sha256(path)), path
 
 
 def describe(
-    draft: Path, header: Header, lengths: list[int], content_sha256: str, truth_sha256: str
+    draft: Path, header: Header, lengths: list[int], content: ContentHash, truth_sha256: str
 ) -> Manifest:
     return Manifest(
+        format_version=content.format_version,
         dataset_id=header.dataset_id,
         env_id=header.env_spec.id if header.env_spec else None,
         demonstrators=header.demonstrators,
         episodes=len(lengths),
         steps=sum(lengths),
-        content_sha256=content_sha256,
+        content_sha256=content.hexdigest(),
         files={name: file_sha256(draft / name) for name in (EPISODES_FILE, METADATA_FILE)},
         ground_truth_sha256=truth_sha256,
         versions={name: version(name) for name in ("af-envs", "gymnasium", "mujoco", "numpy")},
-        origin=origin_of(header.dataset_id, content_sha256, truth_sha256),
+        origin=origin_of(header.dataset_id, content.hexdigest(), truth_sha256),
         has_rewards=header.has_rewards,
         frame_stack=header.frame_stack,
         based_on=header.based_on,

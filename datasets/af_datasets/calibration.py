@@ -11,6 +11,7 @@ from af_datasets.criteria import Scales
 from af_datasets.environments import horizon_of
 from af_datasets.episodes import Episode
 from af_datasets.errors import DatasetError
+from af_datasets.frames import picked
 from af_datasets.ground_truth import GroundTruth
 from af_datasets.minari_files import are_frames
 from af_datasets.restoring import Restorable
@@ -87,6 +88,7 @@ def coordinates(observations: Observations) -> Array:
 
 
 def observed_scales(episodes: list[Episode], space: gym.Space[Any]) -> Scales:
+    episodes = [_as_observed(episode) for episode in episodes]
     positions = np.concatenate([coordinates(episode.observations) for episode in episodes])
     unit = np.ones(positions.shape[1]) if are_frames(episodes[0].observations) else _spread(positions)
     scales = _scales(positions, unit, episodes)
@@ -94,6 +96,13 @@ def observed_scales(episodes: list[Episode], space: gym.Space[Any]) -> Scales:
     return (
         scales if isinstance(space, gym.spaces.Box) else scales.model_copy(update={"violation_radius": _SAME})
     )
+
+
+def _as_observed(episode: Episode) -> Episode:
+    if not episode.final_missing:
+        return episode
+    seen = picked(episode.observations, slice(-1))
+    return Episode(episode.demonstrator_id, seen, episode.rewards[:-1], episode.terminated)
 
 
 def restored_scales(episodes: list[Episode], truth: GroundTruth, world: Restorable) -> Scales:

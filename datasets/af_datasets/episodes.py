@@ -15,6 +15,7 @@ class Episode:
     observations: Observations
     rewards: Array
     terminated: bool
+    final_missing: bool = False  # the log had no final observation, and the last row repeats the one before
 
     def __len__(self) -> int:
         return len(self.rewards)

@@ -124,3 +124,8 @@ class Frames(np.lib.mixins.NDArrayOperatorsMixin):
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(name)
         return getattr(self[:], name)
+
+
+def picked(values: Any, rows: NDArray[Any] | slice) -> Any:
+    """Rows of an array, or of frames without unpacking them."""
+    return values.subset(rows) if isinstance(values, Frames) else values[rows]

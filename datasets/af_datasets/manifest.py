@@ -11,7 +11,8 @@ from af_datasets.episodes import Episode
 from af_datasets.errors import DatasetError, damaged
 from af_datasets.frames import Frames
 
-FORMAT_VERSION = 1
+# Version 2 adds episodes without a final observation. Any other dataset is written as version 1.
+FORMAT_VERSION = 2
 FILE_NAME = "manifest.json"
 
 # The catalog's very bits; a catalog task that came out otherwise here; one at another size or diversity;
@@ -20,7 +21,7 @@ Origin = Literal["pinned", "local-regeneration", "variant", "own"]
 
 
 class Manifest(BaseModel, frozen=True):
-    format_version: int = FORMAT_VERSION
+    format_version: int
     dataset_id: str
     env_id: str | None
     demonstrators: list[str]
@@ -49,10 +50,10 @@ class Manifest(BaseModel, frozen=True):
             raise damaged(dataset_id, f"{folder / FILE_NAME} is missing or unreadable") from error
         if _sealed(fields) != stored:
             raise damaged(dataset_id, f"{folder / FILE_NAME} has been changed")
-        if fields.get("format_version") != FORMAT_VERSION:
+        if fields.get("format_version") not in range(1, FORMAT_VERSION + 1):
             raise DatasetError(
                 f"{dataset_id} has format version {fields.get('format_version')}, and this release reads "
-                f"version {FORMAT_VERSION}. Upgrade af-envs."
+                f"versions up to {FORMAT_VERSION}. Upgrade af-envs."
             )
         try:
             manifest = cls.model_validate(fields)
@@ -83,10 +84,14 @@ def file_sha256(path: Path) -> str:
 class ContentHash:
     def __init__(self) -> None:
         self._hash = hashlib.sha256()
+        self.format_version = 1  # the oldest that holds these episodes
 
     def add(self, episode: Episode) -> None:
         observations = episode.observations
         header = [episode.demonstrator_id, episode.terminated, observations.dtype.name, observations.shape]
+        if episode.final_missing:
+            header.append("final_missing")
+            self.format_version = 2
         self._hash.update(json.dumps(header).encode())
         for part in observations if isinstance(observations, Frames) else [observations]:
             self._hash.update(part.tobytes())

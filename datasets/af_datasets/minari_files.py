@@ -27,6 +27,7 @@ from af_datasets.types import ActionFreeData, Array, read_only
 
 EPISODES_FILE = "data/main_data.hdf5"
 METADATA_FILE = "data/metadata.json"
+MISSING_INFO = "observation_missing"
 # Minari refuses a stamp newer than itself, so this is the oldest version that we support.
 _MINARI_VERSION = "0.5.4"
 
@@ -157,11 +158,10 @@ def _write_episode(
     add_array(group, "rewards", episode.rewards)
     add_array(group, "terminations", last & episode.terminated)
     add_array(group, "truncations", last & (not episode.terminated))
-    add_array(
-        add_group(group, "infos"),
-        "demonstrator_id",
-        np.full((steps + 1, 1), episode.demonstrator_id, dtype=np.int64),
-    )
+    infos = add_group(group, "infos")
+    add_array(infos, "demonstrator_id", np.full((steps + 1, 1), episode.demonstrator_id, dtype=np.int64))
+    if episode.final_missing:
+        add_array(infos, MISSING_INFO, np.append(False, last)[:, None])
 
 
 def read_episodes(folder: Path) -> Iterator[Episode]:
@@ -178,6 +178,7 @@ def read_episodes(folder: Path) -> Iterator[Episode]:
                 else read_array(file, path),
                 read_array(file, f"episode_{number}/rewards"),
                 bool(read_array(file, f"episode_{number}/terminations")[-1]),
+                file.id.links.exists(f"episode_{number}/infos/{MISSING_INFO}".encode()),
             )
 
 
@@ -210,4 +211,5 @@ def read_arrays(folder: Path, manifest: Manifest, frame_stack: int | None = None
         demonstrator_ids=read_only(np.repeat([episode.demonstrator_id for episode in episodes], lengths)),
         episode_bounds=read_only(bounds),
         has_rewards=manifest.has_rewards,
+        final_missing=read_only(np.array([episode.final_missing for episode in episodes])),
     )

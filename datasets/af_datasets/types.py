@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -35,7 +35,7 @@ class Batch(NamedTuple):
 class ActionFreeData:
     """Episodes laid end to end. One of T steps takes T+1 rows of `observations` and T of the rest.
 
-    Transition `i` leads from `observations[rows[i]]` to `observations[rows[i] + 1]`.
+    Transition `i` leads from `observations[rows[i]]` to `observations[rows[i] + 1]`, if it `has_next`.
     """
 
     observations: Observations
@@ -45,6 +45,8 @@ class ActionFreeData:
     demonstrator_ids: Array
     episode_bounds: Array  # episode `e` holds the transitions from bound `e` up to bound `e + 1`
     has_rewards: bool = True  # if not, `rewards` is all zeros
+    # For each episode, whether its log has no final observation, so that the last row repeats the one before.
+    final_missing: Array | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         bounds = self.episode_bounds
@@ -53,7 +55,10 @@ class ActionFreeData:
         per_step = (self.rewards, self.terminations, self.truncations, self.demonstrator_ids)
         if any(len(column) != bounds[-1] for column in per_step):
             raise ValueError(f"rewards, end flags and demonstrator ids must each have {bounds[-1]} entries")
-        if len(self.observations) != bounds[-1] + len(bounds) - 1:
+        self._check_rows()
+
+    def _check_rows(self) -> None:
+        if len(self.observations) != len(self) + len(self.episode_bounds) - 1:
             raise ValueError("an episode of T steps must have T+1 observations")
 
     def __len__(self) -> int:
@@ -70,6 +75,42 @@ class ActionFreeData:
         """The row of `observations` at which each transition starts."""
         return read_only(np.arange(len(self)) + self.episode_ids)
 
+    @cached_property
+    def first_rows(self) -> Array:
+        """For each row of `observations`, the row at which its episode starts."""
+        starts = self.rows[self.episode_bounds[:-1]]
+        return read_only(np.repeat(starts, np.diff(starts, append=len(self.observations))))
+
+    @cached_property
+    def has_next(self) -> Array:
+        """Whether each transition's next observation is real. Only an imported log's last steps lack one."""
+        real = np.ones(len(self), dtype=bool)
+        if self.final_missing is not None:
+            real[self.episode_bounds[1:][self.final_missing] - 1] = False
+        return read_only(real)
+
+    @property
+    def observed(self) -> "ActionFreeData":
+        """The transitions that have a next observation, on the same rows of `observations`.
+
+        The step before one that has none takes over its reward and its ending, so returns stay the same.
+        """
+        return self if self._observed is None else self._observed
+
+    @cached_property
+    def _observed(self) -> "ActionFreeData | None":
+        kept = self.has_next
+        if kept.all():
+            return None
+        takes_over = np.append(~kept[1:] & (np.diff(self.episode_ids) == 0), False)
+        rewards, terminations, truncations = (
+            read_only((column + takes_over * np.roll(column, -1))[kept])
+            for column in (self.rewards, self.terminations, self.truncations)
+        )
+        bounds = np.unique(np.append(0, kept.cumsum())[self.episode_bounds])
+        per_step = rewards, terminations, truncations, read_only(self.demonstrator_ids[kept])
+        return _Observed(self.observations, *per_step, read_only(bounds), self.has_rewards, whole=self)
+
     @property
     def frame_stack(self) -> int:
         """How many frames of its episode an observation holds along its channels, oldest first."""
@@ -81,10 +122,11 @@ class ActionFreeData:
         return self.observations.unstacked() if isinstance(self.observations, Frames) else self.observations
 
     def sample(self, size: int, rng: np.random.Generator) -> Batch:
-        """Transitions drawn uniformly, with replacement."""
-        drawn = rng.integers(len(self), size=size)
-        now, then = self.observations[self.rows[drawn]], self.observations[self.rows[drawn] + 1]
-        return Batch(now, then, self.rewards[drawn], self.terminations[drawn], self.demonstrator_ids[drawn])
+        """The `observed` transitions, drawn uniformly with replacement."""
+        data = self.observed
+        drawn = rng.integers(len(data), size=size)
+        now, then = data.observations[data.rows[drawn]], data.observations[data.rows[drawn] + 1]
+        return Batch(now, then, data.rewards[drawn], data.terminations[drawn], data.demonstrator_ids[drawn])
 
     def window_starts(self, length: int) -> Array:
         """The transitions that begin a run of `length` steps within one episode."""
@@ -103,11 +145,30 @@ class ActionFreeData:
         return {}
 
     def windows(self, size: int, length: int, rng: np.random.Generator) -> Batch:
-        """Runs of `length` consecutive steps, drawn uniformly. Each field has the axes (run, step, ...)."""
-        starts = rng.choice(self.window_starts(length), size)[:, None]
-        drawn, seen = starts + np.arange(length), self.observations[self.rows[starts] + np.arange(length + 1)]
+        """Runs of `length` `observed` steps, drawn uniformly. Each field has the axes (run, step, ...)."""
+        data = self.observed
+        starts = rng.choice(data.window_starts(length), size)[:, None]
+        drawn, seen = starts + np.arange(length), data.observations[data.rows[starts] + np.arange(length + 1)]
         now, then = seen[:, :-1].copy(), seen[:, 1:]
-        return Batch(now, then, self.rewards[drawn], self.terminations[drawn], self.demonstrator_ids[drawn])
+        return Batch(now, then, data.rewards[drawn], data.terminations[drawn], data.demonstrator_ids[drawn])
+
+
+@dataclass(frozen=True, eq=False)
+class _Observed(ActionFreeData):
+    """It keeps all rows, so that an agent and the harness mean the same by a row's number."""
+
+    whole: ActionFreeData = field(kw_only=True)
+
+    def _check_rows(self) -> None:
+        self.whole._check_rows()
+
+    @cached_property
+    def rows(self) -> Array:
+        return read_only(self.whole.rows[self.whole.has_next])
+
+    @cached_property
+    def first_rows(self) -> Array:
+        return self.whole.first_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +191,13 @@ class Labels:
         return self.data.observations[self.data.rows[self.transitions] + 1]
 
 
+class LastActions(NamedTuple):
+    """The actions of terminal steps that have no next observation, and so cannot be labels."""
+
+    transitions: Array
+    actions: Array
+
+
 class Grounding:
     """What ties action-free data to real actions. Every use is counted and published with the result."""
 
@@ -141,7 +209,9 @@ class Grounding:
         controller: Callable[[Array], Action] | None = None,
         prober: Callable[[int, int, Action], bool] | None = None,
         probe_budget: int = 0,
+        last_actions: LastActions | None = None,
     ) -> None:
+        self.last_actions = last_actions  # only for an agent that gets every action
         self._action_space = action_space
         self._labels = labels
         self._controller = controller

@@ -196,6 +196,7 @@ class Pipeline:
 
 def graph_report(data: ActionFreeData, settings: AFSCQSettings, seed: int) -> dict[str, float]:
     """The shape of the graph that the pipeline would plan on. It needs no rewards and no grounding."""
+    data = data.observed
     transitions = Transitions.of(data, encoded(data, settings, seed)[1])
     with seeded(seed) as rng:
         pipeline = Pipeline(settings, data, Grounding.absent(data), transitions, rng)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from af_agents.errors import AgentError
-from af_datasets.types import ActionFreeData, Array
+from af_datasets.types import ActionFreeData, Array, Grounding, Labels
 
 _VISITS_THAT_MAKE_STATES_FINITE = 4
 
@@ -77,3 +77,18 @@ def distinct_rows(points: Array) -> tuple[Array, Array]:
     inverse = np.empty(len(points), dtype=np.intp)
     inverse[order] = opens.cumsum() - 1
     return order[opens], inverse
+
+
+def observed(data: ActionFreeData, grounding: Grounding) -> tuple[ActionFreeData, Grounding]:
+    """`data.observed`, and a grounding whose labels are numbered by its transitions."""
+    if data.observed is data:
+        return data, grounding
+    labels, numbers = grounding.labels, data.has_next.cumsum() - 1
+    usable = data.has_next[labels.transitions]
+    return data.observed, Grounding(
+        grounding.action_space if grounding.has_action_space else None,
+        Labels(data.observed, numbers[labels.transitions[usable]], labels.actions[usable]),
+        controller=grounding.controller if grounding.has_controller else None,
+        prober=grounding.probe,
+        probe_budget=grounding.probes_left,
+    )

@@ -9,8 +9,7 @@ from af_datasets.types import ActionFreeData, Array, Observations
 
 def history(data: ActionFreeData) -> Array:
     """For each row, the rows of its stack's frames. An episode's first frame stands in for earlier ones."""
-    lengths = np.diff(data.episode_bounds) + 1
-    firsts = np.repeat(lengths.cumsum() - lengths, lengths)
+    firsts = data.first_rows
     return np.maximum(np.arange(len(firsts))[:, None] + np.arange(1 - data.frame_stack, 1), firsts[:, None])
 
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from af_agents.common.action_spaces import Actions, DiscreteActions, actions_of
 from af_agents.common.baseline import Baseline, Settings, required_labels
 from af_agents.common.checkpoint import storable, stored_as
-from af_agents.common.transitions import Transitions
+from af_agents.common.transitions import Transitions, observed
 from af_agents.encoders.encode import Encoder, EncoderSettings, encoded
 from af_agents.errors import require_rewards
 from af_agents.training.context import seeded
@@ -102,6 +102,8 @@ class ModelFreeAgent(PolicyAgent[SettingsT], ABC):
         return replace(labels, data=data), weights
 
     def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
+        whole, last = data, grounding.last_actions
+        data, grounding = observed(data, grounding)
         with self.fitting():
             if self.needs_rewards or self.settings.focus:
                 require_rewards(self.name, data.has_rewards)
@@ -109,6 +111,11 @@ class ModelFreeAgent(PolicyAgent[SettingsT], ABC):
             labels, weights = self.studied(data, labels, focus_weights(data, self.settings.focus))
             data = labels.data
             encoder, latents = encoded(data, self.settings, seed, Grounding(grounding.action_space, labels))
+            if last and data is whole.observed:
+                # Cloning and Q-learning read no state after a termination.
+                which = np.append(np.flatnonzero(whole.has_next)[labels.transitions], last.transitions)
+                data, weights = whole, focus_weights(whole, self.settings.focus)
+                labels = Labels(whole, which, np.concatenate([labels.actions, last.actions]))
             training = TrainingData(
                 Transitions.of(data, latents), data.demonstrator_ids, labels, space, weights, int(seed)
             )

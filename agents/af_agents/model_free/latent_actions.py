@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from af_agents.common.action_spaces import Actions, BoxActions, actions_of
 from af_agents.common.baseline import required_labels
 from af_agents.common.checkpoint import storable
-from af_agents.common.transitions import Transitions
+from af_agents.common.transitions import Transitions, observed
 from af_agents.dynamics.inverse_model import (
     Corrector,
     InverseModel,
@@ -87,6 +87,7 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
     def model(self, observer: Observer, labels: Labels, space: Actions) -> LatentActionModel: ...
 
     def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
+        data, grounding = observed(data, grounding)
         with self.fitting(), seeded(seed) as rng:
             settings, labels, space = (
                 self.settings,

@@ -9,7 +9,7 @@ import numpy as np
 
 from af_agents.common.baseline import Baseline, Tally
 from af_agents.common.checkpoint import storable
-from af_agents.common.transitions import Transitions
+from af_agents.common.transitions import Transitions, observed
 from af_agents.encoders.encode import Encoder, encoded
 from af_agents.errors import require_rewards
 from af_agents.planning.graph.selection import LeastTriedSelector
@@ -83,6 +83,7 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
 
     def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
         require_rewards(self.name, data.has_rewards)
+        data, grounding = observed(data, grounding)
         with self.fitting():
             encoder, latents = self.fit_encoder(data, grounding, seed)
             transitions = Transitions.of(data, latents)

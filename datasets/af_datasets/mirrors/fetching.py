@@ -113,7 +113,7 @@ def _rewrite(unpacked: Path, store: LocalStore, task: Task | None) -> Manifest:
     lengths = write_episodes(store.draft, header, episodes())
     if content.hexdigest() != theirs.content_sha256:
         raise DatasetError("its episodes do not match their content hash")
-    manifest = describe(store.draft, header, lengths, theirs.content_sha256, theirs.ground_truth_sha256)
+    manifest = describe(store.draft, header, lengths, content, theirs.ground_truth_sha256)
     return manifest.model_copy(update={"versions": theirs.versions})
 
 

@@ -8,13 +8,15 @@ from scipy.optimize import linear_sum_assignment
 from af_bench.errors import BenchError
 from af_bench.evaluation.actions import as_array
 from af_bench.evaluation.testbed import SimulatedTestbed
-from af_datasets.types import Array
+from af_datasets.types import ActionFreeData, Array
 from af_envs.simulator import KnownKernels
 
 
-def checked_latents(answer: Any, transitions: int) -> Array:
+def checked_latents(answer: Any, data: ActionFreeData) -> Array:
     """One row a transition. Integers stay so, since they are codes and not amounts."""
-    latents = as_array(answer)
+    latents, transitions = as_array(answer), len(data)
+    if latents.shape[:1] == (len(data.observed),) != (transitions,):
+        latents = latents[(data.has_next.cumsum() - 1).clip(0)]  # no metric reads the rows that this fills
     if latents.dtype.kind not in "biuf" or latents.shape[:1] != (transitions,) or not latents.size:
         raise BenchError(
             f"It must give numbers with one row for each of the {transitions} transitions, and gave "

@@ -23,7 +23,7 @@ Loss = Callable[[Array], tuple[float, Array]]
 
 def held_out_fit(testbed: Testbed, latents: Array) -> float | None:
     """R² for continuous actions and accuracy for discrete ones, on a fifth of the episodes."""
-    rng, known = np.random.default_rng(0), np.flatnonzero(testbed.could_be_own_action)
+    rng, known = np.random.default_rng(0), np.flatnonzero(testbed.could_be_own_action & testbed.data.has_next)
     used = np.sort(rng.permutation(known)[:_MOST_TRANSITIONS])
     episode_ids = testbed.data.episode_ids[used]
     episodes = rng.permutation(np.unique(episode_ids))

@@ -38,7 +38,7 @@ class Evaluation:
     def latent_actions(self) -> Array | None:
         def ask() -> Array | None:
             answer = self.agent.latent_actions()
-            return None if answer is None else latent_actions.checked_latents(answer, len(self.testbed.data))
+            return None if answer is None else latent_actions.checked_latents(answer, self.testbed.data)
 
         return optional("latent_actions", "its metrics", ask) if isinstance(self.agent, Labelling) else None
 

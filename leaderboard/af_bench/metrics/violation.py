@@ -18,7 +18,7 @@ def violation_proxy(testbed: Testbed, rollouts: list[Rollout]) -> float:
 
 def latent_violation_proxy(testbed: Testbed, agent: Encoding, landings: Array) -> float:
     """The radius is as many mean steps as the task's own, so rescaling an encoder changes nothing."""
-    rows, latents = testbed.data.rows, as_array(agent.encode(testbed.data_copy().observations))
+    rows, latents = testbed.data.observed.rows, as_array(agent.encode(testbed.data_copy().observations))
     if len(latents) != len(testbed.positions) or not (
         np.isfinite(latents).all() and np.isfinite(landings).all()
     ):

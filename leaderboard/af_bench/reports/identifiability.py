@@ -106,6 +106,7 @@ class Diagnosis:
 
 def diagnose(dataset: str, data: ActionFreeData, actions: int | None) -> Diagnosis:
     """With `actions` unknown or continuous, no site can be called fully identifiable."""
+    data = data.observed
     transitions = Transitions.of(data, _latents(data))
     surveyed = survey(
         transitions,

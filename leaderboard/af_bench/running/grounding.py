@@ -7,7 +7,16 @@ import numpy as np
 from af_bench.errors import BenchError
 from af_bench.evaluation.rollouts import Purpose, reseed
 from af_bench.evaluation.testbed import Attempt, SimulatedTestbed, Testbed
-from af_datasets.types import Action, ActionFreeData, Array, Grounding, GroundingError, Labels, read_only
+from af_datasets.types import (
+    Action,
+    ActionFreeData,
+    Array,
+    Grounding,
+    GroundingError,
+    Labels,
+    LastActions,
+    read_only,
+)
 from af_envs.simulator import HasController
 
 
@@ -34,7 +43,8 @@ def grounding_for(
     reseed(testbed, seed, Purpose.PROBES)
     revealed = Labels(data, *_labels(testbed, labels, seed, uses_actions))
     if not isinstance(testbed, SimulatedTestbed):
-        return Grounding(action_space, revealed)
+        last = _last_actions(testbed) if uses_actions and labels is None else None
+        return Grounding(action_space, revealed, last_actions=last)
 
     def prober(source_row: int, target_row: int, action: Action) -> bool:
         if not (0 <= source_row < len(testbed.positions) and 0 <= target_row < len(testbed.positions)):
@@ -45,9 +55,15 @@ def grounding_for(
     return Grounding(action_space, revealed, controller=controller, prober=prober, probe_budget=probes)
 
 
+def _last_actions(testbed: Testbed) -> LastActions | None:
+    data = testbed.data
+    steps = np.flatnonzero(testbed.could_be_own_action & data.terminations & ~data.has_next)
+    return LastActions(read_only(steps), read_only(testbed.truth.actions[steps])) if len(steps) else None
+
+
 def _labels(testbed: Testbed, count: int | None, seed: int, uses_actions: bool) -> tuple[Array, Array]:
     """They depend on the dataset and the seed alone, and a larger set contains every smaller one."""
-    data, permitted = testbed.data, testbed.could_be_own_action
+    data, permitted = testbed.data, testbed.could_be_own_action & testbed.data.has_next
     if isinstance(testbed, SimulatedTestbed) and not uses_actions:
         permitted = permitted & testbed.simulator.may_label(testbed.truth.states[data.rows])
     if count is None:

@@ -12,10 +12,10 @@ import loky
 
 from af_datasets.collection import demonstrate, demonstrators_of, episode_rng, take_turns
 from af_datasets.episodes import Pair, Withheld
+from af_datasets.lifeline import end_with, lifeline
 from af_datasets.task import Task
 from af_datasets.tasks import find_task
 
-_IDLE_SECONDS = 10  # after which a worker whose parent was killed leaves
 _STEPS_PER_WORKER = 25_000  # fewer take less time than a process needs to start
 _MOST_WORKERS = 6
 
@@ -28,8 +28,6 @@ def collect_in_parallel(task: Task, workers: int) -> Generator[Pair, None, None]
     """An episode depends only on who plays it and on how many they have played, so it can be played early."""
     ahead = -(-workers // len(task.demonstrators)) + 1
     coming: list[deque[Future[Pair]]] = [deque() for _ in task.demonstrators]
-    # Unlike multiprocessing's spawn, loky does not run the user's script again.
-    pool = loky.ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, env={"OPENBLAS_NUM_THREADS": "1"})
 
     def order(who: int, number: int) -> None:
         coming[who].append(pool.submit(_whole_episode, task.id, who, number))
@@ -38,13 +36,18 @@ def collect_in_parallel(task: Task, workers: int) -> Generator[Pair, None, None]
         order(who, number + ahead)
         return _shortened(coming[who].popleft().result(), steps_left)
 
-    try:
-        for number in range(ahead):
-            for who in range(len(coming)):
-                order(who, number)
-        yield from take_turns(play, len(coming), task.steps)
-    finally:
-        pool.shutdown(kill_workers=True)
+    with lifeline() as line:
+        # Unlike multiprocessing's spawn, loky does not run the user's script again.
+        pool = loky.ProcessPoolExecutor(
+            workers, initializer=end_with, initargs=(line,), env={"OPENBLAS_NUM_THREADS": "1"}
+        )
+        try:
+            for number in range(ahead):
+                for who in range(len(coming)):
+                    order(who, number)
+            yield from take_turns(play, len(coming), task.steps)
+        finally:
+            pool.shutdown(kill_workers=True)
 
 
 @functools.cache

@@ -47,17 +47,17 @@ def run(
     as_json: Annotated[bool, Option("--json", help="Print result.json instead of a table.")] = False,
     files: Annotated[bool, Option(help="Write the result, its traces, the curves and checkpoints.")] = True,
     pictures: Annotated[bool, Option(help="Write a video and a picture of the graph beside them.")] = True,
-    parent: Annotated[int | None, Option(hidden=True, help="End when this parent process does.")] = None,
+    lifeline: Annotated[Path | None, Option(hidden=True, help="End when this lock is released.")] = None,
 ) -> None:
     """Fit an agent on a dataset and measure it."""
     from af_bench import evaluate
     from af_bench.records import results
     from af_bench.reports import tables
     from af_bench.running.label_curves import label_curve
-    from af_bench.running.processes import end_with
+    from af_datasets.lifeline import end_with
 
-    if parent:
-        end_with(parent)
+    if lifeline:
+        end_with(lifeline)
     # As with `python -m`, an agent's module may lie in the working folder.
     sys.path.append(str(Path.cwd()))
     folder = (out or folder_for(RESULTS, dataset, agent)) if files else None

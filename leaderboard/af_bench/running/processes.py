@@ -1,13 +1,11 @@
 """Runs seeds one after another in this process, or side by side in others that end when it does."""
 
 import functools
-import os
 import sys
-import threading
-import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from queue import SimpleQueue
 from traceback import clear_frames
 from typing import Any, Self, TypeVar
@@ -16,27 +14,15 @@ import loky
 
 from af_bench.errors import BenchError
 from af_bench.evaluation.testbed import Testbed, open_testbed
+from af_datasets.lifeline import end_with, lifeline
 
 T = TypeVar("T")
-
-_SECONDS_PER_LOOK = 0.2
 
 
 def thread_limits(threads: int) -> dict[str, str]:
     """Environment variables for a process that shares the machine."""
     libraries = "OMP", "OPENBLAS", "MKL", "NUMEXPR"
     return {f"{library}_NUM_THREADS": str(threads) for library in libraries}
-
-
-def end_with(parent: int) -> None:
-    """However the parent ends, even by SIGKILL, this process gets another one, and then leaves."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_SECONDS_PER_LOOK)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
 
 
 class Workers:
@@ -46,8 +32,11 @@ class Workers:
         self._count, self._threads = count, ThreadPoolExecutor(count)
         self._pools: list[Any] = []
         self._idle: SimpleQueue[Any] = SimpleQueue()
-        for _ in range(count if count > 1 else 0):
-            self._add_worker()
+        self._held = ExitStack()
+        if count > 1:
+            self._lifeline = self._held.enter_context(lifeline())
+            for _ in range(count):
+                self._add_worker()
 
     def __enter__(self) -> Self:
         return self
@@ -56,6 +45,7 @@ class Workers:
         self._threads.shutdown(wait=False, cancel_futures=True)
         for pool in self._pools:
             pool.shutdown(kill_workers=True)
+        self._held.close()
 
     def warm_up(self, call: Callable[[], T]) -> T:
         """What the call gives. Every worker makes it, so all import what it needs at the same time."""
@@ -92,7 +82,7 @@ class Workers:
         variables = thread_limits(max(loky.cpu_count() // self._count, 1)) | {"TERM": "dumb"}
         # Unlike multiprocessing, loky does not run the user's script again, and can send its classes.
         self._pools.append(
-            loky.ProcessPoolExecutor(1, initializer=end_with, initargs=(os.getpid(),), env=variables)
+            loky.ProcessPoolExecutor(1, initializer=end_with, initargs=(self._lifeline,), env=variables)
         )
         self._idle.put(self._pools[-1])
 

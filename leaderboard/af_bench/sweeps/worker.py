@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from af_bench.records.folders import RESULT_FILE
 from af_bench.running.processes import thread_limits
+from af_datasets.lifeline import lifeline
 
 _TRIES = 2
 _LOG_BYTES = 10_000
@@ -27,9 +28,9 @@ class Outcome(NamedTuple):
 def run_isolated(job: dict[str, Any], stop: threading.Event | None = None) -> Outcome:
     """A process that was killed gets another try. One that failed by itself would only fail again."""
     for _ in range(_TRIES):
-        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output:
+        with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as output, lifeline() as line:
             folder = Path(scratch)
-            status = _run(_command(job, folder), output, stop or threading.Event())
+            status = _run(_command(job, folder, line), output, stop or threading.Event())
             output.seek(max(output.seek(0, os.SEEK_END) - _LOG_BYTES, 0))
             log = output.read().decode(errors="replace").rstrip()
             if status == 0 and (folder / RESULT_FILE).exists():
@@ -41,7 +42,7 @@ def run_isolated(job: dict[str, Any], stop: threading.Event | None = None) -> Ou
     return Outcome(None, f"{log}\nKilled by signal {-status}, {_TRIES} times. Did it run out of memory?")
 
 
-def _command(job: dict[str, Any], folder: Path) -> list[str]:
+def _command(job: dict[str, Any], folder: Path, line: Path) -> list[str]:
     command = [
         sys.executable,
         "-m",
@@ -55,7 +56,7 @@ def _command(job: dict[str, Any], folder: Path) -> list[str]:
     command += [
         f"--seeds={job['seed']}",
         f"--out={folder}",
-        f"--parent={os.getpid()}",
+        f"--lifeline={line}",
         *["--adapt"] * job["adapt"],
     ]
     command += [f"--{key}={job[key]}" for key in ("labels", "probes", "device") if job[key] is not None]

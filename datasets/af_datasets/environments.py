@@ -9,10 +9,12 @@ from gymnasium.envs.registration import EnvSpec, WrapperSpec
 import af_envs  # noqa: F401  (registers the environments)
 from af_datasets.errors import DatasetError
 from af_datasets.flattening import FlattenNumbers
+from af_datasets.normalising import FrozenStatistics, frozen_statistics
 
 ARRAY_SPACES = (gym.spaces.Box, gym.spaces.Discrete, gym.spaces.MultiDiscrete, gym.spaces.MultiBinary)
 _MONITOR = "stable_baselines3.common.monitor:Monitor"
 _STEPS_WITHOUT_A_LIMIT = 1000
+_OWN_WRAPPERS = {wrapper.__name__: wrapper for wrapper in (FlattenNumbers, FrozenStatistics)}
 
 
 def make_env(name: str | EnvSpec) -> gym.Env[Any, Any]:
@@ -29,13 +31,15 @@ def _unmonitored(spec: EnvSpec) -> EnvSpec:
 
 
 def horizon_of(env: gym.Env[Any, Any]) -> int:
-    limits = [layer._max_episode_steps for layer in _layers(env) if isinstance(layer, gym.wrappers.TimeLimit)]
+    limits = [
+        layer._max_episode_steps for layer in layers_of(env) if isinstance(layer, gym.wrappers.TimeLimit)
+    ]
     return min(limits, default=(env.spec and env.spec.max_episode_steps) or _STEPS_WITHOUT_A_LIMIT)
 
 
-def _layers(env: gym.Env[Any, Any]) -> list[gym.Env[Any, Any]]:
+def layers_of(env: gym.Env[Any, Any]) -> list[gym.Env[Any, Any]]:
     """From the bare environment to the outermost wrapper."""
-    return [*_layers(env.env), env] if isinstance(env, gym.Wrapper) else [env]
+    return [*layers_of(env.env), env] if isinstance(env, gym.Wrapper) else [env]
 
 
 def check_spaces(env: gym.Env[Any, Any]) -> None:
@@ -65,7 +69,7 @@ def guessed_spec(env: gym.Env[Any, Any]) -> EnvSpec | None:
     def path_of(part: object) -> str:
         return f"{type(part).__module__}:{type(part).__qualname__}"
 
-    world, *wrappers = _layers(env)
+    world, *wrappers = layers_of(env)
     listed = tuple(
         WrapperSpec(type(wrapper).__name__, path_of(wrapper), getattr(wrapper, "_saved_kwargs", None))
         for wrapper in wrappers
@@ -82,13 +86,20 @@ def guessed_spec(env: gym.Env[Any, Any]) -> EnvSpec | None:
     return None if any(str(path).startswith("__main__:") for path in paths) else storable_spec(spec)
 
 
+def with_statistics(spec: EnvSpec, env: gym.Env[Any, Any]) -> EnvSpec:
+    """Gymnasium's spec holds a normaliser's arguments, but not what it has learnt."""
+    statistics = frozen_statistics(env)
+    restoring = (FrozenStatistics.wrapper_spec(statistics=statistics),) if statistics else ()
+    return replace(spec, additional_wrappers=spec.additional_wrappers + restoring)
+
+
 def if_trusted(spec: EnvSpec | None) -> EnvSpec | None:
     """A spec names code to run, so one from somebody else's file counts only if it is registered here."""
     if spec is None or spec.id not in gym.registry:
         return None
     own = gym.registry[spec.id]
     wrappers = (
-        FlattenNumbers if part.name == FlattenNumbers.__name__ else getattr(gym.wrappers, part.name, None)
+        _OWN_WRAPPERS.get(part.name) or getattr(gym.wrappers, part.name, None)
         for part in spec.additional_wrappers
     )
     expected = [

@@ -1,9 +1,9 @@
 """Turns a Dict or Tuple observation into one vector. Stored datasets name this module, so it cannot move."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import reduce
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 import numpy as np
@@ -21,15 +21,14 @@ class FlattenNumbers(gym.ObservationWrapper[Array, Any, Any], gym.utils.RecordCo
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.ObservationWrapper.__init__(self, env)
-        kept = {keys: leaf for keys, leaf in _leaves(env.observation_space) if _is_numeric(leaf)}
-        if not kept:
+        parts = numeric_parts(env.observation_space)
+        if not parts:
             raise DatasetError(f"The observation space {env.observation_space} holds no numbers to store.")
-        self._keys, self._parts = list(kept), spaces.Tuple(kept.values())
-        self.observation_space = spaces.flatten_space(self._parts)
+        self.observation_space = cast(spaces.Box, spaces.flatten_space(spaces.Tuple(parts.values())))
+        self._numbers = numbers_of(env.observation_space)
 
     def observation(self, observation: Any) -> Array:
-        parts = tuple(reduce(operator.getitem, keys, observation) for keys in self._keys)
-        return np.asarray(spaces.flatten(self._parts, parts))
+        return self._numbers(observation)
 
 
 def as_arrays(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
@@ -48,6 +47,19 @@ def numeric_parts(space: gym.Space[Any]) -> dict[str, gym.Space[Any]]:
 def other_parts(space: gym.Space[Any]) -> list[str]:
     """The paths of the parts that `as_arrays` leaves out."""
     return [_path(keys) for keys, leaf in _leaves(space) if not _is_numeric(leaf)]
+
+
+def numbers_of(space: gym.Space[Any]) -> Callable[[Any], Array]:
+    """The function from an element of `space` to the vector of its numeric parts."""
+    kept = [(keys, leaf) for keys, leaf in _leaves(space) if _is_numeric(leaf)]
+
+    def numbers(element: Any) -> Array:
+        parts = [
+            np.asarray(spaces.flatten(leaf, reduce(operator.getitem, keys, element))) for keys, leaf in kept
+        ]
+        return np.concatenate(parts) if parts else np.empty(0)
+
+    return numbers
 
 
 def _leaves(space: gym.Space[Any], keys: _Keys = ()) -> Iterator[tuple[_Keys, gym.Space[Any]]]:

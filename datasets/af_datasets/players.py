@@ -1,5 +1,6 @@
 """Whatever a user passes to `record` as a demonstrator, behind one interface."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,10 +12,12 @@ from af_datasets.errors import DatasetError
 from af_envs.robots.policy import NoisyPolicy
 from af_envs.simulator import Demonstrator, Simulator, simulator_of
 
+Policy = Callable[[Any], Any]  # from the environment's own observation to an action
+
 
 @dataclass(frozen=True)
 class Player:
-    act: Callable[[Any, np.random.Generator], Any]  # from the environment's own observation
+    new_policy: Callable[[np.random.Generator], Policy]  # for one episode, with an empty memory
     own: Demonstrator | None = None  # one of the package's, which picks its start and its length
 
 
@@ -34,7 +37,7 @@ def _player(name: object, demonstrator: Any, env: gym.Env[Any, Any]) -> Player:
         case own if hasattr(own, "begin") and hasattr(own, "act"):
             return _own(name, own, env)
         case function if callable(function):
-            return Player(lambda observation, _: function(observation))
+            return Player(lambda _: function)
     raise DatasetError(
         f"Demonstrator {name} is neither a function, a model with predict(), a (model, VecNormalize) pair "
         "nor one of env.unwrapped.demonstrators()."
@@ -42,12 +45,29 @@ def _player(name: object, demonstrator: Any, env: gym.Env[Any, Any]) -> Player:
 
 
 def _predicting(model: Any, normaliser: Any) -> Player:
-    def act(observation: Any, _: np.random.Generator) -> Any:
-        # Unlike a step through it, this leaves the VecNormalize's statistics alone.
-        seen = observation if normaliser is None else normaliser.normalize_obs(observation)
-        return model.predict(seen, deterministic=True)[0]
+    try:
+        # The first parameter is the observation, even where it is called `state`.
+        parameters = list(inspect.signature(model.predict).parameters.values())[1:]
+    except ValueError:  # a compiled method may have no signature
+        parameters = []
+    named = {parameter.name for parameter in parameters}
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
-    return Player(act)
+    def new_policy(_: np.random.Generator) -> Policy:
+        memory: dict[str, Any] = {"state": None, "episode_start": np.array([True])}
+
+        def act(observation: Any) -> Any:
+            # Unlike a step through it, this leaves the VecNormalize's statistics alone.
+            seen = observation if normaliser is None else normaliser.normalize_obs(observation)
+            # A predict(**kwargs) may hand them to a narrower one, so it must first return a state.
+            wanted = memory.keys() if takes_any and memory["state"] is not None else named & memory.keys()
+            action, *rest = model.predict(seen, deterministic=True, **{key: memory[key] for key in wanted})
+            memory.update(state=rest[0] if rest else None, episode_start=np.array([False]))
+            return action
+
+        return act
+
+    return Player(new_policy)
 
 
 def _own(name: object, demonstrator: Demonstrator, env: gym.Env[Any, Any]) -> Player:
@@ -61,4 +81,4 @@ def _own(name: object, demonstrator: Demonstrator, env: gym.Env[Any, Any]) -> Pl
         demonstrator = replace(
             demonstrator, observe=simulator.state_observation, get_state=simulator.get_state
         )
-    return Player(lambda _, rng: demonstrator.act(simulator.get_state(), rng), demonstrator)
+    return Player(lambda rng: lambda _: demonstrator.act(simulator.get_state(), rng), demonstrator)

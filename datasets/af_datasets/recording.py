@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,19 +10,27 @@ from typing import Any
 import gymnasium as gym
 import minari
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 
-from af_datasets import calibration
+from af_datasets import calibration, remaking
 from af_datasets.building import build, own_store
 from af_datasets.collection import FIRST_EVALUATION_SEED, episode_rng, take_turns
-from af_datasets.environments import check_spaces, guessed_spec, horizon_of, make_env, stated_spec
+from af_datasets.environments import (
+    check_spaces,
+    guessed_spec,
+    horizon_of,
+    make_env,
+    stated_spec,
+    with_statistics,
+)
 from af_datasets.episodes import Episode, Pair, Withheld
 from af_datasets.errors import DatasetError
+from af_datasets.flattening import as_arrays, other_parts
 from af_datasets.ground_truth import GroundTruth
 from af_datasets.minari_files import Header
 from af_datasets.players import Player, players_of
 from af_datasets.progress import say
 from af_datasets.restoring import restorable
+from af_datasets.seeding import seeded_action_spaces, seeded_globals
 from af_datasets.types import Array
 from af_envs.simulator import simulator_of
 
@@ -30,6 +38,10 @@ _NO_ENVIRONMENT = (
     "Its environment cannot be made again in another process, so agents can be fitted on it but not "
     "evaluated. Define it and its wrappers in an importable module, and register it with a string as its "
     "entry point. A wrapper with arguments needs gymnasium.utils.RecordConstructorArgs."
+)
+_NOT_REPRODUCIBLE = (
+    "Its environment does not repeat an episode from its seed and actions, so a small difference between the "
+    "recorded environment and the evaluated one would go unnoticed."
 )
 
 
@@ -48,6 +60,7 @@ def record(
     A demonstrator is a function from an observation to an action, a stable-baselines3 model, such a model
     paired with its VecNormalize, or one of `env.unwrapped.demonstrators()`. A mapping gives them names.
     `label_budget` is 1,000 by default. An existing dataset is replaced only with `force`.
+    `seed` also seeds `env.action_space` and the global generators, whose states are put back afterwards.
     """
     if not isinstance(steps, int) or steps < 1 or not isinstance(seed, int) or seed < 0:
         raise DatasetError(
@@ -59,13 +72,19 @@ def record(
             "A VecNormalize goes with its model, as the demonstrator (model, vec_normalize)."
         )
     label_budget = calibration.check_label_budget(label_budget)
-    with (
-        own_store(dataset_id, force) as store,
-        make_env(env) if isinstance(env, str) else nullcontext(env) as live,
-    ):
-        recorder = _Recorder(live, players_of(demonstrators, live), seed)
+    with own_store(dataset_id, force) as store, ExitStack() as stack:
+        # Spawned, since default_rng(seed) is also the generator of the first episode.
+        for_globals, for_spaces = np.random.default_rng(seed).spawn(2)
+        stack.enter_context(seeded_globals(for_globals))
+        live = stack.enter_context(make_env(env)) if isinstance(env, str) else env
+        stack.enter_context(seeded_action_spaces(live, for_spaces))
+        recorder = _Recorder(live, players_of(demonstrators, live), seed, is_fresh=isinstance(env, str))
+        notes = [
+            f"The observation's {path!r} is left out, since it is not a fixed count of numbers."
+            for path in other_parts(live.observation_space)
+        ]
         space = recorder.flat.observation_space
-        header = Header(dataset_id, space, list(recorder.players), label_budget=label_budget)
+        header = Header(dataset_id, space, list(recorder.players), notes=notes, label_budget=label_budget)
         calibrated = partial(recorder.calibrated, header)
         manifest, truth = build(store, header, recorder.episodes(steps), steps, "Recording", calibrated)
         store.publish(manifest, truth)
@@ -75,13 +94,15 @@ def record(
 
 
 class _Recorder:
-    def __init__(self, env: gym.Env[Any, Any], players: dict[str, Player], seed: int) -> None:
-        self._env, self.players, self._seed = env, players, seed
-        # Demonstrators see a Dict as it is. The dataset and the agents get it as one vector.
-        self._is_dict = isinstance(env.observation_space, gym.spaces.Dict)
-        flattens = self._is_dict and env.observation_space.is_np_flattenable
-        self.flat: Any = gym.wrappers.FlattenObservation(env) if flattens else env
+    def __init__(self, env: gym.Env[Any, Any], players: dict[str, Player], seed: int, is_fresh: bool) -> None:
+        self._env, self.players, self._seed, self._is_fresh = env, players, seed, is_fresh
+        # Demonstrators see a Dict or Tuple as it is. The dataset and the agents get it as one vector.
+        self.flat: Any = as_arrays(env)
         check_spaces(self.flat)
+        stated = stated_spec(self.flat)
+        spec = stated or guessed_spec(self.flat)
+        self._spec, self._is_guessed = spec and with_statistics(spec, env), not stated
+        self._scripts: list[remaking.Script] = []
         self._world = restorable(env)
         if self._world:
             env.reset(seed=0)
@@ -101,9 +122,32 @@ class _Recorder:
         )
 
     def calibrated(self, header: Header, episodes: list[Episode], truth: GroundTruth) -> Header:
-        spec = stated_spec(self.flat)
-        if not spec and not ((spec := guessed_spec(self.flat)) and self._replays(spec, episodes, truth)):
-            return replace(header, notes=[_NO_ENVIRONMENT])
+        """Refuses an environment that evaluation would get in another form than it was recorded in."""
+        if not self._spec:
+            return _noting(header, _NO_ENVIRONMENT)
+        say("Replaying the episodes in a new copy of the environment")
+        try:
+            remade = remaking.remake(self._spec)
+        except Exception as error:  # such as a device that can be opened only once at a time
+            if self._is_guessed:
+                return _noting(header, _NO_ENVIRONMENT)
+            unchecked = f"Its environment is unchecked, since making a second copy of it failed: {error}"
+            return self._measured(_noting(header, unchecked), episodes, truth)
+        with remade:
+            unrepeated = remaking.first_unrepeated(remade, self.flat, self._scripts, episodes)
+            if unrepeated and self._is_guessed:
+                return _noting(header, _NO_ENVIRONMENT)
+            if remade.action_space == self._env.action_space:
+                # Only an episode with rewards can show a drift in their scale.
+                rewarded = np.argmax([np.abs(episode.rewards).sum() for episode in episodes])
+                remaking.refuse_drifting_wrappers(remade, self._scripts[rewarded])
+            # Before the copy is closed, which may shut down a library that the two share.
+            header = self._measured(header, episodes, truth)
+        if unrepeated and not self._is_fresh:
+            remaking.refuse_changes(self.flat, self._spec, unrepeated)
+        return _noting(header, _NOT_REPRODUCIBLE) if unrepeated else header
+
+    def _measured(self, header: Header, episodes: list[Episode], truth: GroundTruth) -> Header:
         say("Measuring the returns at scores 0 and 100")
 
         # Logged episodes may be cut short, so the demonstrators play whole ones.
@@ -118,37 +162,26 @@ class _Recorder:
             scales = calibration.restored_scales(episodes, truth, self._world)
         else:
             scales = calibration.observed_scales(episodes, header.observation_space)
-        return replace(header, env_spec=spec).with_references(worst, best, scales)
-
-    def _replays(self, spec: EnvSpec, episodes: list[Episode], truth: GroundTruth) -> bool:
-        """Whether the recorded actions give the very same episodes in the environment that `spec` makes."""
-        actions = iter(truth.actions)
-        scripted = {name: replace(own, act=lambda *_: next(actions)) for name, own in self.players.items()}
-        with suppress(DatasetError), make_env(spec) as remade:
-            again = _Recorder(remade, scripted, self._seed).episodes(len(truth.actions))
-            return remade.action_space == self._env.action_space and all(
-                all(map(np.array_equal, vars(episode).values(), vars(repeated).values()))
-                for episode, (repeated, _) in zip(episodes, again, strict=True)
-            )
-        return False
+        return replace(header, env_spec=self._spec).with_references(worst, best, scales)
 
     def _play(self, who: int, number: int, most_steps: int, whole: bool = False) -> Pair:
         name, player = list(self.players.items())[who]
         env, world, rng = self._env, self._world, episode_rng(self._seed, who, number)
         env_seed = int(rng.integers(FIRST_EVALUATION_SEED))
         observation, _ = env.reset(seed=env_seed)
-        if player.own:
-            start = player.own.begin(rng)
-            if not whole:
-                observation, most_steps = (
-                    self._begun(observation, start),
-                    min(most_steps, player.own.max_steps),
-                )
+        start = player.own.begin(rng) if player.own else None
+        if start is None or whole or np.array_equal(start, simulator_of(env).get_state()):
+            start = None  # the episode begins where the reset put it
+        else:
+            observation = self._begun(observation, start)
+        if player.own and not whole:
+            most_steps = min(most_steps, player.own.max_steps)
+        policy = player.new_policy(rng)
         observations, actions, rewards = [self._stored(observation)], [], []
         states = [world.get_state()] if world else []
         for _ in range(most_steps):
-            seen = copy.deepcopy(observation) if self._is_dict else observations[-1].copy()[()]
-            actions.append(_checked(player.act(seen, rng), env.action_space, name))
+            seen = observations[-1].copy()[()] if self.flat is env else copy.deepcopy(observation)
+            actions.append(_checked(policy(seen), env.action_space, name))
             observation, reward, terminated, truncated, _ = env.step(actions[-1].copy()[()])
             observations.append(self._stored(observation))
             rewards.append(float(reward))
@@ -158,17 +191,18 @@ class _Recorder:
         episode = Episode(who, np.array(observations), np.array(rewards), bool(terminated))
         if not all(np.isfinite(part).all() for part in (episode.observations, episode.rewards, states)):
             raise DatasetError(f"The environment gave NaN or infinity in an episode of demonstrator {name}.")
-        return episode, Withheld.whole(env_seed, np.array(actions), np.array(states) if world else None)
+        withheld = Withheld.whole(env_seed, np.array(actions), np.array(states) if world else None)
+        if not whole:
+            self._scripts.append(remaking.Script(env_seed, start, withheld.actions))
+        return episode, withheld
 
     def _stored(self, observation: Any) -> Array:
         """A copy, since an environment may reuse its buffer."""
-        return np.array(self.flat.observation(observation) if self._is_dict else observation)
+        return np.array(observation if self.flat is self._env else self.flat.observation(observation))
 
     def _begun(self, observation: Any, start: Array) -> Any:
         """The observation where one of the package's demonstrators wants to start."""
         simulator = simulator_of(self._env)
-        if np.array_equal(start, simulator.get_state()):
-            return observation
         as_wrapped = self._env.observation_space == simulator.observation_space and (
             simulator.pixels or np.array_equal(observation, simulator.state_observation())
         )
@@ -179,6 +213,10 @@ class _Recorder:
             )
         simulator.set_state(start)
         return simulator.observe()
+
+
+def _noting(header: Header, note: str) -> Header:
+    return replace(header, notes=[*header.notes, note])
 
 
 def _checked(action: Any, space: gym.Space[Any], name: str) -> Array:

@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from af_datasets.progress import printable
+
 
 class DatasetError(Exception):
     """A dataset is unknown, damaged or unreadable. The message says what to do."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())  # it may quote a name from a log or a mirror
 
 
 class DiskError(DatasetError):

@@ -5,9 +5,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
 # Control characters but the newline, Unicode's line breaks and direction overrides, and undecodable bytes.
 # str.isprintable would also refuse the spaces and joiners that names in many scripts need.
 _UNSAFE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -29,6 +26,9 @@ def progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
         say(description)
         yield lambda _: None
         return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
     # Rich's default columns would read brackets in the description as markup.
     label = TextColumn("{task.description}", markup=False)
     columns = label, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()

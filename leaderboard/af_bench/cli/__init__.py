@@ -7,6 +7,7 @@ import warnings
 import typer
 
 from af_bench.cli import catalog, compare, data, data_edit, diagnose, run, submit, sweep, train_demonstrators
+from af_datasets.progress import printable, say
 
 app = typer.Typer(
     help="Benchmark action-free offline reinforcement learning.",
@@ -34,13 +35,13 @@ app.command()(train_demonstrators.train_demonstrators)
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the terminal's encoding
-    warnings.formatwarning = lambda message, *_, **__: f"afbench: warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: printable(f"afbench: warning: {message}\n")
     try:
         app()
     except Exception as error:
         if not isinstance(error, _fixable_errors()):
             raise
-        print(f"afbench: {error}", file=sys.stderr)
+        say(f"afbench: {error}")
         sys.exit(1)
 
 

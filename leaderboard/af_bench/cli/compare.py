@@ -1,11 +1,12 @@
 """`afbench compare`."""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from af_datasets.progress import say
 
 Format = StrEnum("Format", ["table", "md", "csv", "tex"])
 
@@ -55,4 +56,4 @@ def compare(
                 (out / f"{name}.{suffix}").write_text(FORMATS[suffix]([own]), encoding="utf-8")
         figures.write_profile(methods, paper.scored(methods, tasks), out / "profile.pdf")
         figures.write_label_curves(methods, paper.scored(methods, tasks), out / "label-curves.pdf")
-    print(f"Wrote the tables, profile.pdf and label-curves.pdf to {out}", file=sys.stderr)
+    say(f"Wrote the tables, profile.pdf and label-curves.pdf to {out}")

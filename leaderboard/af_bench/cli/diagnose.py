@@ -1,7 +1,6 @@
 """`afbench diagnose`."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -40,4 +39,4 @@ def diagnose(
         print(document)
     else:
         tables.show(found.sheet())
-    print(f"Wrote diagnosis.json and the map, diagnosis.png, to {folder}", file=sys.stderr)
+    say(f"Wrote diagnosis.json and the map, diagnosis.png, to {folder}")

@@ -21,6 +21,7 @@ from af_bench.cli.options import (
 )
 from af_bench.cli.streams import output_to_stderr
 from af_bench.records.folders import RESULTS, folder_for
+from af_datasets.progress import say
 
 DEMO_DATASETS = ("af/grid-stitch/diverse-v0", "af/point-maze/diverse-v0")
 DEMO_AGENTS = ("afscq", "nocert", "nn", "scql")
@@ -131,4 +132,4 @@ def demo(
             for agent in DEMO_AGENTS
         ]
         tables.show(tables.comparison(compared))
-    print(f"Results, videos and pictures of the graphs are under {out}", file=sys.stderr)
+    say(f"Results, videos and pictures of the graphs are under {out}")

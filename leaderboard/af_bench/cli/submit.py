@@ -7,7 +7,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from af_bench.cli.options import Adapt, AgentName, Device, Jobs, Labels, Probes, Settings, parse_settings
+from af_bench.records.cells import one_line
 from af_bench.records.folders import SUBMISSIONS
+from af_datasets.progress import say
 
 _REJECTED, _DRIFTED = 1, 3
 
@@ -40,7 +42,7 @@ def submit(
     )
     folder = submitting.submit(request, task, device, out, jobs)
     print(folder)
-    print(f"Check it with: afbench verify {folder}", file=sys.stderr)
+    say(f"Check it with: afbench verify {folder}")
 
 
 def verify(
@@ -67,22 +69,17 @@ def verify(
         unreproduced = rerun and replayed and verdict.status in ("replayed", "drifted")
         status = "not reproduced" if unreproduced else verdict.status
         statuses.add(status)
-        name = _printable(str(place))
+        name = one_line(str(place))  # a second line could pass for a verdict
         if left_out and not replayed and verdict.stands:
             print(f"{name}: keeps the rules; not in the sample to replay")
         else:
             print(f"{name}: {status}" + f" ({replayed} of {replayed + left_out} tasks)" * bool(left_out))
         for note in verdict.notes:
-            print(f"  {_printable(note)}")
+            print(f"  {one_line(note)}")
     if statuses & {"rejected", "unchecked", "not reproduced"}:
         raise Exit(_REJECTED)
     if "drifted" in statuses:
         raise Exit(_DRIFTED)
-
-
-def _printable(text: str) -> str:
-    """A folder's name may hold bytes that are no text, or a line that looks like a verdict."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def site(

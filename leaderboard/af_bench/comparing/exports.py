@@ -6,6 +6,7 @@ import re
 
 from af_bench.comparing.boards import MISSING, Board, Cell
 from af_bench.comparing.latex import as_latex
+from af_bench.records.cells import no_formula
 from af_bench.reports.tables import NOT_APPLICABLE, Sheet
 
 
@@ -17,22 +18,17 @@ def as_csv(boards: list[Board]) -> str:
         spans = [column for column, name in enumerate(board.header) if name in board.with_intervals]
         if board is boards[0]:
             ends = [f"{board.header[column]} {end}" for column in spans for end in ("low", "high")]
-            writer.writerow(map(_no_formula, ["table", *board.header, *ends]))
+            writer.writerow(map(no_formula, ["table", *board.header, *ends]))
         for row in board.rows:
             bounds = [end for column in spans for end in row[column].interval or ("", "")]
-            writer.writerow([_no_formula(board.title), *map(_csv_field, row), *bounds])
+            writer.writerow([no_formula(board.title), *map(_csv_field, row), *bounds])
     return text.getvalue()
 
 
 def _csv_field(cell: Cell) -> str | float:
     if cell.value is not None:
         return cell.value
-    return "" if cell.text in (NOT_APPLICABLE, MISSING) else _no_formula(cell.whole_text)
-
-
-def _no_formula(text: str) -> str:
-    """A spreadsheet would run it."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return "" if cell.text in (NOT_APPLICABLE, MISSING) else no_formula(cell.whole_text)
 
 
 def as_markdown(boards: list[Board]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from af_bench.errors import BenchError
+from af_bench.records.cells import one_line
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.records.tracks import RANKED_APART, TRACKS, division_of
 from af_datasets.types import Array
@@ -122,7 +123,7 @@ def _names(runs: list[Run], labels_apart: bool) -> list[str]:
         names.append(" ".join([run.name, *varied]))
     counts = Counter(name for name, _ in {(name, run.source) for name, run in zip(names, runs, strict=True)})
     return [
-        _printable(name + f" ({run.source})" * (counts[name] > 1))
+        one_line(name + f" ({run.source})" * (counts[name] > 1))
         for name, run in zip(names, runs, strict=True)
     ]
 
@@ -134,10 +135,6 @@ def families(methods: list[Method]) -> list[Method]:
         replace(group[0], name=name, runs=[run for method in group for run in method.runs])
         for name, group in groups.items()
     ]
-
-
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def _by_seed(runs: list[Run]) -> Array:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from af_bench.errors import warn
+from af_bench.records.cells import no_formula, one_line
 from af_datasets.types import atomic_write
 
 FILE_NAME = "curves.csv"
@@ -37,9 +38,9 @@ class Curves:
         try:
             with (self._folder / FILE_NAME).open("a", newline="", encoding="utf-8") as file:
                 header = [] if file.tell() else [_HEADER]
-                csv.writer(file).writerows([*header, (self._seed, name, step, f"{value:.6g}")])
+                csv.writer(file).writerows([*header, (self._seed, no_formula(name), step, f"{value:.6g}")])
             if self._has_tensorboard:
-                self._add_event(name, step, value)
+                self._add_event(one_line(name), step, value)
         except OSError as error:
             self._failed = True
             warn(f"Cannot write the curves to {self._folder}: {error.strerror}. The run goes on.")

@@ -11,6 +11,7 @@ from af_bench.errors import BenchError
 from af_bench.evaluation.rollouts import Rollout
 from af_bench.evaluation.testbed import SimulatedTestbed, Testbed
 from af_bench.metrics.reachability import GraphAudit
+from af_bench.records.cells import one_line
 from af_bench.records.folders import writable
 from af_bench.records.results import Result
 from af_datasets.frames import Frames
@@ -133,7 +134,7 @@ def _draw_sheet(testbed: Testbed, rows_of: dict[str, Array]) -> Figure:
     ):
         axes.imshow(np.hstack(list(_views(testbed, rows))))
         axes.set(xticks=[], yticks=[])
-        axes.set_ylabel(name, rotation=0, ha="right", va="center")
+        axes.set_ylabel(one_line(name), rotation=0, ha="right", va="center", parse_math=False)
     return figure
 
 
@@ -155,6 +156,6 @@ def _draw_graph(
     path = world.positions(np.array(rollout.states))
     axes.plot(path[:, 0], path[:, 1], "k.-", linewidth=1.5, label="first episode")
     axes.set(xticks=[], yticks=[])
-    axes.set_title(f"{agent} on {testbed.dataset_id}", parse_math=False)
+    axes.set_title(f"{one_line(agent)} on {testbed.dataset_id}", parse_math=False)
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure

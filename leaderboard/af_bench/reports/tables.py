@@ -7,7 +7,9 @@ from rich.console import Console
 from rich.table import Table
 
 from af_bench.metrics.measure import METRICS
+from af_bench.records.cells import one_line
 from af_bench.records.results import Result
+from af_datasets.progress import printable
 
 NOT_APPLICABLE = "n/a"
 
@@ -26,13 +28,14 @@ class Sheet:
 
 
 def show(sheet: Sheet) -> None:
-    table = Table(*sheet.header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    header = map(one_line, sheet.header)
+    table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for row in sheet.rows:
-        table.add_row(*row)
-    print(sheet.title)
+        table.add_row(*map(one_line, row))
+    print(one_line(sheet.title))
     # Wider than any table, since a figure or an id must never be cut short.
     Console(width=100_000, markup=False, emoji=False, highlight=False).print(table)
-    print(f"{sheet.note}\n" if sheet.note else "")
+    print(f"{printable(sheet.note)}\n" if sheet.note else "")
 
 
 def details(result: Result) -> Sheet:

@@ -1,0 +1,16 @@
+"""Keeps what a user wrote as text, in a table's cell."""
+
+from af_datasets.progress import printable
+
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # some locales take the full-width forms too
+
+
+def one_line(text: str) -> str:
+    """A second line could pass for another row."""
+    return printable(text).replace("\n", r"\n")
+
+
+def no_formula(text: str) -> str:
+    """For CSV. A spreadsheet would run a cell that starts like a formula, unless it has an apostrophe."""
+    line = one_line(text)
+    return f"'{line}" if line.lstrip().startswith(_FORMULA_STARTS) else line

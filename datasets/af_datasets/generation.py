@@ -25,7 +25,7 @@ def generate_draft(store: LocalStore, task: Task, workers: int = 1) -> tuple[Man
             )
         say(
             f"This platform gives other bits for {task.id} than the catalog's. "
-            "The copy is marked as a local regeneration, and so is every result on it."
+            "What was generated here is marked as a local regeneration, and so is every result on it."
         )
     return manifest, truth
 

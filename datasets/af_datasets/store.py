@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from filelock import FileLock, Timeout
@@ -17,7 +17,7 @@ from minari.storage import get_dataset_path
 
 from af_datasets.errors import DatasetError, DiskError, disk_errors
 from af_datasets.ground_truth import GroundTruth
-from af_datasets.manifest import Manifest
+from af_datasets.manifest import Manifest, file_sha256
 from af_datasets.progress import say
 
 # Stricter than Minari, whose listing of all datasets breaks on one odd folder.
@@ -36,15 +36,15 @@ def _flush(path: Path) -> None:
 class LocalStore:
     """The place of one dataset id under Minari's root."""
 
-    def __init__(self, dataset_id: str) -> None:
+    def __init__(self, dataset_id: str, root: Path | None = None) -> None:
         if not is_dataset_id(dataset_id):
             raise DatasetError(
                 f"{dataset_id!r} is not a dataset id. Write it like my-lab/cartpole-v0, in letters, digits, "
                 "- and _, and with no part called 'data'."
             )
         with disk_errors():
-            root = get_dataset_path().absolute()  # Minari cannot write under a relative one
-        self.dataset_id = dataset_id
+            root = root or get_dataset_path().absolute()  # Minari cannot write under a relative one
+        self.dataset_id, self._root = dataset_id, root
         self.folder: Path = root / dataset_id
         self._truth_folder: Path = root / ".af-ground-truth" / dataset_id
         self._work: Path = root / ".af-work" / dataset_id
@@ -55,6 +55,10 @@ class LocalStore:
 
     def exists(self) -> bool:
         return self.folder.exists()
+
+    def stand_in(self) -> "LocalStore":
+        """The place of a copy generated here, beside a download that this platform cannot reproduce."""
+        return LocalStore(self.dataset_id, self._root / ".af-regenerated")
 
     def checked_manifest(self) -> Manifest:
         """The manifest, once the files match it: hdf5 reads damaged bytes without complaint."""
@@ -97,12 +101,33 @@ class LocalStore:
 
     def publish(self, manifest: Manifest, truth: Path | None) -> None:
         """Move the draft into place, after its ground truth unless that is to be fetched later."""
+        if manifest.origin == "local-regeneration" and (pinned := self._intact_pinned_copy()):
+            say(f"The pinned copy in {self.folder} is intact, and stays. The new one is kept beside it.")
+            # A damaged ground truth has to go, or it would never be fetched again.
+            path = self.ground_truth_path(pinned)
+            if path.exists() and file_sha256(path) != pinned.ground_truth_sha256:
+                path.unlink()
+            self.publish_stand_in(manifest, truth)
+            return
         manifest.write(self.draft)
         if truth is not None:
             self.keep_ground_truth(manifest, truth)
         self.publish_plain()
         for stale in set(self._truth_folder.glob("*.npz")) - {self.ground_truth_path(manifest)}:
             stale.unlink()
+
+    def publish_stand_in(self, manifest: Manifest, truth: Path | None) -> None:
+        other = self.stand_in()
+        with other.writing():
+            other.draft.rmdir()
+            self.draft.rename(other.draft)
+            other.publish(manifest, truth)
+
+    def _intact_pinned_copy(self) -> Manifest | None:
+        with suppress(DatasetError):
+            if (manifest := self.checked_manifest()).origin == "pinned":
+                return manifest
+        return None
 
     def keep_ground_truth(self, manifest: Manifest, file: Path) -> None:
         _flush(file)

@@ -10,12 +10,12 @@ import minari
 from af_datasets.criteria import Criteria
 from af_datasets.environments import make_env
 from af_datasets.episodes import Pair
-from af_datasets.errors import DatasetError, damaged
+from af_datasets.errors import DatasetError
 from af_datasets.generation import generate_draft
 from af_datasets.ground_truth import GroundTruth
 from af_datasets.manifest import FILE_NAME, Manifest
 from af_datasets.minari_files import Header, read_arrays, read_episodes
-from af_datasets.mirrors.fetching import fetch_dataset, fetch_ground_truth
+from af_datasets.mirrors.fetching import NotFetchedError, fetch_dataset, fetch_ground_truth
 from af_datasets.mirrors.locations import VARIABLE, Mirror, MirrorNames, named_mirrors
 from af_datasets.progress import say
 from af_datasets.store import LocalStore, is_dataset_id
@@ -38,10 +38,8 @@ class Stored:
         if not store.exists() and (task or sources):
             with store.writing():
                 # Another process may have finished it while this one waited.
-                if not store.exists() and not fetch_dataset(store, task, sources) and task:
-                    why = "No mirror gave" if sources else f"{VARIABLE} names no mirror for"
-                    say(f"{why} {dataset_id}, so it is generated here.")
-                    store.publish(*generate_draft(store, task))
+                if not store.exists():
+                    _install(store, task, sources)
         if not store.exists():
             find_task(dataset_id)  # raises, with the nearest id as a hint
         if not task and not (store.folder / FILE_NAME).exists():
@@ -49,6 +47,10 @@ class Stored:
                 f"{dataset_id} is not action-free. Make it so: afbench data import {dataset_id} --id NEW"
             )
         return cls(store, store.checked_manifest(), sources)
+
+    @classmethod
+    def at(cls, store: LocalStore) -> "Stored":
+        return cls(store, store.checked_manifest(), [])
 
     @property
     def task(self) -> Task | None:
@@ -99,28 +101,79 @@ class Stored:
         spec = self.header().env_spec
         return make_env(spec) if spec else None
 
-    def ground_truth(self) -> GroundTruth:
-        """A download leaves it out, so it is fetched or generated when it is first needed."""
-        store, manifest = self.store, self.manifest
-        if not store.ground_truth_path(manifest).exists():
-            with store.writing():
-                if not store.ground_truth_path(manifest).exists() and not fetch_ground_truth(
-                    store, manifest, self.mirrors
-                ):
-                    self._regenerate_ground_truth()
-        return store.ground_truth(manifest)
+    @property
+    def has_ground_truth(self) -> bool:
+        return self.store.ground_truth_path(self.manifest).exists()
 
-    def _regenerate_ground_truth(self) -> None:
-        dataset_id, task = self.store.dataset_id, task_if_any(self.store.dataset_id)
-        fetch_it = f"afbench data get {dataset_id} --ground-truth --mirror MIRROR"
+    def ground_truth(self) -> GroundTruth:
+        if not self.seek_ground_truth():
+            raise DatasetError(self.why_no_ground_truth())
+        return self.store.ground_truth(self.manifest)
+
+    def seek_ground_truth(self, generate: bool = True) -> bool:
+        """A download leaves it out, so it is fetched or generated when needed. Says whether it is here."""
+        task = task_if_any(self.store.dataset_id) if generate else None
+        if not self.has_ground_truth and (task or self.mirrors):
+            had_stand_in = self.store.stand_in().exists()
+            with self.store.writing():
+                # While this process waited, another may have got it, or have generated the stand-in.
+                if not self.has_ground_truth:
+                    self._get_ground_truth(task if self.store.stand_in().exists() == had_stand_in else None)
+        return self.has_ground_truth
+
+    def _get_ground_truth(self, task: Task | None) -> None:
+        try:
+            fetch_ground_truth(self.store, self.manifest, self.mirrors)
+        except NotFetchedError as error:
+            if self.mirrors:
+                say(str(error))
+            if task:
+                self._generate_ground_truth(task)
+
+    def _generate_ground_truth(self, task: Task) -> None:
+        say(f"No mirror gave the ground truth of {task.id}, so it is generated here.")
+        manifest, truth = generate_draft(self.store, task)
+        if manifest.ground_truth_sha256 == self.manifest.ground_truth_sha256:
+            self.store.keep_ground_truth(self.manifest, truth)
+        elif not self.store.stand_in().exists():
+            self.store.publish_stand_in(manifest, truth)
+
+    def why_no_ground_truth(self) -> str:
+        dataset_id = self.store.dataset_id
+        command = f"`afbench data get {dataset_id} --ground-truth --mirror MIRROR`"
+        if task_if_any(dataset_id):
+            return (
+                f"The ground truth of the downloaded {dataset_id} is not on this machine, and this platform "
+                f"generates other numbers. Get it from a mirror that has it, with {command}."
+            )
+        return (
+            f"The ground truth (true actions and states) of {dataset_id} is not on this machine. A mirror "
+            f"has it only if the dataset's author ran `afbench data export {dataset_id} --ground-truth`. "
+            f"If they have, get it with {command}."
+        )
+
+    def for_evaluation(self) -> "Stored":
+        """This copy, unless only one generated here has a ground truth.
+
+        Rounding changes whole trajectories, so one copy's actions never label another's episodes.
+        """
+        beside = self.store.stand_in()
+        if self.seek_ground_truth(generate=not beside.exists()) or not beside.exists():
+            return self
+        say(f"{self.why_no_ground_truth()} Until then, a copy that was generated here is used in its place.")
+        return Stored.at(beside).for_evaluation()
+
+
+def _install(store: LocalStore, task: Task | None, mirrors: list[Mirror]) -> None:
+    try:
+        fetch_dataset(store, task, mirrors)
+    except NotFetchedError as error:
         if not task:
             raise DatasetError(
-                f"The ground truth of {dataset_id} is not on this machine. Get it with: {fetch_it}"
-            )
-        say(f"No mirror gave the ground truth of {dataset_id}, so it is generated here.")
-        manifest, truth = generate_draft(self.store, task)
-        if manifest.ground_truth_sha256 != self.manifest.ground_truth_sha256:
-            raise damaged(
-                dataset_id, f"its ground truth comes out otherwise on this platform. Try `{fetch_it}` first"
-            )
-        self.store.keep_ground_truth(self.manifest, truth)
+                f"{store.dataset_id} is neither on this machine nor in the catalog. {error}"
+            ) from error
+        if mirrors:
+            say(str(error))
+        why = "No mirror gave" if mirrors else f"{VARIABLE} names no mirror for"
+        say(f"{why} {task.id}, so it is generated here.")
+        store.publish(*generate_draft(store, task))

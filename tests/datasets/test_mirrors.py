@@ -28,6 +28,8 @@ class Handler(SimpleHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append((self.path, self.headers["Authorization"]))
         name = self.path.rpartition("/")[2]
+        if self.server.refusal:
+            return self.answer(self.server.refusal[0], 0, {"X-Error-Code": self.server.refusal[1]})
         fault = self.server.faults.pop(0) if self.server.faults and name.endswith(".zip") else None
         content, start = (self.server.folder / name).read_bytes(), 0
         if self.headers["Range"] and fault != "no ranges":
@@ -47,6 +49,7 @@ class Handler(SimpleHTTPRequestHandler):
             )
             self.server.sent += len(body) * name.endswith(".zip")
             self.wfile.write(body)
+        return None
 
     def answer(self, status, length, headers=None):
         self.send_response(status)
@@ -75,7 +78,7 @@ def mirror(offered, tmp_path, monkeypatch):
     monkeypatch.setattr(transport, "_PAUSES", (0, 0))
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
         server.folder, server.faults, server.requests = folder, [], []
-        server.sent, server.stopping = 0, threading.Event()
+        server.sent, server.refusal, server.stopping = 0, None, threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("HF_ENDPOINT", server.url)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -219,6 +222,28 @@ def test_a_stored_login_outlasts_a_wait_and_a_redirect(mirror, tmp_path, monkeyp
     assert fetched("hf://lab/af", capsys)[0]
     assert mirror.requests[-1][0].startswith("/moved/")
     assert ({token for _, token in mirror.requests}, waits) == ({"Bearer stored"}, [1])
+
+
+@pytest.mark.parametrize(
+    ("token", "refusal", "advice"),
+    [
+        ("", (401, "RepoNotFound"), "no token was sent. Set HF_TOKEN"),
+        ("", (401, "GatedRepo"), "no token was sent. Set HF_TOKEN"),
+        ("secret", (401, ""), "your token (HF_TOKEN"),
+        ("secret", (403, "GatedRepo"), "your token (HF_TOKEN"),
+        ("secret", (404, "RepoNotFound"), "your token (HF_TOKEN"),
+        ("secret", (404, "EntryNotFound"), "HTTP 404 Not Found."),
+    ],
+)
+def test_a_private_repository_asks_for_a_token(mirror, token, refusal, advice, monkeypatch, capsys):
+    monkeypatch.setenv("HF_TOKEN", token)
+    mirror.refusal = refusal
+    with pytest.raises(DatasetError) as raised:
+        af_datasets.load("lab/own-v0", mirrors="hf://lab/af")
+    for told in (str(raised.value), fetched("hf://lab/af", capsys)[1]):
+        assert advice in told
+        assert ("HF_TOKEN" in told) == ("HF_TOKEN" in advice)
+        assert not any(word in told for word in ("Did you mean", "secret"))
 
 
 def test_a_dead_mirror_gives_way_to_the_next(mirror, capsys):

@@ -16,9 +16,15 @@ from af_datasets.progress import say
 from af_datasets.stored import Stored
 from af_datasets.types import atomic_write
 
+_GROUND_TRUTH = "ground-truth.npz"
 
-def export(dataset_ids: str | Iterable[str], folder: str | Path, *, ground_truth: bool = True) -> Path:
-    """Add the datasets to the mirror in `folder`, which may be new. Those already in it stay."""
+
+def export(dataset_ids: str | Iterable[str], folder: str | Path, *, ground_truth: bool | None = None) -> Path:
+    """Add the datasets to the mirror in `folder`, which may be new. Other datasets in it stay.
+
+    By default, the ground truth (true actions, states and seeds) is published for catalog datasets and not
+    for your own. One that is not published now is removed from the folder.
+    """
     folder = Path(folder)
     datasets = [
         Stored.obtain(dataset_id)
@@ -29,7 +35,8 @@ def export(dataset_ids: str | Iterable[str], folder: str | Path, *, ground_truth
         with FileLock(folder / ".lock"):
             index = _existing_index(folder)
             for stored in datasets:
-                index.datasets[stored.store.dataset_id] = _offer(stored, folder, ground_truth)
+                earlier = index.datasets.get(stored.store.dataset_id)
+                index.datasets[stored.store.dataset_id] = _offer(stored, folder, ground_truth, earlier)
             files = [
                 file
                 for offer in index.datasets.values()
@@ -41,6 +48,8 @@ def export(dataset_ids: str | Iterable[str], folder: str | Path, *, ground_truth
                 sums.writelines(f"{file.sha256}  {file.name}\n".encode() for file in files)
             with atomic_write(folder / INDEX_FILE) as listing:
                 listing.write(f"{index.model_dump_json(indent=2)}\n".encode())
+            for stored in datasets:
+                _withdraw_ground_truth(stored.store.dataset_id, folder, {file.name for file in files})
     except OSError as error:
         raise DatasetError(f"Cannot write the mirror {folder}: {error}") from error
     return folder
@@ -55,16 +64,19 @@ def _existing_index(folder: Path) -> Index:
         raise DatasetError(f"{folder} is in use for something else: {error}. Name another folder.") from error
 
 
-def _offer(stored: Stored, folder: Path, ground_truth: bool) -> Offer:
+def _offer(stored: Stored, folder: Path, ground_truth: bool | None, earlier: Offer | None) -> Offer:
     dataset_id = stored.store.dataset_id
     say(f"Exporting {dataset_id}")
     if stored.manifest.origin == "local-regeneration":
         say("This copy is a local regeneration. Downloads take only the bits that the catalog pins.")
+        if earlier:
+            say("The copy that is already in the mirror stays.")
+            return earlier
 
     def keep(content: BufferedIOBase, suffix: str) -> Download:
         content.seek(0)
         sha256 = hashlib.file_digest(content, "sha256").hexdigest()
-        path = folder / f"{dataset_id.replace('/', '--')}.{sha256[:12]}.{suffix}"
+        path = folder / f"{_stem(dataset_id)}.{sha256[:12]}.{suffix}"
         content.seek(0)
         with atomic_write(path) as file:
             shutil.copyfileobj(content, file)
@@ -76,8 +88,32 @@ def _offer(stored: Stored, folder: Path, ground_truth: bool) -> Offer:
             for name in ARCHIVE_MEMBERS:
                 archive.write(stored.store.folder / name, name)
         offer = Offer(archive=keep(packed, "zip"), ground_truth=None)
-    if ground_truth:
-        stored.ground_truth()
-        with stored.store.ground_truth_path(stored.manifest).open("rb") as truth:
-            offer.ground_truth = keep(truth, "ground-truth.npz")
+    if ground_truth is None and stored.manifest.origin == "own":
+        say("Its true actions are left out. Publish them with --ground-truth (ground_truth=True).")
+    elif ground_truth is not False:
+        if stored.seek_ground_truth():
+            path = stored.store.ground_truth_path(stored.manifest)
+            stored.manifest.check_file(path, stored.manifest.ground_truth_sha256)
+            with path.open("rb") as truth:
+                offer.ground_truth = keep(truth, _GROUND_TRUTH)
+        elif (
+            earlier and (kept := earlier.ground_truth) and kept.sha256 == stored.manifest.ground_truth_sha256
+        ):
+            offer.ground_truth = kept
+        elif ground_truth:
+            raise DatasetError(stored.why_no_ground_truth())
+        else:
+            say(f"It is exported without its ground truth. {stored.why_no_ground_truth()}")
     return offer
+
+
+def _stem(dataset_id: str) -> str:
+    return dataset_id.replace("/", "--")
+
+
+def _withdraw_ground_truth(dataset_id: str, folder: Path, listed: set[str]) -> None:
+    """A host serves every file of the folder, whether or not the index names it."""
+    for path in folder.glob(f"{_stem(dataset_id)}.*.{_GROUND_TRUTH}"):
+        if path.name not in listed:
+            path.unlink()
+            say(f"Removed the earlier {path}. If you have uploaded it, remove it there too.")

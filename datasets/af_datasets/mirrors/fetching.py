@@ -38,8 +38,12 @@ _MALFORMED = (
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def fetch_dataset(store: LocalStore, task: Task | None, mirrors: list[Mirror]) -> bool:
-    """Install the dataset into a store that is held for writing. Says whether a mirror had it."""
+class NotFetchedError(DatasetError):
+    """No mirror gave what was asked for. The message has each one's reason."""
+
+
+def fetch_dataset(store: LocalStore, task: Task | None, mirrors: list[Mirror]) -> None:
+    """Install the dataset into a store that is held for writing."""
 
     def install(mirror: Mirror) -> None:
         offer = read_index(mirror).datasets.get(store.dataset_id)
@@ -57,30 +61,35 @@ def fetch_dataset(store: LocalStore, task: Task | None, mirrors: list[Mirror]) -
             archive.unlink(missing_ok=True)
             shutil.rmtree(store.draft / "data", ignore_errors=True)  # the next source starts afresh
 
-    return _from_any(mirrors, store.dataset_id, install)
+    _from_any(mirrors, store.dataset_id, install)
 
 
-def fetch_ground_truth(store: LocalStore, manifest: Manifest, mirrors: list[Mirror]) -> bool:
+def fetch_ground_truth(store: LocalStore, manifest: Manifest, mirrors: list[Mirror]) -> None:
     def install(mirror: Mirror) -> None:
         offer = read_index(mirror).datasets.get(store.dataset_id)
+        if offer and not offer.ground_truth:
+            raise DatasetError("the dataset was exported without it")
         if not offer or not offer.ground_truth or offer.ground_truth.sha256 != manifest.ground_truth_sha256:
             raise DatasetError("the index has none for this copy")
         store.keep_ground_truth(manifest, download(mirror, offer.ground_truth, store.downloads))
 
-    return _from_any(mirrors, f"the ground truth of {store.dataset_id}", install)
+    _from_any(mirrors, f"the ground truth of {store.dataset_id}", install)
 
 
-def _from_any(mirrors: list[Mirror], what: str, install: Callable[[Mirror], None]) -> bool:
+def _from_any(mirrors: list[Mirror], what: str, install: Callable[[Mirror], None]) -> None:
+    reasons: list[str] = []
     for mirror in mirrors:
         try:
             install(mirror)
         except DiskError:
             raise
         except DatasetError as error:
-            say(f"The mirror {mirror.name} did not give {what}: {error}")
+            reasons.append(f"The mirror {mirror.name} did not give {what}: {str(error).rstrip('.')}.")
         else:
-            return True
-    return False
+            for reason in reasons:
+                say(reason)
+            return
+    raise NotFetchedError(" ".join(reasons))
 
 
 def _unpack(archive: Path, folder: Path) -> None:

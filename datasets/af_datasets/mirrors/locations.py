@@ -95,12 +95,33 @@ def _from_hub(uri: Any, name: str, start: int) -> AbstractContextManager[tuple[i
     request = partial(
         http_stream_backoff, max_retries=2, retry_on_exceptions=(), retry_on_status_codes=(429, 503)
     )
-    return _streamed(request, url, build_hf_headers(library_name="af-envs"), start)
+    headers = build_hf_headers(library_name="af-envs")
+    return _streamed(request, url, headers, start, partial(_hub_advice, "authorization" in headers))
+
+
+def _hub_advice(sent_token: bool, response: Any) -> str:
+    """The Hub answers alike for a repository that is private and one that does not exist."""
+    is_readable = response.headers.get("X-Error-Code") in ("EntryNotFound", "RevisionNotFound")
+    if is_readable or response.status_code not in (401, 403, 404):
+        return ""
+    if sent_token:
+        return (
+            ". Check the repository's name, and that your token (HF_TOKEN, or else the stored login) is "
+            "valid and may read it"
+        )
+    return (
+        ". The repository is private, gated or misspelled, and no token was sent. Set HF_TOKEN to a token "
+        "that may read it, or run `hf auth login`"
+    )
 
 
 @contextmanager
 def _streamed(
-    request: Callable[..., Any], url: str, headers: dict[str, str], start: int
+    request: Callable[..., Any],
+    url: str,
+    headers: dict[str, str],
+    start: int,
+    advice: Callable[[Any], str] = lambda _: "",
 ) -> Iterator[tuple[int, Iterator[bytes]]]:
     """A fault that another try may mend comes as a ConnectionError."""
     import httpx2
@@ -111,7 +132,7 @@ def _streamed(
             if not response.is_success:
                 may_pass = response.is_server_error or response.status_code in (408, 429)
                 raise (ConnectionError if may_pass else DatasetError)(
-                    f"HTTP {response.status_code} {response.reason_phrase}"
+                    f"HTTP {response.status_code} {response.reason_phrase}{advice(response)}"
                 )
             yield start * (response.status_code == 206), response.iter_bytes()
     except (httpx2.RemoteProtocolError, httpx2.ReadError) as error:

@@ -37,10 +37,15 @@ def get(
 @app.command()
 def export(
     dataset_ids: Annotated[list[str], Argument(metavar="ID...")],
-    out: Annotated[Path, Option(help="The mirror's folder. Datasets already in it stay.")] = Path("mirror"),
+    out: Annotated[Path, Option(help="The mirror's folder. Other datasets in it stay.")] = Path("mirror"),
     ground_truth: Annotated[
-        bool, Option(help="Offer the withheld actions, as a download of their own.")
-    ] = True,
+        bool | None,
+        Option(
+            "--ground-truth/--no-ground-truth",
+            help="Publish the true actions and states, as a download of their own.",
+            show_default="for catalog datasets only",
+        ),
+    ] = None,
 ) -> None:
     """Write datasets into a static folder that can serve as a mirror."""
     import af_datasets
@@ -86,15 +91,9 @@ def generate(
 @app.command()
 def verify(dataset_id: DatasetId) -> None:
     """Check every byte of a dataset, and replay its ground truth in the simulator."""
-    import af_datasets
+    from af_datasets.verification import examine
 
-    replayed = af_datasets.verify(dataset_id)
-    replay = (
-        f"{replayed:,} episodes replay exactly"
-        if replayed
-        else "there are no seeds and environment to replay with"
-    )
-    print(f"{dataset_id}: every file matches its hash, and {replay}")
+    print(examine(dataset_id))
 
 
 @app.command()

@@ -38,7 +38,7 @@ class Testbed:
         self.optional_env = stored.make_env()
         self._scales = None if stored.task else stored.header().scales
         self._unit = np.array(self._scales.unit) if self._scales else None
-        self.has_positions = bool(self.optional_env and (stored.task or self._scales))
+        self.has_positions = bool(self.optional_env and self._scales and not self._scales.restorable)
 
     def __enter__(self) -> Self:
         return self
@@ -59,6 +59,8 @@ class Testbed:
     @cached_property
     def could_be_own_action(self) -> Array:
         """Whether each transition's action is known and in the agent's space. A privileged one is not."""
+        if not self.stored.has_ground_truth:
+            return np.zeros(len(self.data), dtype=bool)
         space = self.optional_env and self.optional_env.action_space
         if isinstance(space, gym.spaces.Discrete):
             return self.truth.known & (self.truth.actions < space.start + space.n)
@@ -98,6 +100,7 @@ class SimulatedTestbed(Testbed):
         if simulator is None:
             raise BenchError(f"The environment of {self.dataset_id} has lost its get_state or set_state.")
         self.simulator: Simulator | Restorable = simulator
+        self.has_positions = True
         self._is_random = self._scales.is_random if self._scales else simulator_of(self.env).is_random
 
     def state(self, observation: Array) -> Array:
@@ -158,5 +161,5 @@ class SimulatedTestbed(Testbed):
 
 
 def open_testbed(dataset_id: str) -> Testbed:
-    stored = Stored.obtain(dataset_id)
-    return SimulatedTestbed(stored) if stored.can_be_restored else Testbed(stored)
+    stored = Stored.obtain(dataset_id).for_evaluation()
+    return SimulatedTestbed(stored) if stored.can_be_restored and stored.has_ground_truth else Testbed(stored)

@@ -73,8 +73,8 @@ def write_demonstrations(testbed: Testbed, path: Path) -> None:
     if path.suffix.lower() not in (".png", ".gif"):
         raise BenchError(f"Name a .png for a contact sheet or a .gif for a video, not {path}.")
     data = testbed.data
-    if not isinstance(data.observations, Frames) and not testbed.stored.task:
-        say("This dataset has neither frames nor a simulator to draw with, so no picture was written.")
+    if not isinstance(data.observations, Frames) and not (testbed.stored.task and testbed.has_positions):
+        say("This dataset has neither frames nor simulator states to draw, so no picture was written.")
         return
     writable(path.parent)
     lengths, firsts = np.diff(data.episode_bounds), data.episode_bounds[:-1]

@@ -29,7 +29,9 @@ def grounding_for(
     data: ActionFreeData | None = None,
 ) -> Grounding:
     """`data` is the agent's own copy of the testbed's, to which its labels refer."""
-    data = data or testbed.data
+    data, stored = data or testbed.data, testbed.stored
+    if testbed.optional_env and not stored.has_ground_truth and (labels != 0 or probes):
+        raise BenchError(f"{stored.why_no_ground_truth()} Without it, run with --labels 0 and no probes.")
     if probes and not isinstance(testbed, SimulatedTestbed):
         raise BenchError(f"Probes need a simulator that can be restored, and {testbed.dataset_id} has none.")
     if testbed.optional_env is None:
@@ -63,6 +65,8 @@ def _last_actions(testbed: Testbed) -> LastActions | None:
 
 def _labels(testbed: Testbed, count: int | None, seed: int, uses_actions: bool) -> tuple[Array, Array]:
     """They depend on the dataset and the seed alone, and a larger set contains every smaller one."""
+    if not testbed.stored.has_ground_truth:
+        return np.zeros(0, dtype=int), np.zeros((0, *(testbed.env.action_space.shape or ())))
     data, permitted = testbed.data, testbed.could_be_own_action & testbed.data.has_next
     if isinstance(testbed, SimulatedTestbed) and not uses_actions:
         permitted = permitted & testbed.simulator.may_label(testbed.truth.states[data.rows])

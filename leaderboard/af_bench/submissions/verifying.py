@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 
 from af_bench.errors import RejectedError
-from af_bench.evaluation.testbed import SimulatedTestbed, open_testbed
+from af_bench.evaluation.testbed import SimulatedTestbed
 from af_bench.records import provenance
 from af_bench.records.schema import RunRecord
 from af_bench.records.traces import Trace, path_of
@@ -12,7 +12,10 @@ from af_bench.submissions.replay import DivergedError, replay_seed
 from af_bench.submissions.rules import require
 from af_bench.submissions.verdicts import Verdict
 from af_datasets.frames import Frames
+from af_datasets.manifest import Manifest
 from af_datasets.progress import progress
+from af_datasets.store import LocalStore
+from af_datasets.stored import Stored
 
 _UNCHECKED = (
     "Floating point differs between platforms, so this is no sign of cheating, but its figures are "
@@ -29,7 +32,7 @@ class Verifier(ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
-        self._testbeds: dict[str, SimulatedTestbed] = {}
+        self._testbeds: dict[tuple[str, bool], SimulatedTestbed] = {}
 
     def verdict(self, entry: Entry, runs: list[RunRecord]) -> Verdict:
         notes, drifted = [], False
@@ -47,7 +50,7 @@ class Verifier(ExitStack):
         return Verdict(status="drifted" if drifted else "replayed", notes=notes)
 
     def _remarks(self, entry: Entry, run: RunRecord) -> list[str]:
-        testbed, remarks = self._testbed(run.dataset), []
+        testbed, remarks = self._testbed(run), []
         try:
             drift = self._replay(testbed, entry, run)
         except _DriftedError:
@@ -82,12 +85,17 @@ class Verifier(ExitStack):
                 advance(1)
         return max(drifts)
 
-    def _testbed(self, dataset: str) -> SimulatedTestbed:
-        if dataset not in self._testbeds:
-            testbed = self.enter_context(open_testbed(dataset))
-            assert isinstance(testbed, SimulatedTestbed)
-            self._testbeds[dataset] = testbed
-        return self._testbeds[dataset]
+    def _testbed(self, run: RunRecord) -> SimulatedTestbed:
+        """A run on a download's stand-in is replayed there, even once the download has its ground truth."""
+        beside = LocalStore(run.dataset).stand_in()
+        on_stand_in = (
+            beside.exists()
+            and Manifest.read(beside.folder, run.dataset).ground_truth_sha256 == run.ground_truth_sha256
+        )
+        if (key := (run.dataset, on_stand_in)) not in self._testbeds:
+            stored = Stored.at(beside) if on_stand_in else Stored.obtain(run.dataset).for_evaluation()
+            self._testbeds[key] = self.enter_context(SimulatedTestbed(stored))
+        return self._testbeds[key]
 
 
 def verdict_on_error(error: Exception) -> Verdict:

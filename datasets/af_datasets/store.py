@@ -44,7 +44,7 @@ class LocalStore:
             )
         with disk_errors():
             root = root or get_dataset_path().absolute()  # Minari cannot write under a relative one
-        self.dataset_id, self._root = dataset_id, root
+        self.dataset_id, self.root = dataset_id, root
         self.folder: Path = root / dataset_id
         self._truth_folder: Path = root / ".af-ground-truth" / dataset_id
         self._work: Path = root / ".af-work" / dataset_id
@@ -58,7 +58,7 @@ class LocalStore:
 
     def stand_in(self) -> "LocalStore":
         """The place of a copy generated here, beside a download that this platform cannot reproduce."""
-        return LocalStore(self.dataset_id, self._root / ".af-regenerated")
+        return LocalStore(self.dataset_id, self.root / ".af-regenerated")
 
     def checked_manifest(self) -> Manifest:
         """The manifest, once the files match it: hdf5 reads damaged bytes without complaint."""

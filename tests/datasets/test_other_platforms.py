@@ -122,6 +122,14 @@ def test_a_run_uses_a_whole_local_copy_until_the_pinned_ground_truth_comes(pinne
     assert next(check([Path("run")], None, 0, False, False)).verdict.status == "replayed"
 
 
+def test_seeds_in_other_processes_run_on_the_same_copy(pinned, monkeypatch):
+    # Here the mirror fails, and in the workers it would give the pinned ground truth.
+    monkeypatch.setenv("AF_DATASETS_MIRRORS", "whole")
+    monkeypatch.setattr("af_datasets.stored.named_mirrors", lambda _: [])
+    result = evaluate("random", ID, seeds=[0, 1], jobs=2)
+    assert (result["dataset_origin"], Stored.obtain(ID).has_ground_truth) == ("local-regeneration", False)
+
+
 def test_generating_by_force_keeps_an_intact_pinned_copy_and_replaces_a_damaged_one(pinned):
     store = LocalStore(ID)
     fetch_truth()

@@ -161,5 +161,8 @@ class SimulatedTestbed(Testbed):
 
 
 def open_testbed(dataset_id: str) -> Testbed:
-    stored = Stored.obtain(dataset_id).for_evaluation()
+    return open_copy(Stored.obtain(dataset_id).for_evaluation())
+
+
+def open_copy(stored: Stored) -> Testbed:
     return SimulatedTestbed(stored) if stored.can_be_restored and stored.has_ground_truth else Testbed(stored)

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
+from pathlib import Path
 from queue import SimpleQueue
 from traceback import clear_frames
 from typing import Any, Self, TypeVar
@@ -13,8 +14,10 @@ from typing import Any, Self, TypeVar
 import loky
 
 from af_bench.errors import BenchError
-from af_bench.evaluation.testbed import Testbed, open_testbed
+from af_bench.evaluation.testbed import Testbed, open_copy
 from af_datasets.lifeline import end_with, lifeline
+from af_datasets.store import LocalStore
+from af_datasets.stored import Stored
 
 T = TypeVar("T")
 
@@ -62,8 +65,9 @@ class Workers:
                 (key, functools.partial(call, testbed)) for key, call in calls.items()
             )
         else:
+            on_copy = functools.partial(_on, testbed.dataset_id, testbed.stored.store.root)
             keys = {
-                self._threads.submit(self._elsewhere, functools.partial(_on, testbed.dataset_id, call)): key
+                self._threads.submit(self._elsewhere, functools.partial(on_copy, call)): key
                 for key, call in calls.items()
             }
             pending = ((keys[done], functools.partial(_heard, done)) for done in as_completed(keys))
@@ -115,8 +119,11 @@ def _heard(future: Future[tuple[T, list[tuple[str, type[Warning]]]]]) -> T:
     return outcome
 
 
-_opened = functools.cache(open_testbed)
+@functools.cache
+def _opened(dataset_id: str, root: Path) -> Testbed:
+    """The very copy that the run opened, whatever a mirror would give by now."""
+    return open_copy(Stored.at(LocalStore(dataset_id, root)))
 
 
-def _on(dataset_id: str, call: Callable[[Testbed], T]) -> T:
-    return call(_opened(dataset_id))
+def _on(dataset_id: str, root: Path, call: Callable[[Testbed], T]) -> T:
+    return call(_opened(dataset_id, root))

@@ -45,7 +45,7 @@ def sweep(jobs: list[Job], mine: list[Job], backend: Backend, out: Path) -> Repo
         for (dataset, name), group in groupby(jobs, lambda job: (job.dataset, job.name)):
             seeds = list(group)
             parts = [part for job in seeds if (part := _finished(job, out))]
-            if len({part["dataset_sha256"] for part in parts}) > 1:
+            if len({(part["dataset_sha256"], part["ground_truth_sha256"]) for part in parts}) > 1:
                 failures.append(
                     f"{name} on {dataset}: its seeds ran on different copies. Give all machines one mirror."
                 )

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import h5py
 import imageio.v3 as imageio
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,38 @@ def imported(files, **options):
     dataset_id = f"{Path.cwd().parent.name}/log-v0"
     af_datasets.import_logs(files, dataset_id, force=True, **options)
     return Stored.obtain(dataset_id)
+
+
+def table(text, name="log.csv", **options):
+    Path(name).write_text(text.replace(" | ", "\n") + "\n")
+    return imported(name, **options)
+
+
+def arrays(options=None, **named):
+    with h5py.File("log.hdf5", "w") as file:
+        file.update(named)
+    return imported("log.hdf5", **options or {})
+
+
+def episodes(stored):
+    """The first coordinate of each one's logged observations."""
+    data = stored.arrays()
+    starts = (data.episode_bounds + np.arange(len(data.episode_bounds)))[1:-1]
+    parts = np.split(data.observations.reshape(len(data.observations), -1)[:, 0], starts)
+    return [part[: len(part) - lacks].tolist() for part, lacks in zip(parts, data.final_missing, strict=True)]
+
+
+def returns(stored):
+    data = stored.arrays()
+    return np.add.reduceat(data.rewards, data.episode_bounds[:-1]).tolist()
+
+
+def warnings(stored):
+    return " ".join(note for note in stored.manifest.notes if "Warning" in note)
+
+
+def on(count, *rows):
+    return np.isin(np.arange(count), rows)
 
 
 def write_lerobot(folder, version, episodes, films=None):

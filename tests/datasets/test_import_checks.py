@@ -4,44 +4,16 @@ import shlex
 import sys
 from pathlib import Path
 
-import h5py
 import minari
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import af_datasets
 from af_datasets import DatasetError
 from helpers import afbench
-from importing_helpers import imported
-
-
-def table(text, name="log.csv", **options):
-    Path(name).write_text(text.replace(" | ", "\n") + "\n")
-    return imported(name, **options)
-
-
-def arrays(options=None, **named):
-    with h5py.File("log.hdf5", "w") as file:
-        file.update(named)
-    return imported("log.hdf5", **options or {})
-
-
-def episodes(stored):
-    """Each one's first coordinates."""
-    data = stored.arrays()
-    starts = (data.episode_bounds + np.arange(len(data.episode_bounds)))[1:-1]
-    return [
-        part.tolist()
-        for part in np.split(data.observations.reshape(len(data.observations), -1)[:, 0], starts)
-    ]
-
-
-def warnings(stored):
-    return " ".join(note for note in stored.manifest.notes if "Warning" in note)
-
-
-def on(count, *rows):
-    return np.isin(np.arange(count), rows)
+from importing_helpers import arrays, episodes, imported, on, table, warnings
 
 
 def test_a_flag_that_stays_on_at_the_goal_keeps_its_reward():
@@ -58,7 +30,7 @@ def test_episodes_of_one_step_are_no_flag_that_stays_on():
     stored = arrays(
         observations=np.arange(8.0), rewards=np.ones(8), terminals=on(8, 1, 2, 3), timeouts=on(8, 7)
     )
-    assert episodes(stored) == [[0, 1], [4, 5, 6, 7]]
+    assert episodes(stored) == [[0, 1], [2], [3], [4, 5, 6, 7]]
 
 
 def test_rewards_on_arrival_in_arrays_are_warned_of_or_moved():
@@ -212,12 +184,38 @@ def test_the_first_observation(text, obs, first):
         ('{"t": 0, "obs": [1]} | {"t": 1, "obs": [', "log.jsonl", "not JSON"),
         ('{"type": "SampleBatch", "eps_id": [0], "obs": "BCJNGGhA"}', "log.json", "pickled"),
         ("[" * 100_000, "log.json", "nested"),
+        ('{"obs": ' + "[" * 40 + "1" + "]" * 40 + "}", "log.jsonl", "nested more than 32 deep"),
+        ('obs,reward | "{""x"": [1]}",0 | "{""x"": [2]}",0', "log.csv", "line 2: column obs holds objects"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_refusal_names_its_cause(text, name, message):
     with pytest.raises(DatasetError, match=message):
         table(text, name)
+
+
+def test_a_refusal_suggests_no_command_that_fails():
+    pq.write_table(pa.table({"item": [b"\x81abc"] * 3}), "episodes.parquet")
+    pq.write_table(pa.table({"eps_id": [0, 0], "obs": ["BCJN"] * 2}), "packed.parquet")
+    pq.write_table(pa.table({"words": ["a", "b"]}), "words.parquet")
+    Path("robot/meta").mkdir(parents=True)
+    Path("robot/meta/info.json").touch()
+    Path("log.csv").write_text("x,y\n0,0\n1,1\n")
+    causes = {"episodes.parquet": "msgpack", "packed.parquet": "pickled", "robot": "info.json: it is empty"}
+    for name, cause in (causes | {"words.parquet": "--obs", "log.csv": "--obs"}).items():
+        with pytest.raises(DatasetError, match=cause) as refusal:
+            imported(name)
+        assert "Try:" not in str(refusal.value)
+
+
+def test_a_terminal_flag_does_not_hide_that_time_outs_are_unmarked():
+    assert "nothing marks time-outs" in warnings(table("obs,reward,terminated | 0,0,0 | 1,0,0 | 2,0,0"))
+
+
+def test_a_dry_run_prints_no_terminal_escape(capsys):
+    Path("log.csv").write_text("demonstrator,obs\n\x1b[2Jann,0\n\x1b[2Jann,1\n")
+    af_datasets.import_logs("log.csv", "", dry_run=True)
+    assert r"demonstrators: \x1b[2Jann" in capsys.readouterr().out
 
 
 def test_each_episode_may_be_its_own_demonstrator():

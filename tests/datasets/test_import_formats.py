@@ -34,7 +34,7 @@ def from_npz(**arrays):
 
 
 def pairs(stored):
-    data = stored.arrays()
+    data = stored.arrays().observed
     return list(zip(data.observations[data.rows, 0], data.observations[data.rows + 1, 0], strict=True))
 
 
@@ -94,9 +94,11 @@ def test_d4rl_with_next_observations_loses_nothing(timeouts):
     )
 
 
-def test_d4rl_without_them_drops_each_last_step():
+def test_d4rl_without_them_drops_a_time_outs_last_step_and_keeps_a_terminal_one():
     stored = from_d4rl(terminals=[0, 0, 0, 0, 1], timeouts=[0, 1, 0, 0, 0])
-    assert (pairs(stored), stored.arrays().terminations.any()) == ([(0, 1), (10, 11), (11, 12)], False)
+    assert pairs(stored) == [(0, 1), (10, 11), (11, 12)]
+    data = stored.arrays()
+    assert (data.rewards.tolist(), data.terminations.tolist()) == ([0, 2, 3, 4], [0, 0, 0, 1])
 
 
 @pytest.mark.parametrize(
@@ -301,7 +303,7 @@ def test_a_gif_gets_its_repeats_back():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_minaris_text_is_left_out_and_a_missing_final_observation_costs_a_step():
+def test_minaris_text_is_left_out_and_a_missing_final_observation_costs_no_step():
     space = gym.spaces.Dict(place=gym.spaces.Box(-9, 9, (1,)), mission=gym.spaces.Text(5))
     buffers = [
         EpisodeBuffer(
@@ -317,5 +319,5 @@ def test_minaris_text_is_left_out_and_a_missing_final_observation_costs_a_step()
         "theirs/text-v0", buffers, observation_space=space, action_space=gym.spaces.Discrete(2)
     )
     stored = imported("theirs/text-v0")
-    assert (pairs(stored), stored.arrays().terminations.tolist()) == ([(0, 1), (1, 2), (0, 1)], [0, 1, 0])
+    assert (pairs(stored), stored.arrays().terminations.tolist()) == ([(0, 1), (1, 2), (0, 1)], [0, 1, 0, 1])
     assert "Left out observations/mission" in stored.manifest.notes[0]

@@ -1,5 +1,7 @@
 """CSV and TSV logs."""
 
+import bz2
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -14,6 +16,7 @@ from af_datasets.importing import logs
 from af_datasets.importing.containers import text
 from af_datasets.importing.containers.cells import Numbers, parse_number
 from af_datasets.stored import Stored
+from helpers import python
 
 CLEAN = """episode,t,x,y,action,reward,terminated
 1,0,0.5,1.25,1,0.5,0
@@ -81,10 +84,10 @@ def test_columns_by_position(top):
     assert is_the_clean_dataset(imported("\n".join([*top, *ROWS]), **positions))
 
 
-def test_a_missing_final_observation_drops_one_step_and_says_so(capsys):
+def test_a_missing_final_observation_drops_an_unflagged_step_and_says_so(capsys):
     data = imported("episode,x,y,reward,terminated\na,0,0,1,0\na,1,0,2,0\na,2,0,3,1\nb,9,9,4,0\n").arrays()
-    assert (data.rewards.tolist(), data.terminations.any(), data.truncations[-1]) == ([1, 2], False, True)
-    assert "2 episodes have no final observation" in capsys.readouterr().err
+    assert (data.rewards.tolist(), data.terminations.tolist()) == ([1, 2, 3], [0, 0, 1])
+    assert "1 episode has no final observation" in capsys.readouterr().err
 
 
 def test_next_observations_complete_an_episode():
@@ -115,8 +118,8 @@ def test_rewards_on_arrival(first, options):
     ],
 )
 def test_no_transition_spans_two_episodes_and_no_time_out_terminates(text):
-    data = imported(text).arrays()
-    assert (data.observations[:, 0].tolist(), data.rows.tolist()) == ([0, 1, 50, 51], [0, 2])
+    data = imported(text).arrays().observed
+    assert data.observations[np.add.outer(data.rows, [0, 1]), 0].tolist() == [[0, 1], [50, 51]]
     assert not data.terminations.any()
 
 
@@ -161,6 +164,7 @@ def test_a_doubtful_mark_is_asked_about(decimal, expected):
         (CLEAN, {"env": "AF/PointMaze-v0"}, "actions of shape"),
         (CLEAN, {"env": "Nowhere-v0"}, "Cannot make the environment"),
         ("\n".join(ROWS), {}, "no header"),
+        (CLEAN.encode("utf-16-le"), {}, "UTF-16 without a byte-order mark"),
         (HEADER, {}, "no row of numbers"),
         ("", {}, "empty"),
         (bytes(range(256)) * 4, {}, "log.csv"),
@@ -171,6 +175,63 @@ def test_a_fault_is_named_and_the_old_dataset_stays(text, options, message):
     with pytest.raises(DatasetError, match=message):
         imported(text, **options)
     assert is_the_clean_dataset(Stored.obtain(kept.manifest.dataset_id))
+
+
+@given(name=st.text(st.characters(categories=["L", "S"], min_codepoint=128), min_size=1, max_size=6))
+@example(name="ε")
+def test_valid_utf8_is_read_as_utf8(name):
+    stored = imported(
+        f"demonstrator,x,y,reward\npolicy_{name}0.1,0,0,\N{MINUS SIGN}1.5\npolicy_{name}0.1,1,1,\n"
+    )
+    assert (stored.manifest.demonstrators, stored.arrays().rewards.tolist()) == (
+        [f"policy_{name}0.1"],
+        [-1.5],
+    )
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+def test_a_letter_far_down_decides_the_encoding(encoding):
+    text = "demonstrator,x,y\n" + f"{'a' * 100},0,0\n" * 3000 + "Zoë,0,0\nZoë,1,1\n"
+    assert imported(text.encode(encoding)).manifest.demonstrators[0] == "Zoë"
+
+
+def test_any_separator_can_be_named():
+    text = CLEAN.replace(",", "#")
+    with pytest.raises(DatasetError, match="--separator"):
+        imported(text)
+    assert is_the_clean_dataset(imported(text, separator="#"))
+    assert is_the_clean_dataset(imported(CLEAN.replace(",", "\t"), separator="tab"))
+
+
+@pytest.mark.parametrize("closing", ['"x" y', '5"', "never"])
+def test_a_stray_quote_swallows_no_row(closing):
+    with pytest.raises(DatasetError, match="line 3: a quote opens here"):
+        imported(f'x,y,note\n0,0,ok\n1,0,"slipped\n2,0,ok\n3,0,{closing}\n4,0,ok\n')
+
+
+def test_a_note_may_span_lines_and_a_comment_is_counted():
+    stored = imported('x,y,note\n0,0,"slipped, twice,\nthen fell"\n# 1\n1,0,ok\n')
+    assert stored.arrays().observations[:, 0].tolist() == [0, 1]
+    assert "Left out 1 comment or repeated header, first at line 4" in " ".join(stored.manifest.notes)
+
+
+def test_unpacking_stops_at_the_limit(monkeypatch):
+    monkeypatch.setattr(logs, "LARGEST_BYTES", 10**5)
+    # Reading on would reach the damage, and give another message.
+    with pytest.raises(DatasetError, match="over the limit"):
+        imported(bz2.compress(b"0,0\n" * 10**5) + bz2.compress(b"0,0\n")[:20], "log.csv.bz2")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
+def test_a_file_over_the_memory_limit_is_refused():
+    with Path("log.csv").open("wb") as file:
+        file.truncate(5 * 10**9)
+    code = """
+        import resource, af_datasets
+        resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9,) * 2)
+        af_datasets.import_logs("log.csv", "", dry_run=True)
+    """
+    assert "DatasetError: The input is over the limit of the memory" in python(code, check=False).stderr
 
 
 def test_a_file_over_the_limit_is_refused_unread(monkeypatch):

@@ -1,6 +1,6 @@
 """Stores what today's code writes, for test_releases.py to hold every later release to.
 
-    python tests/releases/store.py FOLDER [checkpoints] [results]
+    python tests/releases/store.py FOLDER [checkpoints] [results] [imported]
 
 Run it once for each new format version, with the kinds that changed. Never change a released folder.
 """
@@ -77,8 +77,17 @@ def results():
     (folder / "run" / ".lock").unlink()
 
 
+def imported():
+    """A dataset whose first episode has no final observation."""
+    log = folder / "log.csv"
+    rows = ["0,-0.5,0,2,0,0", "0,-0.4,0.01,2,1,1", "1,-0.6,0,0,0,0", "1,-0.7,-0.01,,,0"]
+    log.write_text("\n".join(["episode,obs_0,obs_1,action,reward,terminated", *rows]))
+    af_datasets.import_logs(log, "lab/unfinished-v0", env="MountainCar-v0")
+    log.unlink()
+
+
 af_datasets.record("lab/pole-v0", "CartPole-v1", [lambda _: 0], steps=20)
-for store in (checkpoints, results):
+for store in (checkpoints, results, imported):
     if store.__name__ in sys.argv[2:]:
         store()
 shutil.rmtree(folder / "datasets" / ".af-work")

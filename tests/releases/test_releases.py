@@ -53,6 +53,13 @@ def test_its_checkpoints_act_as_they_did(release):
         assert np.array(actions) == pytest.approx(np.array(before["actions"]), abs=2e-2)
 
 
+def test_a_missing_final_observation_stays_missing(root):
+    shutil.copytree(HERE / "format-2-datasets" / "datasets", root)
+    data = af_datasets.load_arrays("lab/unfinished-v0")
+    assert (data.rewards.tolist(), data.has_next.tolist()) == ([0, 1, 0], [True, False, True])
+
+
+@pytest.mark.parametrize("release", [HERE / "format-1", HERE / "format-2"], ids=["1", "2"], indirect=True)
 def test_its_results_replay(release):
     findings = check(folders_under(release), None, 0, rerun=False, record=False)
     assert {finding.verdict.status for finding in findings} == {"replayed"}

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
 import minari
 from gymnasium.envs.registration import EnvSpec
 from minari.storage import get_dataset_path
@@ -21,7 +22,9 @@ from af_datasets.building import build, own_store
 from af_datasets.environments import check_spaces, horizon_of, make_env, storable_spec
 from af_datasets.episodes import Episode, Pair
 from af_datasets.errors import DatasetError, disk_errors
+from af_datasets.flattening import as_arrays, numeric_parts
 from af_datasets.ground_truth import GroundTruth
+from af_datasets.importing.action_copies import leave_out_action_copies
 from af_datasets.importing.checks import check_episodes
 from af_datasets.importing.containers import is_text
 from af_datasets.importing.logs import LARGEST_SIDE, Log, Request, Spool, natural
@@ -32,6 +35,8 @@ from af_datasets.importing.validation import Form
 from af_datasets.minari_files import METADATA_FILE, Header
 from af_datasets.progress import say
 from af_datasets.store import LocalStore, is_dataset_id
+
+_NESTED = (gym.spaces.Dict, gym.spaces.Tuple)
 
 
 def import_logs(
@@ -50,6 +55,9 @@ def import_logs(
     truncated: str | int | None = None,
     reward_on_arrival: bool = False,
     decimal: str | None = None,
+    separator: str | None = None,
+    episode_axis: int | str | None = None,
+    keep_action_copies: bool = False,
     image_size: int | None = None,
     label_budget: int | None = None,
     force: bool = False,
@@ -64,16 +72,32 @@ def import_logs(
     roles |= {"time": time, "demonstrator": demonstrator, "terminated": terminated, "truncated": truncated}
     keys = {role: listed(names) for role, names in roles.items() if names is not None}
     paths = [_located(file) for file in ([files] if isinstance(files, str | Path) else files)]
-    _check_options(paths, decimal, image_size)
+    separator = "\t" if separator in ("tab", r"\t") else separator
+    axis = None if episode_axis is None else str(episode_axis).lower()
+    _check_options(paths, decimal, separator, axis, image_size)
     label_budget = calibration.check_label_budget(label_budget)
-    spec, shape = _environment(env) if env else (None, None)
-    with _workplace(dataset_id, force, dry_run) as (store, scratch):
+    spec, shape, parts = _environment(env) if env else (None, None, {})
+    with _workplace(dataset_id, force, dry_run) as (store, scratch), _memory_errors():
         horizon, has_text = spec.max_episode_steps if spec else None, any(map(is_text, paths))
         spool = Spool(scratch / "frames")
-        request = Request(keys, reward_on_arrival, decimal, image_size, horizon, shape, has_text, spool)
+        request = Request(
+            keys,
+            reward_on_arrival,
+            decimal,
+            image_size,
+            horizon,
+            shape,
+            has_text,
+            spool,
+            separator,
+            axis,
+            parts,
+        )
         logs = [read_log(path, request) for path in paths]
         if not spec and all(log.env_spec == logs[0].env_spec for log in logs):
             spec = logs[0].env_spec
+        if not keep_action_copies:
+            leave_out_action_copies(logs, shape or (_environment(spec)[1] if spec else None))
         names, ids = _demonstrators(logs)
         header, form = _header(dataset_id, logs, names, spec)
         for log in logs:
@@ -108,6 +132,17 @@ def _workplace(dataset_id: str, force: bool, dry_run: bool) -> Iterator[tuple[Lo
             yield store, store.scratch
 
 
+@contextmanager
+def _memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise DatasetError(
+            "The input is over the limit of the memory that this process may use. Import it in parts, and "
+            "join those with afbench data merge."
+        ) from None
+
+
 def _located(file: str | Path) -> Path:
     path = Path(file).expanduser()
     if not path.exists() and is_dataset_id(str(file)):
@@ -120,11 +155,17 @@ def _located(file: str | Path) -> Path:
     return path
 
 
-def _check_options(paths: list[Path], decimal: str | None, image_size: int | None) -> None:
+def _check_options(
+    paths: list[Path], decimal: str | None, separator: str | None, axis: str | None, image_size: int | None
+) -> None:
     if not paths or len({path.resolve() for path in paths}) < len(paths):
         raise DatasetError("Name at least one file to import, and each only once.")
     if decimal not in (None, ".", ","):
         raise DatasetError(f"The decimal mark is '.' or ',', not {decimal!r}.")
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise DatasetError(f"The separator is one character other than a quote, or tab, not {separator!r}.")
+    if axis not in (None, "0", "1", "none"):
+        raise DatasetError(f"The episode axis is 0, 1 or none, not {axis!r}.")
     if image_size is not None and not 1 <= image_size <= LARGEST_SIDE:
         raise DatasetError(f"The image size must lie between 1 and {LARGEST_SIDE}, not {image_size}.")
 
@@ -135,6 +176,8 @@ def _idle_options(request: Request) -> list[str]:
     reasons = {
         "reward_on_arrival": "no input has a reward or a flag in each row",
         "decimal": "no input is a table of text",
+        "separator": "no input is a table of text",
+        "episode_axis": "no input has observations with two axes",
     }
     return [
         f"Warning: --{option.replace('_', '-')} had no effect, since {reason}."
@@ -143,15 +186,22 @@ def _idle_options(request: Request) -> list[str]:
     ]
 
 
-def _environment(env_id: str) -> tuple[EnvSpec, tuple[int, ...] | None]:
-    with make_env(env_id) as env:
+def _environment(name: str | EnvSpec) -> tuple[EnvSpec, tuple[int, ...] | None, dict[str, gym.Space[Any]]]:
+    """What makes it again, the shape of its observations, and their parts if it flattens any."""
+    with as_arrays(make_env(name)) as env:
         check_spaces(env)
         spec = storable_spec(env.spec)
     if spec is None:
         raise DatasetError(
-            f"{env_id} cannot be stored with a dataset: register it with a string as its entry point."
+            f"{name} cannot be stored with a dataset: register it with a string as its entry point."
         )
-    return spec, env.observation_space.shape
+    inner = env
+    while isinstance(inner, gym.Wrapper) and not isinstance(inner.observation_space, _NESTED):
+        inner = inner.env
+    parts = numeric_parts(inner.observation_space) if isinstance(inner.observation_space, _NESTED) else {}
+    shape = env.observation_space.shape
+    # Another wrapper may have picked one part, or made something else of them.
+    return spec, shape, parts if shape == (sum(map(gym.spaces.flatdim, parts.values())),) else {}
 
 
 def _demonstrators(logs: list[Log]) -> tuple[list[str], list[dict[str | None, int]]]:

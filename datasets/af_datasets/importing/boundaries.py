@@ -8,34 +8,26 @@ from af_datasets.importing.columns import Columns
 from af_datasets.importing.logs import Log, Request
 from af_datasets.importing.ordering import in_order
 from af_datasets.importing.presets import FLAT
-from af_datasets.importing.tables import Table
 from af_datasets.types import Array
 
 _ENDING_FLAGS = ("terminated", "truncated", "done")
 _RESET = 3  # times an ordinary step, for a move that has other signs of being one
 
 
-def mark_ends(table: Table, columns: Columns, log: Log, request: Request) -> Columns:
+def mark_ends(columns: Columns, log: Log, request: Request) -> Columns:
     """The rows in order, with `last` at each episode's last, and `final` on those that no step leaves."""
-    columns, preset = in_order(columns, log), table.preset
+    columns, preset = in_order(columns, log), columns.layout.preset
     # Whether every reset is marked, or only terminations are.
-    has_ids = table.is_episode or bool(columns.given & {"episode", "first", "last", "final"})
+    has_ids = columns.layout.is_episode or bool(columns.given & {"episode", "first", "last", "final"})
     marks_all = has_ids or bool(columns.given & {"truncated", "done"})
     if not marks_all and not request.horizon and "next_obs" not in columns.given:
-        if preset is FLAT:
-            raise columns.source.fault(
-                "nothing in it marks time-outs. Give --env, whose time limit then does."
-            )
-        if "terminated" not in columns.given:
-            log.note("Nothing tells episodes apart, so each demonstrator's rows are one. See --episode.")
-    if columns["done"].any() and not columns["terminated"].any():
-        log.note("Its done flag does not tell a termination from a time-out, so episodes end as truncated.")
+        _warn_of_unmarked_resets(columns, log)
     tells_time_outs = columns.given & {"truncated", "last"}
     log.flags_time_outs = (preset and preset.flags_time_outs) or ("never" if tells_time_outs else "perhaps")
 
     last, final, limit = columns["last"], columns["final"], None if marks_all else request.horizon
     last |= np.roll(columns["first"], -1) | final
-    if arriving := _on_arrival(table, columns, log, request):
+    if arriving := _on_arrival(columns, log, request):
         last |= columns.flagged & ~(np.roll(final, -1) & ~last)
         final |= last
         _cut_at_the_limit(columns, log, limit, rows_beyond=1)
@@ -46,16 +38,39 @@ def mark_ends(table: Table, columns: Columns, log: Log, request: Request) -> Col
         _cut_where_rows_part(columns, log)
     elif "final" not in columns.given and not (preset and preset.all_rows_are_steps):
         final |= _blank_rows(columns, has_ids)
+    if preset and preset.copies_last_step:
+        _drop_copied_steps(columns, log)
     kept = ~(_after_held_flags(columns, log, has_ids) | _autoresets(columns, log))
     last |= final | (columns.flagged & ~(np.roll(final, -1) & ~last))
     columns = columns if kept.all() else columns.take(np.flatnonzero(kept))
     _cut_at_the_limit(columns, log, limit)
+    # Success resets nothing, so it counts only where the log stops on it.
+    columns["terminated"][columns["success"] & columns["last"] & columns["no_next"] & ~columns["final"]] = (
+        True
+    )
     return columns
 
 
-def _on_arrival(table: Table, columns: Columns, log: Log, request: Request) -> set[str]:
+def _warn_of_unmarked_resets(columns: Columns, log: Log) -> None:
+    if columns.layout.preset is FLAT:
+        raise columns.source.fault(
+            "nothing in it marks time-outs. Give --env, whose time limit then does, or pass "
+            "--truncated terminals if that key marks the end of every episode."
+        )
+    if "terminated" in columns.given:
+        log.note(
+            "Warning: nothing marks time-outs, so an episode that ended in one is joined to the next. "
+            "See --env, --episode and --truncated."
+        )
+    elif columns["success"].any():
+        log.note("Warning: its success flag ends no episode. If it should, name it with --terminated.")
+    elif columns["last"].sum() == len(columns.demonstrators):
+        log.note("Nothing tells episodes apart, so each demonstrator's rows are one. See --episode.")
+
+
+def _on_arrival(columns: Columns, log: Log, request: Request) -> set[str]:
     """The roles that a row holds for the step into it."""
-    last, paid = columns["last"], columns.given & {"reward", "action"}
+    last, paid, preset = columns["last"], columns.given & {"reward", "action"}, columns.layout.preset
     first = np.roll(last, 1)
 
     def is_blank_at_first(role: str) -> bool:
@@ -66,13 +81,13 @@ def _on_arrival(table: Table, columns: Columns, log: Log, request: Request) -> s
         )
 
     roles = {"reward", *_ENDING_FLAGS} - columns.per_step
-    if table.preset and table.preset.may_have_dummies and not columns.per_step:
-        if log.has_dummies is None:
-            log.has_dummies = bool(paid) and not any(columns[role][first].any() for role in paid)
-        if log.has_dummies:
-            log.note("First rows hold no action or reward, so each is taken for the step into its row.")
+    if preset and preset.on_arrival and not columns.per_step:
+        stated = _by_placeholders(columns, log) if preset.on_arrival == "by value" else set(preset.on_arrival)
+        if stated:
+            moved = " and ".join(sorted(stated))
+            log.note(f"Read as {preset.name}, with a row's {moved} belonging to the step into it.")
             request.used.add("reward_on_arrival")
-            return roles | paid
+            return roles | stated
     if request.reward_on_arrival and "reward" not in columns.per_step and columns.given & roles:
         request.used.add("reward_on_arrival")
     elif "reward" in roles and is_blank_at_first("reward"):
@@ -82,6 +97,32 @@ def _on_arrival(table: Table, columns: Columns, log: Log, request: Request) -> s
     last |= columns.flagged & ~(np.roll(columns["final"], -1) & ~last)
     first = np.roll(last, 1)
     return roles | ({"action"} if is_blank_at_first("action") else set())
+
+
+def _by_placeholders(columns: Columns, log: Log) -> set[str]:
+    """Dreamer and RLDS use the same names. Whatever belongs to the step into a row is zero on first rows."""
+    last, paid = columns["last"], columns.given & {"reward", "action"}
+    first = columns["first"] if columns["first"].any() else np.roll(last, 1)
+    zeros = {role for role in paid if not columns[role][first].any()}
+    if log.on_arrival is None:  # in a later file, a first action may be zero by chance
+        log.on_arrival = paid if zeros == paid else set()
+    if "reward" in zeros and columns["reward"][last].any():
+        log.on_arrival = log.on_arrival | {"reward"}
+    return log.on_arrival
+
+
+def _drop_copied_steps(columns: Columns, log: Log) -> None:
+    """An end flag on exactly the last two rows shows that the very last is the final observation."""
+    ended, last = columns["done" if "done" in columns.given else "success"], columns["last"]
+    inside = ended & ~last
+    copies = last & ended & np.roll(inside & ~np.roll(inside, 1), 1)
+    columns["final"][copies] = True
+    if "reward" in columns.given:
+        columns["reward"][copies & (columns["reward"] == np.roll(columns["reward"], 1))] = 0
+    message = (
+        "{count} episode<|s> ended on two rows, so the second is the final observation, first at {first}."
+    )
+    log.tally(message, columns.source, columns["row"][copies])
 
 
 def _move_to_the_row_before(columns: Columns, roles: set[str], log: Log) -> None:
@@ -136,7 +177,12 @@ def _cut_where_rows_part(columns: Columns, log: Log) -> None:
             )
         columns.arrays["next_obs"] = following = following.reshape(observations.shape)
     if not isinstance(following, Frames) and following.dtype.kind == "f":
-        columns["final"][_is_blank(following)] = True
+        # A step that ends the task often has no next observation, and still has its reward.
+        is_paid = ~np.isnan(columns["reward"]) if "reward" in columns.given else False
+        ended = columns["terminated"] | columns["done"] | columns["success"]
+        is_step = ended & is_paid & ~np.roll(columns.flagged & ~_is_blank(following) & ~columns["last"], 1)
+        columns["no_next"][_is_blank(following)] = True
+        columns["final"][columns["no_next"] & ~is_step] = True
     columns.arrays["goes_on"] = _goes_on(columns)
     parts = ~columns["goes_on"] & ~(columns["last"] | columns["final"] | columns.flagged)
     message = "Cut at {count} row<|s> whose next observation is not the following row's, first at {first}."
@@ -199,10 +245,11 @@ def _autoresets(columns: Columns, log: Log) -> Array:
         final |= after
     elif has_next and into > _RESET * usual:
         # Stable-Baselines3's way: the flagged row's next observation is already the next start.
-        message = "Warning: dropped {count} last step<|s> leading to the next start, first at {first}."
+        message = (
+            "Warning: dropped {count} next observation<|s> that began the next episode, first at {first}."
+        )
         log.tally(message, columns.source, columns["row"][before])
-        final |= before
-        columns["terminated"][before] = False
+        columns["no_next"][before] = True
     return none
 
 
@@ -212,7 +259,7 @@ def _cut_at_the_limit(columns: Columns, log: Log, horizon: int | None, rows_beyo
         return
     last, ends = columns["last"], np.flatnonzero(columns["last"])
     counts = np.diff(ends, prepend=-1)
-    is_open = ~columns.flagged[ends] & ("next_obs" not in columns.given)
+    is_open = ~columns.flagged[ends] & columns["no_next"][ends]
     too_long = np.repeat(counts - (columns["final"][ends] | is_open) > horizon, counts)
     places = np.arange(len(columns)) - np.repeat(ends - counts, counts)
     cuts = too_long & (places % (horizon + rows_beyond) == 0) & ~last & ~columns.flagged

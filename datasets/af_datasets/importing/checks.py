@@ -15,11 +15,10 @@ def check_rows(columns: Columns, log: Log) -> None:
     """For reward that is dropped, and for flags and ids that disagree with the episodes."""
     source, rows, last = columns.source, columns["row"], columns["last"]
     if "reward" in columns.given:
-        stepless = columns["final"] | (last & ("next_obs" not in columns.given))
-        message = (
-            "Warning: dropped {count} reward<|s> that no observation follows, first at {first}. "
-            "If a row's reward is for the step into it, pass --reward-on-arrival."
-        )
+        message = "Warning: dropped {count} reward<|s> that no observation follows, first at {first}."
+        if not columns.layout.preset:  # a known layout says whose step a reward is
+            message += " If a row's reward is for the step into it, pass --reward-on-arrival."
+        stepless = columns["final"] | columns.dropped
         log.tally(message, source, rows[stepless & (np.abs(columns["reward"]) > 0)])
     inside = ~(last | np.roll(last, 1) | np.roll(columns["final"], -1))
     for role, values in columns.arrays.items():
@@ -90,7 +89,7 @@ def _check_jumps(log: Log) -> None:
         "If those are resets, mark them with --episode or --truncated."
     )
     for run, own in zip(runs, steps, strict=True):
-        log.tally(message, run.source, run.rows[1:][own > far])
+        log.tally(message, run.source, run.rows[1 : len(own) + 1][own > far])
 
 
 def _sample(runs: list[Run]) -> np.ndarray:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
@@ -16,6 +17,7 @@ from af_datasets.types import Array, Observations
 # Of what is held in memory. Frames go to a spool, a video's one by one and others an episode at a time.
 LARGEST_BYTES = 8 * 10**9
 LARGEST_SIDE = 4096
+ROWS_A_SHARD = 2**40  # joined files number their rows from multiples of this
 
 # Whether the flag that was read as a termination is also set by a time-out.
 FlagsTimeOuts = Literal["never", "perhaps", "always"]
@@ -28,11 +30,16 @@ def natural(text: str) -> list[tuple[int, str]]:
 
 @dataclass(frozen=True)
 class Source:
-    """A file, or a group in one."""
+    """A file, a group in one, or several files that were joined."""
 
     path: Path
     unit: str = "row"
     group: str = ""
+    shards: tuple["Source", ...] = ()
+
+    def shard_of(self, row: int) -> tuple["Source", int]:
+        """The file that a row came from, and its place there."""
+        return (self.shards[row // ROWS_A_SHARD], row % ROWS_A_SHARD) if self.shards else (self, row)
 
     def place(self, row: int | None = None, file: str | None = None) -> str:
         parts = (
@@ -43,7 +50,8 @@ class Source:
         return ", ".join(filter(None, parts))
 
     def fault(self, message: str, row: int | None = None) -> DatasetError:
-        return DatasetError(f"{self.place(row)}: {message}")
+        source, row = (self, None) if row is None else self.shard_of(row)
+        return DatasetError(f"{source.place(row)}: {message}")
 
     def check_size(self, size: int) -> None:
         if size > LARGEST_BYTES:
@@ -52,18 +60,19 @@ class Source:
 
 @dataclass
 class Run:
-    """One episode: T+1 observations, and T of the rest."""
+    """One episode: T+1 observations unless the final one is missing, and T of the rest."""
 
     source: Source
     observations: Observations
-    rows: Array  # each observation's place in its source, for messages
+    rows: Array  # T+1 places in its source, for messages
     rewards: Array | None = None
     actions: Array | None = None  # NaN where one is missing
     terminated: bool = False
     demonstrator: str | None = None
+    final_missing: bool = False
 
     def __len__(self) -> int:
-        return len(self.observations) - 1
+        return len(self.rows) - 1
 
 
 @dataclass
@@ -75,7 +84,8 @@ class Log:
     env_spec: EnvSpec | None = None
     flags_time_outs: FlagsTimeOuts = "never"
     flag_keys: str = ""  # those of terminations and of time-outs
-    has_dummies: bool | None = None  # in its first rows, once that has been decided
+    on_arrival: set[str] | None = None  # what its placeholders have shown a row to hold for the step into it
+    coordinate_keys: list[str] = field(default_factory=list)  # the key of each number of an observation
     bytes_held: int = 0
     _notes: dict[str, tuple[int, str]] = field(default_factory=dict)
 
@@ -85,8 +95,9 @@ class Log:
     def tally(self, message: str, source: Source, rows: Array) -> None:
         """One note for all rows ever given with this message, which has {count}, {first} and <one|more>."""
         if len(rows):
+            source, row = source.shard_of(rows[0])
             file = "" if source.path == self.path else str(source.path).removeprefix(str(self.path))[1:]
-            count, first = self._notes.get(message, (0, source.place(rows[0], file)))
+            count, first = self._notes.get(message, (0, source.place(row, file)))
             self._notes[message] = count + len(rows), first
 
     def notes(self) -> list[str]:
@@ -127,5 +138,9 @@ class Request:
     observation_shape: tuple[int, ...] | None  # the environment's
     has_text: bool  # whether any input is a CSV or TSV file
     spool: Spool
+    separator: str | None = None
+    episode_axis: str | None = None
+    # The environment's, where it flattens a Dict or a Tuple.
+    observation_parts: dict[str, gym.Space[Any]] = field(default_factory=dict)
     used: set[str] = field(default_factory=set)  # the options that had an effect
     first_keys: dict[str, list[str]] = field(default_factory=dict)  # of each vector, in the first table

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 ColumnNames = str | int | Sequence[str | int]
 
 VECTOR_ROLES = ("obs", "next_obs", "action")
-FLAG_ROLES = ("terminated", "truncated", "done", "first", "last", "final")
+FLAG_ROLES = ("terminated", "truncated", "done", "success", "first", "last", "final")
 POSITIONS = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 
 _OBS = r"obs(ervations?)?"
@@ -23,6 +23,7 @@ USUAL = {
     "terminated": (r"terminated|terminals?|terminations?",),
     "truncated": (r"truncated|truncations?|time_?outs?",),
     "done": (r"dones?",),
+    "success": (r"(.*[./])?(is_)?success(es)?",),
     "first": (r"episode_starts?|is_first",),
 }
 # What may say where episodes end, and is checked against them if it takes no role.

@@ -6,6 +6,7 @@ import numpy as np
 
 from af_datasets.episodes import Pair
 from af_datasets.minari_files import Header
+from af_datasets.progress import printable
 
 
 def preview(header: Header, pairs: Iterable[Pair]) -> str:
@@ -24,4 +25,5 @@ def preview(header: Header, pairs: Iterable[Pair]) -> str:
     }
     episodes = f"{len(lengths):,} episode{'s' * (len(lengths) > 1)}"
     lines = [f"Would import {sum(lengths):,} steps in {episodes}. Nothing was written."]
-    return "\n".join([*lines, *(f"  {name}: {fact}" for name, fact in facts.items()), *header.notes])
+    lines += [f"  {name}: {fact}" for name, fact in facts.items()]
+    return printable("\n".join([*lines, *header.notes]))

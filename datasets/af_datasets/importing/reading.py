@@ -5,33 +5,39 @@ from pathlib import Path
 
 import numpy as np
 
-from af_datasets.frames import Frames
+from af_datasets.frames import Frames, picked
+from af_datasets.importing.axes import along_time
 from af_datasets.importing.boundaries import mark_ends
 from af_datasets.importing.checks import check_rows
-from af_datasets.importing.columns import Columns, columns_of, picked
+from af_datasets.importing.columns import Columns, columns_of
 from af_datasets.importing.containers import tables_in
 from af_datasets.importing.logs import Log, Request, Run, Source
 from af_datasets.importing.roles import find_roles
+from af_datasets.importing.shards import joined
 from af_datasets.importing.tables import Table
 from af_datasets.minari_files import are_frames
 
 
 def read_log(path: Path, request: Request) -> Log:
     log = Log(path)
-    for table in _tables(path, log, request):
-        roles = find_roles(table, log, request)
-        columns = mark_ends(table, columns_of(table, roles, log, request), log, request)
-        if "terminated" in roles:
-            log.flag_keys = ",".join(
-                table.keys[at] for at in roles["terminated"] + roles.get("truncated", [])
-            )
+    for whole in joined(_columns(path, log, request), log, request):
+        columns = mark_ends(whole, log, request)
         check_rows(columns, log)
         _cut(columns, log, request)
-    if not log.runs:
+    if not any(len(run.observations) > 1 for run in log.runs):
         raise Source(path).fault(
             "it holds no whole transition. Are its episodes or frames where they should be?"
         )
     return log
+
+
+def _columns(path: Path, log: Log, request: Request) -> Iterator[Columns]:
+    for table in _tables(path, log, request):
+        roles, parts = find_roles(table, log, request)
+        if ending := roles.get("terminated", roles.get("success")):
+            log.flag_keys = ",".join(table.keys[at] for at in ending + roles.get("truncated", []))
+        for part in along_time(table, roles, log, request):
+            yield columns_of(part, roles, parts, log, request)
 
 
 def _tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
@@ -43,34 +49,41 @@ def _tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
 
 def _cut(columns: Columns, log: Log, request: Request) -> None:
     rows, final, terminal = columns["row"], columns["final"], columns["terminated"] & ~columns["truncated"]
-    ends, has_next = np.flatnonzero(columns["last"]) + 1, "next_obs" in columns.given
+    ends, no_next, dropped = np.flatnonzero(columns["last"]) + 1, columns["no_next"], columns.dropped
     starts = np.append(0, ends[:-1])
     for start, end in zip(starts, ends, strict=True):
-        observations, places, stop = picked(columns["obs"], slice(start, end)), rows[start:end], end - 1
-        terminated = final[stop] and terminal[max(start, stop - 1) : end].any()
-        if has_next and not final[stop]:
-            observations = np.concatenate([observations, columns["next_obs"][stop:end]])
-            places, terminated, stop = np.append(places, places[-1]), terminal[stop], end
-        if stop == start:
+        observations, places, last = picked(columns["obs"], slice(start, end)), rows[start:end], end - 1
+        is_step = not (final[last] or dropped[last])
+        if is_step:
+            places, terminated = np.append(places, places[-1]), terminal[last]
+            if not no_next[last]:
+                observations = np.concatenate([observations, columns["next_obs"][last:end]])
+        else:
+            terminated = final[last] and terminal[max(start, last - 1) : end].any()
+        if len(places) == 1:
             continue
         if are_frames(observations) and not isinstance(observations, Frames):
             observations = request.spool.add(observations)
         rewards, actions = (
-            columns[role][start:stop] if role in columns.given else None for role in ("reward", "action")
+            columns[role][start : last + is_step] if role in columns.given else None
+            for role in ("reward", "action")
         )
         who = columns.demonstrators[columns["demonstrator"][start] if "demonstrator" in columns.given else 0]
-        log.runs.append(Run(columns.source, observations, places, rewards, actions, bool(terminated), who))
+        missing = bool(is_step and no_next[last])
+        log.runs.append(
+            Run(columns.source, observations, places, rewards, actions, bool(terminated), who, missing)
+        )
 
     lasts = ends - 1
-    unfinished = lasts[~final[lasts] & (not has_next)]
+    stepless = (final | dropped)[lasts]
+    if columns["done"].any() and not columns["terminated"].any():
+        log.note("Its done flag does not tell a termination from a time-out, so episodes end as truncated.")
     for message, which in {
         "{count} <episode has|episodes have> no final observation, so the last step is dropped and "
-        "the end counts as truncated.": unfinished,
-        "{count} of the dropped steps <was|were> terminal, first at {first}.": unfinished[
-            terminal[unfinished]
-        ],
-        "{count} episode<|s> of one row, and so of no step, <was|were> left out.": lasts[
-            (lasts == starts) & (final[lasts] | (not has_next))
-        ],
+        "the end counts as truncated.": dropped[lasts],
+        "{count} flagged last <step has|steps have> no next observation. Such a step keeps its reward, and "
+        "is never a label.": ~stepless & no_next[lasts],
+        "{count} episode<|s> of one row, and so of no step, <was|were> left out.": stepless
+        & (lasts == starts),
     }.items():
-        log.tally(message, columns.source, rows[which])
+        log.tally(message, columns.source, rows[lasts[which]])

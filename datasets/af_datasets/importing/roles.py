@@ -3,9 +3,14 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import gymnasium as gym
 
 from af_datasets.errors import DatasetError
 from af_datasets.importing import names
+from af_datasets.importing.key_order import by_number, environment_parts
 from af_datasets.importing.logs import Log, Request
 from af_datasets.importing.names import (
     FLAG_ROLES,
@@ -20,22 +25,35 @@ from af_datasets.importing.names import (
 from af_datasets.importing.tables import Roles, Table
 
 _MOST_LISTED = 60
+_VITAL = ("reward", "terminated", "truncated", "done", "first")
 
 
-def find_roles(table: Table, log: Log, request: Request) -> Roles:
-    """The keys that look like episode flags or ids, and took no role, come under `unused`."""
-    finder = _Finder(table, log)
+def find_roles(table: Table, log: Log, request: Request) -> tuple[Roles, dict[int, gym.Space[Any]]]:
+    """Also the environment's space for each key that is one part of its observation.
+
+    The keys that look like episode flags or ids, and took no role, come under `unused`.
+    """
+    finder = _Finder(table, log, request.observation_shape is not None)
     try:
         finder.take_named(request.keys)
     except DatasetError:
-        if not (table.preset and request.has_text):
+        if not (table.layout.preset and request.has_text):
             raise
-        log.note(f"Warning: it lacks the keys that the options name, and was read as {table.preset.name}.")
+        log.note(
+            f"Warning: it lacks the keys that the options name, and was read as {table.layout.preset.name}."
+        )
     asked = set(finder.roles)
+    parts = finder.take_parts(request.observation_parts)
     finder.take_presets()
     guessed = finder.take_usual()
     finder.pair_next_observations(asked)
-    finder.keep_order(request.first_keys)
+    if not parts:
+        finder.keep_order(request.first_keys)
+    if request.observation_parts and not parts and len(finder.roles["obs"]) > 1:
+        log.note(
+            f"Warning: its keys do not name the environment's, {', '.join(request.observation_parts)}. "
+            "Check that they stand in that order."
+        )
     roles = {role: own for role, own in finder.roles.items() if own}
     for role in guessed:
         if role in roles:
@@ -45,16 +63,16 @@ def find_roles(table: Table, log: Log, request: Request) -> Roles:
             raise table.source.fault(
                 f"{finder.joined(own, ' and ')} could each be the {role}: name one with --{role}."
             )
-    if "obs" not in asked and table.preset and "obs" in roles and len(finder.pictures_left()) > 0:
+    if "obs" not in asked and table.layout.preset and "obs" in roles and len(finder.pictures_left()) > 0:
         log.note(
             f"Its frames were left out: choose them with --obs {shlex.quote(finder.pictures_left()[0])}."
         )
-    return roles | {"unused": finder.unused()}
+    return roles | {"unused": finder.unused()}, parts
 
 
 class _Finder:
-    def __init__(self, table: Table, log: Log) -> None:
-        self.table, self.log, self.keys = table, log, table.keys
+    def __init__(self, table: Table, log: Log, has_environment: bool) -> None:
+        self.table, self.log, self.keys, self._has_environment = table, log, table.keys, has_environment
         self.roles: Roles = {}
 
     def joined(self, own: Iterable[int], between: str = ", ") -> str:
@@ -76,8 +94,23 @@ class _Finder:
             raise self.table.source.fault(f"{self.keys[repeated[0]]} is named twice in the options.")
         self.roles = roles
 
+    def take_parts(self, spaces: dict[str, gym.Space[Any]]) -> dict[int, gym.Space[Any]]:
+        """The keys that name the parts of the environment's Dict or Tuple observation, in its order."""
+        found = environment_parts(self.keys, list(spaces), self.roles) if spaces else {}
+        for role, parts in found.items():
+            self.roles[role] = [at for own in parts.values() for at in own]
+            self.log.note(f"Took {self.joined(self.roles[role])} for {role}, as the environment has them.")
+        # A category in several columns is one-hot already.
+        flat = gym.spaces.Box(0, 1)
+        return {
+            at: spaces[part] if len(own) == 1 else flat
+            for parts in found.values()
+            for part, own in parts.items()
+            for at in own
+        }
+
     def take_presets(self) -> None:
-        for role, choices in self.table.preset.keys.items() if self.table.preset else ():
+        for role, choices in self.table.layout.preset.keys.items() if self.table.layout.preset else ():
             for name in choices.split("|"):
                 found = self.free(named(name, self.keys) or covered(name, self.keys))
                 if role == "truncated" and role in self.roles:  # a known layout's resets are never ignored
@@ -86,14 +119,16 @@ class _Finder:
                     self.roles[role] = found if len(found) == 1 else self._one_kind(role, found, guessed=True)
 
     def take_usual(self) -> list[str]:
-        guessed, preset = [], self.table.preset
+        guessed, preset = [], self.table.layout.preset
+        bare = [key.removeprefix(preset.prefix) for key in self.keys] if preset else self.keys
         for role, patterns in USUAL.items():
             if role in self.roles or (preset and role in preset.not_guessed):
                 continue
             for pattern in patterns:
                 if found := [
-                    at for at in self.free() if fits(pattern, self.keys[at]) and self._could_be(role, at)
+                    at for at in self.free() if fits(pattern, bare[at]) and self._could_be(role, at)
                 ]:
+                    found = by_number(found, self.keys, self._has_environment)
                     self.roles[role] = self._one_kind(role, found, guessed=True) if role == "obs" else found
                     guessed.append(role)
                     break
@@ -157,12 +192,23 @@ class _Finder:
             return bool(shape)
         if not shape:
             return role in (*FLAG_ROLES, "demonstrator")
-        # A flag or a reward of another length is a fault, and is reported as one.
-        is_vital = role in (*FLAG_ROLES, "reward")
-        return is_vital or self.table.fields[observed[0]].shape[:1] in (shape[:1], (shape[0] + 1,))
+        if role in _VITAL:  # one of another length is a fault, and is reported as one
+            return True
+        count = next(iter(self.table.fields[observed[0]].shape), 0)
+        is_single = role != "success" or shape[1:] in ((), (1,), self.table.fields[observed[0]].shape[1:2])
+        return is_single and (shape[0] in (count, count - 1) or shape[:1] in self._step_counts)
+
+    @cached_property
+    def _step_counts(self) -> set[tuple[int, ...]]:
+        """There are fewer steps than observations where each episode has its final one."""
+        vital = "|".join(USUAL[role][0] for role in _VITAL)
+        return {
+            own.shape[:1] for key, own in zip(self.keys, self.table.fields, strict=True) if fits(vital, key)
+        }
 
     def _one_kind(self, role: str, found: list[int], guessed: bool = False) -> list[int]:
         """Of the keys that a pattern fits, the vectors of numbers. Frames count where there are none."""
+        found = by_number(found, self.keys, self._has_environment)
         if self.table.is_text or role not in VECTOR_ROLES:
             return found
         fields = self.table.fields
@@ -191,20 +237,37 @@ class _Finder:
                 "Warning: no key has a usual name, so all are the observation. Is an action among them?"
             )
             return free
-        widest = max(free, key=lambda at: 0 if table.is_text else len(table.fields[at].shape), default=None)
+        usable = [] if table.is_text else [at for at in free if self._could_be_observed(at)]
         raise self._unknown(
-            "it is in no known layout. Say which keys hold the observation, with --obs.", widest
+            "it is in no known layout. Say which keys hold the observation, with --obs.",
+            max(usable, key=lambda at: len(table.fields[at].shape), default=None),
         )
 
+    def _could_be_observed(self, at: int) -> bool:
+        """With no further option."""
+        field = self.table.fields[at]
+        return field.is_numeric and field.shape[:1] > (1,) and len(field.shape) in (1, 2, 4)
+
     def _unknown(self, message: str, likely: int | None) -> DatasetError:
-        key = "KEY" if likely is None else self.keys[likely]
-        command = shlex.join(["afbench", "data", "import", str(self.log.path), "--obs", key, "--dry-run"])
-        return self.table.source.fault(f"{message} {self._it_has()}\nTry: {command}")
+        message = f"{message} {self._it_has()}"
+        if likely is not None:
+            command = [
+                "afbench",
+                "data",
+                "import",
+                str(self.log.path),
+                "--obs",
+                self.keys[likely],
+                "--dry-run",
+            ]
+            message += f"\nTry: {shlex.join(command)}"
+        return self.table.source.fault(message)
 
     def _it_has(self) -> str:
         listing = self.table.listing()
         more = f", and {len(listing) - _MOST_LISTED:,} more" * (len(listing) > _MOST_LISTED)
-        return f"It has: {', '.join(listing[:_MOST_LISTED]) or 'nothing'}{more}."
+        hint = " If that is several columns, pass --separator." * (self.table.is_text and len(listing) == 1)
+        return f"It has: {', '.join(listing[:_MOST_LISTED]) or 'nothing'}{more}.{hint}"
 
     def _numbers_are_names(self, asked: dict[str, list[str]]) -> bool:
         """pandas heads unnamed columns 0, 1, 2, and writes its index before them under no name."""

@@ -3,7 +3,7 @@
 import math
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,6 @@ UNREADABLE = (
     ValueError,
     TypeError,
     RuntimeError,
-    MemoryError,
     EOFError,
     zipfile.BadZipFile,
     zlib.error,
@@ -48,6 +47,17 @@ class Field:
         return len(self.shape) >= 4
 
 
+@dataclass(frozen=True)
+class Layout:
+    """What a container knows of a table beyond its fields."""
+
+    preset: Preset | None = None
+    is_episode: bool = False  # whether its start and end are an episode's, unless it is joined to another
+    is_shard: bool = False  # one of a folder's files
+    follows: bool | None = None  # whether its rows go on from the table before, where file names tell
+    may_stack_episodes: bool = False  # whether its first axis could count anything but steps
+
+
 class Table:
     is_text = False
 
@@ -55,29 +65,32 @@ class Table:
         self,
         source: Source,
         fields: Mapping[str, Field],
-        preset: Preset | None = None,
+        layout: Layout | None = None,
         *,
-        is_episode: bool = False,
         rows: Array | None = None,
         demonstrator: str | None = None,
     ) -> None:
-        self.source, self.keys, self.fields, self.preset = source, list(fields), list(fields.values()), preset
-        self.is_episode, self.demonstrator, self._rows = is_episode, demonstrator, rows
+        self.source, self.keys, self.fields = source, list(fields), list(fields.values())
+        self.layout, self.demonstrator, self._rows = layout or Layout(), demonstrator, rows
 
     def listing(self) -> list[str]:
         return [f"{key} {field.shape}" for key, field in zip(self.keys, self.fields, strict=True)]
 
     def read(self, log: Log, roles: Roles) -> tuple[Array, dict[str, list[Any]]]:
         """The rows' places in the source, and each role's arrays."""
-        held = [self.fields[at] for own in roles.values() for at in own if not self.fields[at].streamed]
-        sizes = [(math.prod(field.shape) * field.dtype.itemsize, field.is_picture) for field in held]
-        self.source.check_size(log.bytes_held + sum(size for size, _ in sizes))
-        log.bytes_held += sum(size for size, is_picture in sizes if not is_picture)
-        arrays = {role: [self._load(at) for at in own] for role, own in roles.items()}
+        log.bytes_held += self.check_size(log.bytes_held, [at for own in roles.values() for at in own])
+        arrays = {role: [self.load(at) for at in own] for role, own in roles.items()}
         count = next(iter(arrays["obs"][0].shape), 0)
         return np.arange(count) if self._rows is None else self._rows, arrays
 
-    def _load(self, at: int) -> Any:
+    def check_size(self, bytes_held: int, wanted: Iterable[int]) -> int:
+        """Gives how many bytes of those fields stay in memory. Frames do not."""
+        held = [self.fields[at] for at in wanted if not self.fields[at].streamed]
+        sizes = [(math.prod(field.shape) * field.dtype.itemsize, field.is_picture) for field in held]
+        self.source.check_size(bytes_held + sum(size for size, _ in sizes))
+        return sum(size for size, is_picture in sizes if not is_picture)
+
+    def load(self, at: int) -> Any:
         try:
             return self.fields[at].load()
         except UNREADABLE as error:

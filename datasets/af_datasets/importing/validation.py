@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from af_datasets.episodes import NO_SEED, Episode, Withheld
-from af_datasets.frames import Frames
+from af_datasets.frames import Frames, picked
 from af_datasets.importing.logs import Log, Run
 from af_datasets.minari_files import are_frames
 from af_datasets.types import Array
@@ -43,8 +43,11 @@ class Form:
     def pairs(self, log: Log, ids: dict[str | None, int]) -> Iterator[tuple[Episode, Withheld]]:
         for run in log.runs:
             steps = len(run)
+            observations = self._observations(run)
+            if run.final_missing:  # Minari needs a row there
+                observations = picked(observations, np.arange(steps + 1).clip(max=steps - 1))
             episode = Episode(
-                ids[run.demonstrator], self._observations(run), self._rewards(run), run.terminated
+                ids[run.demonstrator], observations, self._rewards(run), run.terminated, run.final_missing
             )
             yield episode, Withheld(NO_SEED, np.empty((steps + 1, 0)), *self._actions(run))
 

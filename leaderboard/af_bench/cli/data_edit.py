@@ -43,6 +43,13 @@ def import_files(
         bool, Option("--reward-on-arrival", help="A row's reward is for the step into it.")
     ] = False,
     decimal: Annotated[str | None, Option(help="The decimal mark, where a file leaves doubt.")] = None,
+    separator: Annotated[str | None, Option(help="The character between a text file's columns.")] = None,
+    episode_axis: Annotated[
+        str | None, Option(help="The axis of the arrays that counts episodes.", metavar="0|1|none")
+    ] = None,
+    keep_action_copies: Annotated[
+        bool, Option("--keep-action-copies", help="Keep the observation's numbers that equal the action.")
+    ] = False,
     image_size: Annotated[int | None, Option(help="Resize frames to a square of this side.")] = None,
     label_budget: Annotated[
         int | None, Option(min=0, help="The most labels on the action-free track.", show_default="1000")
@@ -72,6 +79,9 @@ def import_files(
         truncated=truncated,
         reward_on_arrival=reward_on_arrival,
         decimal=decimal,
+        separator=separator,
+        episode_axis=episode_axis,
+        keep_action_copies=keep_action_copies,
         image_size=image_size,
         label_budget=label_budget,
         force=force,

@@ -5,7 +5,6 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,8 @@ import numpy as np
 from af_datasets.hdf5 import check_self_contained
 from af_datasets.importing import presets
 from af_datasets.importing.logs import LARGEST_BYTES, Log, Request, Source, natural
-from af_datasets.importing.tables import UNREADABLE, Field, Table
+from af_datasets.importing.tables import UNREADABLE, Field, Layout, Table
+from af_datasets.types import Array
 
 _EPISODE_GROUP = re.compile(r"(demo|episode|ep|traj|trajectory|rollout|run|trial)?[_ -]?\d+", re.IGNORECASE)
 
@@ -25,7 +25,7 @@ def npz_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if name.endswith(".npy")]
             fields = {name.removesuffix(".npy"): _npy_field(partial(archive.open, name)) for name in names}
-            yield from _tables(Source(path), fields, log)
+            yield from array_tables(Source(path), fields, log)
     except UNREADABLE as error:
         raise Source(path).fault(f"it is not a whole NPZ file ({error}).") from error
 
@@ -37,7 +37,7 @@ def npy_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
         fields = {key: _npy_field(partial(files[key].open, "rb")) for key in sorted(files, key=natural)}
     except UNREADABLE as error:
         raise Source(path).fault(f"it is not made of whole NPY files ({error}).") from error
-    yield from _tables(Source(path), fields, log)
+    yield from array_tables(Source(path), fields, log)
 
 
 def _npy_field(opened: Callable[[], Any]) -> Field:
@@ -62,10 +62,10 @@ def hdf5_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
                 log.note("Its environment was not carried over: name one with --env.")
             if "num_episodes" in file and "columns" in file:
                 yield from _d3rlpy_episodes(path, _fields_under(file))
-            elif groups := _episode_groups(file):
+            elif groups := _episode_groups(file, log):
                 yield from _grouped(path, file, groups, log, request)
             else:
-                yield from _tables(Source(path), _fields_under(file), log)
+                yield from array_tables(Source(path), _fields_under(file), log)
     except (*UNREADABLE, KeyError) as error:
         raise Source(path).fault(f"it is not a whole HDF5 file ({error}).") from error
 
@@ -81,7 +81,7 @@ def _fields_under(group: Any) -> dict[str, Field]:
     }
 
 
-def _episode_groups(file: Any) -> list[Any]:
+def _episode_groups(file: Any, log: Log) -> list[Any]:
     """Numbered groups, at the top or one below it."""
     if "obs" in file or "observations" in file:
         return []
@@ -89,6 +89,10 @@ def _episode_groups(file: Any) -> list[Any]:
     for parent in (file, *tops):
         names = sorted(filter(_EPISODE_GROUP.fullmatch, parent), key=natural)
         if groups := [parent[name] for name in names if isinstance(parent.get(name), h5py.Group)]:
+            beside = [item for item in (*tops, *parent.values()) if isinstance(item, h5py.Group)]
+            read = {group.name for group in (*groups, parent)} | {"/mask", "/metadata"}
+            if others := sorted({group.name[1:] for group in beside if group.name not in read}):
+                log.note(f"Warning: its numbered groups were read, and not {', '.join(others[:10])}.")
             return groups
     return []
 
@@ -103,9 +107,12 @@ def _grouped(path: Path, file: Any, groups: list[Any], log: Log, request: Reques
     for group in groups:
         name, fields = group.name.rpartition("/")[2], _fields_under(group)
         fields |= {key: Field.of(np.array(name in members)) for key, members in masks.items()}
-        is_robomimic = group.name.startswith("/data/demo_")
-        preset = presets.ROBOMIMIC if is_robomimic else _recognised(fields, is_array_file=False)
-        yield Table(Source(path, group=group.name[1:]), fields, preset, is_episode=True)
+        preset = _recognised(fields, is_array_file=False)
+        if group.name.startswith("/data/demo_"):
+            # LIBERO saves its observations after the step, but its simulator states before it.
+            is_libero = "robot_states" in fields and request.keys.get("obs") != ["states"]
+            preset = presets.LIBERO if is_libero else presets.ROBOMIMIC
+        yield Table(Source(path, group=group.name[1:]), fields, Layout(preset, is_episode=True))
 
 
 def _d3rlpy_episodes(path: Path, fields: Mapping[str, Field]) -> Iterator[Table]:
@@ -116,7 +123,7 @@ def _d3rlpy_episodes(path: Path, fields: Mapping[str, Field]) -> Iterator[Table]
             episodes[int(found[2])]["/".join(filter(None, (found[1], found[3])))] = field
     for number in sorted(episodes):
         yield Table(
-            Source(path, group=f"episode {number}"), episodes[number], presets.D3RLPY, is_episode=True
+            Source(path, group=f"episode {number}"), episodes[number], Layout(presets.D3RLPY, is_episode=True)
         )
 
 
@@ -124,41 +131,40 @@ def _recognised(fields: Mapping[str, Field], is_array_file: bool = True) -> pres
     return presets.recognise({key: field.shape for key, field in fields.items()}, is_array_file)
 
 
-def _tables(source: Source, fields: Mapping[str, Field], log: Log) -> Iterator[Table]:
-    if "indices" in fields and (
-        observed := next((key for key in ("obs", "observations") if key in fields), None)
-    ):
-        yield from _imitation_episodes(source, {**fields, "obs": fields[observed]}, log)
-    else:
-        yield Table(source, fields, _recognised(fields))
+def array_tables(source: Source, fields: Mapping[str, Field], log: Log) -> Iterator[Table]:
+    """Named arrays that hold episodes end to end. A list of their ends becomes a flag for each row."""
+    preset, whole = _recognised(fields), Table(source, fields)
+
+    def load(key: str) -> Array:
+        whole.check_size(log.bytes_held, [whole.keys.index(key)])
+        return np.ravel(whole.load(whole.keys.index(key)))
+
+    observed = fields.get("obs", fields.get("observations"))
+    ends_key = next((key for key in ("meta/episode_ends", "episode_ends") if key in fields), None)
+    if "indices" in fields and observed and observed.shape and observed.is_numeric:
+        # imitation keeps T+1 observations an episode, and counts its split points in steps.
+        splits = load("indices").astype(np.int64)
+        steps = observed.shape[0] - len(splits) - 1
+        ends = _rising(source, "indices", np.append(splits, steps))
+        source.check_size(observed.shape[0])
+        marks = {"indices": np.isin(np.arange(observed.shape[0]), ends + np.arange(len(ends)))}
+        if "terminal" in fields:
+            if len(terminal := load("terminal")) != len(ends):
+                raise source.fault(f"terminal has {len(terminal):,} rows where {len(ends):,} are needed.")
+            marks["terminal"] = np.isin(np.arange(steps), ends[terminal.astype(bool)] - 1)
+        preset, fields = presets.IMITATION, {**fields, **{key: Field.of(own) for key, own in marks.items()}}
+    elif ends_key and not preset:
+        preset, ends = presets.DIFFUSION_POLICY, load(ends_key).astype(np.int64)
+        if ends.max(initial=0) > 1:  # or they are flags already
+            if not any(field.shape[:1] == (ends[-1],) for key, field in fields.items() if key != ends_key):
+                raise source.fault(f"{ends_key} ends at row {ends[-1]:,}, and no array has that many rows.")
+            source.check_size(8 * int(ends[-1]))
+            last = np.isin(np.arange(ends[-1]), _rising(source, ends_key, ends) - 1)
+            fields = {**fields, ends_key: Field.of(last)}
+    yield Table(source, fields, Layout(preset, may_stack_episodes=True))
 
 
-def _imitation_episodes(source: Source, fields: Mapping[str, Field], log: Log) -> Iterator[Table]:
-    """`obs` has T+1 rows an episode. `indices` are the split points, counted in steps."""
-    keys = [key for key in ("obs", "indices", "acts", "rews", "terminal") if key in fields]
-    whole = Table(source, {key: fields[key] for key in keys})
-    loaded = whole.read(Log(log.path), {key: [at] for at, key in enumerate(keys)})[1]
-    arrays = {key: np.atleast_1d(parts[0]) for key, parts in loaded.items()}
-    observations, splits = arrays.pop("obs"), arrays.pop("indices").astype(np.int64).ravel()
-    steps = len(observations) - len(splits) - 1
-    bounds = np.array([0, *splits, steps])
-    if (np.diff(bounds) < 1).any():
-        raise source.fault(f"indices must rise, and stay below the {steps:,} steps that obs holds.")
-    for key, array in arrays.items():
-        if len(array) != (needed := len(splits) + 1 if key == "terminal" else steps):
-            raise source.fault(f"{key} has {len(array):,} rows where {needed:,} are needed.")
-    for number, (start, end) in enumerate(pairwise(bounds)):
-        own = {
-            key: array[number].reshape(()) if key == "terminal" else array[start:end]
-            for key, array in arrays.items()
-        }
-        rows = np.arange(start + number, end + number + 1)
-        own["obs"] = observations[rows[0] : rows[-1] + 1]
-        own.setdefault("final", np.arange(len(rows)) == len(rows) - 1)
-        yield Table(
-            source,
-            {key: Field.of(array) for key, array in own.items()},
-            presets.IMITATION,
-            is_episode=True,
-            rows=rows,
-        )
+def _rising(source: Source, key: str, ends: Array) -> Array:
+    if (np.diff(ends, prepend=0) < 1).any():
+        raise source.fault(f"{key} must rise, and stay within the steps that the observations hold.")
+    return ends

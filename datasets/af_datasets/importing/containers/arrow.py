@@ -9,17 +9,32 @@ from typing import Any
 import numpy as np
 
 from af_datasets.importing import presets
-from af_datasets.importing.containers.records import SAMPLED_RECORDS, episode_table, field_of, hold_many_steps
+from af_datasets.importing.containers.records import (
+    SAMPLED_RECORDS,
+    episode_table,
+    field_of,
+    hold_many_steps,
+    inner_lists,
+    record_tables,
+)
 from af_datasets.importing.containers.video import checked_frames, pictures_in
 from af_datasets.importing.logs import Log, Request, Source
-from af_datasets.importing.tables import UNREADABLE, Field, Table, stacked
+from af_datasets.importing.tables import UNREADABLE, Field, Layout, Table, stacked
 from af_datasets.types import Array
 
 
 def arrow_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
     source = Source(path)
     whole = read_arrow(source)
-    if len(whole) and hold_many_steps(whole.slice(0, SAMPLED_RECORDS).to_pylist()):
+    sample = whole.slice(0, SAMPLED_RECORDS).to_pylist()
+    if sample and whole.column_names == ["item"] and isinstance(sample[0]["item"], bytes):
+        raise source.fault(
+            "it holds RLlib's episode objects, packed with msgpack, which only RLlib can open. Write them "
+            "again with output_write_episodes=False and output_compress_columns=[]."
+        )
+    if sample and inner_lists(sample[0], request):
+        yield from record_tables(source, whole.to_pylist(), request)
+    elif sample and hold_many_steps(sample):
         for row in range(len(whole)):
             own = Source(path, group=f"episode {row}")
             cells = {key: whole[key][row] for key in whole.column_names if whole[key][row].is_valid}
@@ -28,9 +43,8 @@ def arrow_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
             )
     else:
         fields = fields_of(whole, source, request)
-        yield Table(
-            source, fields, presets.recognise({key: field.shape for key, field in fields.items()}, False)
-        )
+        preset = presets.recognise({key: field.shape for key, field in fields.items()}, is_array_file=False)
+        yield Table(source, fields, Layout(preset))
 
 
 def read_arrow(source: Source) -> Any:
@@ -54,6 +68,8 @@ def read_arrow(source: Source) -> Any:
                 table = (pa.ipc.open_file if magic == b"ARRO" else pa.ipc.open_stream)(file).read_all()
                 source.check_size(table.nbytes)
         table.validate(full=True)
+    except MemoryError:  # Arrow's own is an ArrowException too
+        raise
     except (*UNREADABLE, pa.ArrowException) as error:
         raise source.fault(f"it is not a whole Parquet or Arrow file ({error}).") from error
     if len(set(table.column_names)) < table.num_columns:

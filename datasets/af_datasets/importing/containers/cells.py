@@ -28,6 +28,13 @@ class Numbers:
     def read(self, cells: Sequence[str], lines: Sequence[int], column: str) -> Array | list[Any]:
         """NaN where a cell is empty. Cells that hold vectors come as a list, with None for an empty one."""
         text = "".join(cells)
+        if "{" in text:
+            line = next(line for line, cell in zip(lines, cells, strict=True) if "{" in cell)
+            raise self._source.fault(
+                f"column {column} holds objects, such as JSON's, where numbers are needed. Give each of "
+                "their keys a column, or save the log as JSON Lines.",
+                line,
+            )
         if "[" in text or ("(" in text and any(map(parse_vector, cells))):
             return [self._vector(cell, line, column) for line, cell in zip(lines, cells, strict=True)]
         marks = [mark for mark in ".," if mark in text]

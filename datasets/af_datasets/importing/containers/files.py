@@ -1,4 +1,4 @@
-"""A file of text, packed or not, in whatever encoding."""
+"""A file of text, packed or not."""
 
 import bz2
 import gzip
@@ -9,13 +9,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
+from af_datasets.importing import logs
 from af_datasets.importing.logs import Source
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-# In others, such as Big5, a guess could swallow the separator after a letter.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
+# After a byte-order mark, the first that decodes the whole file.
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 
 
 def suffix_of(path: Path) -> str:
@@ -24,15 +25,16 @@ def suffix_of(path: Path) -> str:
 
 
 def open_text(source: Source) -> io.TextIOWrapper:
+    unpacker = _UNPACKERS.get(source.path.suffix.lower())
     try:
-        with _UNPACKERS.get(source.path.suffix.lower(), open)(source.path, "rb") as file:
-            source.check_size(file.seek(0, io.SEEK_END))
+        with (unpacker or open)(source.path, "rb") as file:
+            # Seeking unpacks without keeping anything, and stops at the end if that comes first.
+            source.check_size(file.seek(logs.LARGEST_BYTES + 1) if unpacker else source.path.stat().st_size)
             file.seek(0)
             content = file.read()
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise source.fault(f"it cannot be read whole ({error}).") from error
-    match = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None:
-        raise source.fault("it is not text. Save it as UTF-8.")
-    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
-    return io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
+    if b"\0" in content[:2]:
+        raise source.fault("it is not text, or it is UTF-16 without a byte-order mark. Save it as UTF-8.")
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS)
+    return io.TextIOWrapper(io.BytesIO(text.markup), text.original_encoding, newline="")

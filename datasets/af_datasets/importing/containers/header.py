@@ -39,7 +39,7 @@ def find_header(
         )
         first = next(below, max(first, header + 1))
     if first >= len(rows):
-        raise source.fault("no row of numbers stands near its top. Is it a CSV or TSV table?")
+        raise source.fault("no row of numbers stands near its top. If it is a table, pass its --separator.")
     # A row of data that looked like a title or a header must not vanish in silence.
     if skipped := [
         str(top[at][0]) for at in range(first) if at != header or any(map(holds_numbers, rows[at]))

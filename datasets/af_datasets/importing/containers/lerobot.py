@@ -15,8 +15,8 @@ from af_datasets.importing.containers.arrow import fields_of, read_arrow
 from af_datasets.importing.containers.files import open_text
 from af_datasets.importing.containers.video import VIDEO_SUFFIXES, read_video
 from af_datasets.importing.logs import Log, Request, Source, natural
-from af_datasets.importing.presets import LEROBOT
-from af_datasets.importing.tables import Field, Table
+from af_datasets.importing.presets import recognise
+from af_datasets.importing.tables import Field, Layout, Table
 from af_datasets.types import Array
 
 _INFO = "meta/info.json"
@@ -52,10 +52,12 @@ def refuse_shared_videos(path: Path) -> None:
 
 def lerobot_tables(root: Path, log: Log, request: Request) -> Iterator[Table]:
     try:
-        info = Info.model_validate_json(open_text(Source(root / _INFO)).read())
+        info = Info.model_validate_json(text := open_text(Source(root / _INFO)).read())
     except ValidationError as error:
         first = error.errors()[0]
-        raise Source(root / _INFO).fault(f"it is not LeRobot's ({first['loc']}: {first['msg']}).") from error
+        fault = ": ".join([*map(str, first["loc"]), first["msg"]])
+        cause = f"it is not LeRobot's ({fault})" if text.strip() else "it is empty"
+        raise Source(root / _INFO).fault(f"{cause}. Download it again.") from error
     cameras, episodes = _Cameras(root, info, log, request), 0
     for path in sorted(root.glob("data/**/[!.]*.parquet"), key=lambda path: natural(str(path))):
         whole = read_arrow(Source(path))
@@ -70,7 +72,8 @@ def lerobot_tables(root: Path, log: Log, request: Request) -> Iterator[Table]:
                 if feature.dtype == "video":
                     load = partial(cameras.frames, key, int(owners[rows[0]]), np.asarray(own["frame_index"]))
                     fields[key] = Field((len(rows), *feature.shape), np.dtype(np.uint8), load, streamed=True)
-            yield Table(Source(path), fields, LEROBOT, is_episode=True, rows=rows)
+            preset = recognise({key: field.shape for key, field in fields.items()}, is_array_file=False)
+            yield Table(Source(path), fields, Layout(preset, is_episode=True), rows=rows)
     if episodes < info.total_episodes:
         log.note(f"Warning: {_INFO} counts {info.total_episodes:,} episodes, and {episodes:,} are there.")
 

@@ -11,21 +11,23 @@ from minari.dataset.minari_storage import MinariStorage
 
 from af_datasets.environments import if_trusted
 from af_datasets.hdf5 import check_self_contained
-from af_datasets.importing.logs import LARGEST_BYTES, Log, Source
+from af_datasets.importing.logs import LARGEST_BYTES, Log, Request, Source
 from af_datasets.importing.presets import MINARI
-from af_datasets.importing.tables import Field, Table
+from af_datasets.importing.tables import Field, Layout, Table
 from af_datasets.manifest import FILE_NAME, Manifest
+from af_datasets.minari_files import MISSING_INFO
+from af_datasets.normalising import FrozenStatistics
 from af_datasets.types import Array
 
 
-def minari_tables(folder: Path, log: Log) -> Iterator[Table]:
+def minari_tables(folder: Path, log: Log, request: Request) -> Iterator[Table]:
     try:
-        yield from _tables(folder, log)
+        yield from _tables(folder, log, request)
     except (OSError, LookupError, TypeError, ValueError, AssertionError, ImportError) as error:
         raise Source(folder).fault(f"Minari cannot read it ({error!r}).") from error
 
 
-def _tables(folder: Path, log: Log) -> Iterator[Table]:
+def _tables(folder: Path, log: Log, request: Request) -> Iterator[Table]:
     metadata = MinariStorage.read_raw_metadata(folder / "data")
     # Without these, Minari would run whatever code the file names as its environment.
     if not {"observation_space", "action_space"} <= set(metadata):
@@ -35,11 +37,23 @@ def _tables(folder: Path, log: Log) -> Iterator[Table]:
     dataset = minari.MinariDataset(folder / "data")
     ours = Manifest.read(folder, dataset.id) if (folder / FILE_NAME).exists() else None
     nested = isinstance(dataset.observation_space, gym.spaces.Dict | gym.spaces.Tuple)
-    log.env_spec = None if nested else if_trusted(dataset.env_spec)
+    wrappers = (
+        {wrapper.name for wrapper in dataset.env_spec.additional_wrappers} if dataset.env_spec else set()
+    )
+    # A spec does not hold a normaliser's statistics, so evaluation would see another scale.
+    rescales = (
+        wrappers & {"NormalizeObservation", "NormalizeReward"} and FrozenStatistics.__name__ not in wrappers
+    )
+    log.env_spec = None if nested or rescales else if_trusted(dataset.env_spec)
     if dataset.env_spec and not log.env_spec:
-        log.note(f"Its environment, {dataset.env_spec.id}, was not carried over: name one with --env.")
+        why = "the statistics that normalised it are lost" if rescales else "name one with --env"
+        log.note(f"Its environment, {dataset.env_spec.id}, was not carried over: {why}.")
     for episode in dataset.iterate_episodes():
         arrays = _arrays("observations", episode.observations, dataset.observation_space, log)
+        if nested and request.observation_parts:  # Minari has sorted the keys, and the environment may not
+            del arrays["observations"]
+        if final_missing := MISSING_INFO in (episode.infos or {}):
+            arrays = {key: array[:-1] for key, array in arrays.items()}
         if not ours:
             arrays |= _arrays("actions", episode.actions, dataset.action_space, log)
         if not ours or ours.has_rewards:
@@ -48,13 +62,14 @@ def _tables(folder: Path, log: Log) -> Iterator[Table]:
             "terminations": np.asarray(episode.terminations),
             "terminated": np.array(any(episode.terminations[-1:])),
         }
+        if final_missing:
+            arrays["done"] = np.array(True)
         who = (episode.infos or {}).get("demonstrator_id")
         number = None if who is None else int(np.ravel(who)[-1])
         yield Table(
             Source(folder, "observation", f"episode {episode.id}"),
             {key: Field.of(array) for key, array in arrays.items()},
-            MINARI,
-            is_episode=True,
+            Layout(MINARI, is_episode=True),
             demonstrator=None if number is None else ours.demonstrators[number] if ours else str(number),
         )
 

@@ -1,8 +1,9 @@
-"""JSON and JSON Lines, whose records hold a step each, or an episode or a batch of steps each."""
+"""JSON and JSON Lines, whose records each hold a step, an episode or a batch of steps."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,27 +13,59 @@ import numpy as np
 from af_datasets.importing import presets
 from af_datasets.importing.containers.files import open_text
 from af_datasets.importing.logs import Log, Request, Source
-from af_datasets.importing.names import USUAL, fits
-from af_datasets.importing.tables import Field, Table, stacked
+from af_datasets.importing.names import USUAL, covered, fits, named
+from af_datasets.importing.presets import PICKLED_BY_RLLIB
+from af_datasets.importing.tables import Field, Layout, Table, stacked
 
 Record = Mapping[str, Any]
 
 SAMPLED_RECORDS = 20
 _DEEPEST = 32
 _SPACE = re.compile(r"\s*")
+_STEPS = r"(.*[/_])?((time_?)?steps|transitions)"
+_LISTS = rf"{_STEPS}|(.*/)?(episodes|trajectories|rollouts|demos)"
 _ONE_A_STEP = "|".join(USUAL[role][0] for role in ("reward", "time", "done", "terminated", "truncated"))
 
 
 def json_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
     source = Source(path, "record")
     try:
-        records = [_flattened(record, source) for record in _records(open_text(source).read(), source)]
+        values = list(_values(open_text(source).read(), source))
+        # One list is the file's list of records. Several are episodes, or else batches of steps.
+        records = [record for value in values for record in _listed(value)]
+        if len(values) > 1 and all(
+            isinstance(value, list) and not _go_on(value, request) for value in values
+        ):
+            records = values
+        yield from record_tables(source, records, request)
     except RecursionError:
         raise source.fault(f"it is nested more than {_DEEPEST} deep.") from None
+
+
+def record_tables(
+    source: Source, values: list[Any], request: Request, shared: Record | None = None
+) -> Iterator[Table]:
+    """`shared` is what stands beside the list, where it lies within a record."""
+    records = [_flattened({"steps": value} if isinstance(value, list) else value, source) for value in values]
     if not records:
         raise source.fault("it is empty.")
-    if not hold_many_steps(records[:SAMPLED_RECORDS]):
-        yield _table(source, _columns(records, source), np.arange(len(records)) + 1)
+    if any(inner_lists(record, request) for record in records[:SAMPLED_RECORDS]):
+        for number, record in enumerate(records, 1):
+            inner = inner_lists(record, request)
+            if not inner:
+                raise source.fault("it holds no list of steps, as the others do.", number)
+            beside = {key: value for key, value in record.items() if not isinstance(value, list)}
+            for key in inner:
+                place = [source.group, f"record {number}" * (len(records) > 1), key]
+                own = replace(source, group=", ".join(filter(None, place)))
+                for table in record_tables(own, record[key], request, {**(shared or {}), **beside}):
+                    is_one_of_several = len(records) > 1 or len(inner) > 1
+                    table.layout = replace(
+                        table.layout, is_episode=table.layout.is_episode or is_one_of_several
+                    )
+                    yield table
+    elif not hold_many_steps(records[:SAMPLED_RECORDS]) or (len(records) == 1 and fits(_STEPS, source.group)):
+        yield _table(source, _columns(records, source), np.arange(len(records)) + 1, shared or {})
     elif "eps_id" in records[0]:
         # RLlib cuts its batches by length, and an episode may go on in the next.
         counts = [len(_listed(record.get("eps_id"))) for record in records]
@@ -41,18 +74,45 @@ def json_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
             for key, batches in _columns(records, source).items()
         }
         if isinstance(records[0].get("obs"), str):
-            raise source.fault(
-                "its observations are pickled, and are never loaded. Set output_compress_columns=[]."
-            )
+            raise source.fault(PICKLED_BY_RLLIB)
         whole = {
             key: values for key, values in columns.items() if len(values) == sum(counts) and key != "type"
         }
-        yield _table(source, whole, np.repeat(np.arange(len(records)) + 1, counts))
+        yield _table(source, whole, np.repeat(np.arange(len(records)) + 1, counts), {})
     else:
         for number, record in enumerate(records, 1):
-            own = Source(path, group=f"record {number}" * (len(records) > 1))
-            fields = {key: field_of(value, own, key) for key, value in record.items() if value is not None}
+            own = Source(source.path, group=f"record {number}" * (len(records) > 1))
+            present = {key: value for key, value in {**(shared or {}), **record}.items() if value is not None}
+            fields = {key: field_of(value, own, key) for key, value in present.items()}
             yield episode_table(own, fields, len(records) > 1)
+
+
+def inner_lists(record: Record, request: Request) -> list[str]:
+    """The keys of a record that hold a list of steps or of episodes, where it has no observation itself."""
+
+    def is_observed(keys: Sequence[str]) -> bool:
+        asked = request.keys.get("obs")
+        if asked:
+            return any(named(name, keys) or covered(name, keys) for name in asked)
+        return any(fits(USUAL["obs"][0], key) for key in keys)
+
+    lists = {key: value for key, value in record.items() if isinstance(value, list)}
+    if is_observed(list(lists)) or any(fits(USUAL["reward"][0], key) for key in lists):
+        return []
+    return [
+        key
+        for key, value in lists.items()
+        if value
+        and isinstance(first := value[0][0] if value[0] and isinstance(value[0], list) else value[0], dict)
+        and (fits(_LISTS, key) or is_observed(list(first)))
+    ]
+
+
+def _go_on(steps: list[Any], request: Request) -> bool:
+    """Whether the records of a list say for themselves where an episode goes on."""
+    keys = steps[0] if steps and isinstance(steps[0], dict) else ()
+    said = any(fits(USUAL[role][0], key) for role in ("episode", "next_obs") for key in keys)
+    return not steps or said or bool({"episode", "next_obs"} & set(request.keys))
 
 
 def hold_many_steps(records: Sequence[Record]) -> bool:
@@ -71,13 +131,15 @@ def episode_table(source: Source, fields: Mapping[str, Field], is_episode: bool 
     shapes = {key: field.shape for key, field in fields.items()}
     is_imitation = "acts" in fields and shapes.get("terminal") == ()
     preset = presets.IMITATION if is_imitation else presets.recognise(shapes, is_array_file=False)
-    return Table(source, fields, preset, is_episode=is_episode)
+    return Table(source, fields, Layout(preset, is_episode))
 
 
 def field_of(values: Any, source: Source, key: str, rows: Any = None) -> Field:
     if not isinstance(values, list):
         return Field.of(np.array(values))
     leaf = first = next((value for value in values if value is not None), np.nan)
+    if len(_shape(first)) > _DEEPEST:
+        raise source.fault(f"the lists of {key} are nested more than {_DEEPEST} deep.")
     while isinstance(leaf, list) and leaf:
         leaf = leaf[0]
     dtype = np.dtype(np.float64 if isinstance(leaf, int | float) else object)
@@ -97,15 +159,14 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _records(text: str, source: Source) -> Iterator[Any]:
-    """Values one after another. A list at the top is a list of records."""
+def _values(text: str, source: Source) -> Iterator[Any]:
     decoder, at = json.JSONDecoder(), 0
     while (space := _SPACE.match(text, at)) and space.end() < len(text):
         try:
             value, at = decoder.raw_decode(text, space.end())
         except ValueError as error:
             raise source.fault(f"it is not JSON ({error}).") from None
-        yield from _listed(value)
+        yield value
 
 
 def _flattened(record: Any, source: Source, depth: int = 0) -> Record:
@@ -114,6 +175,10 @@ def _flattened(record: Any, source: Source, depth: int = 0) -> Record:
         raise source.fault(f"its records must be objects with keys, and not {json.dumps(record)[:40]}.")
     if depth > _DEEPEST:
         raise RecursionError
+    if record.get("type") == "MultiAgentBatch" and isinstance(batches := record.get("policy_batches"), dict):
+        if len(batches) != 1:
+            raise source.fault(f"it holds the steps of {len(batches)} policies. Write each to its own file.")
+        return {"type": "SampleBatch", **_flattened(next(iter(batches.values())), source, depth + 1)}
     flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
@@ -130,7 +195,8 @@ def _columns(records: Sequence[Record], source: Source) -> dict[str, list[Any]]:
     return {key: [record.get(key) for record in records] for key in keys}
 
 
-def _table(source: Source, columns: Mapping[str, list[Any]], rows: Any) -> Table:
+def _table(source: Source, columns: Mapping[str, list[Any]], rows: Any, shared: Record) -> Table:
     fields = {key: field_of(values, source, key, rows) for key, values in columns.items()}
     preset = presets.recognise({key: field.shape for key, field in fields.items()}, is_array_file=False)
-    return Table(source, fields, preset, rows=rows)
+    beside = {key: Field.of(np.array(value)) for key, value in shared.items() if value is not None}
+    return Table(source, beside | fields, Layout(preset), rows=rows)

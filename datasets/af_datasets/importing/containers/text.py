@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from clevercsv import Detector
 
-from af_datasets.importing.containers.cells import Numbers, parse_number
+from af_datasets.importing.containers.cells import Numbers, holds_numbers, parse_number
 from af_datasets.importing.containers.files import open_text
 from af_datasets.importing.containers.header import Line, find_header
 from af_datasets.importing.logs import Log, Request, Source
@@ -26,7 +26,7 @@ _BLANK = " \t\x1a\xa0"
 
 
 def text_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
-    request.used.add("decimal")
+    request.used |= {"decimal", "separator"}
     yield TextTable(Source(path, "line"), log, request)
 
 
@@ -36,15 +36,18 @@ class TextTable(Table):
     def __init__(self, source: Source, log: Log, request: Request) -> None:
         super().__init__(source, {})
         self._file = open_text(source)
-        sample = self._file.read(_SAMPLED_CHARACTERS) + self._file.readline(10 * _SAMPLED_CHARACTERS)
-        # The reader skips the spaces after a separator, so the detector is not shown them.
-        sample = re.sub(r"(?<=[,;| ]) +|\0", "", sample).strip()
-        dialect = Detector().detect(sample, delimiters=_SEPARATORS) if sample else None
-        self._separator = (dialect and dialect.delimiter) or "\t"
+        self._separator = request.separator or self._detected_separator()
         self._numbers = Numbers(source, self._separator, request.decimal)
         asked = [name for names in request.keys.values() for name in names]
         top = list(islice(self._lines(), _TOP_ROWS))
         self.keys, self._header, self._start = find_header(source, top, asked, log)
+
+    def _detected_separator(self) -> str:
+        sample = self._file.read(_SAMPLED_CHARACTERS) + self._file.readline(10 * _SAMPLED_CHARACTERS)
+        # The reader skips the spaces after a separator, so the detector is not shown them.
+        sample = re.sub(r"(?<=[,;| ]) +|\0", "", sample).strip()
+        dialect = Detector().detect(sample, delimiters=_SEPARATORS) if sample else None
+        return (dialect and dialect.delimiter) or "\t"
 
     def listing(self) -> list[str]:
         return self.keys
@@ -52,7 +55,7 @@ class TextTable(Table):
     def read(self, log: Log, roles: Roles) -> tuple[Array, dict[str, list[Any]]]:
         wanted = [(role, at) for role, own in roles.items() for at in own]
         blocks = [
-            (np.array(lines), self._pieces(lines, cells, wanted)) for lines, cells in self._blocks(roles)
+            (np.array(lines), self._pieces(lines, cells, wanted)) for lines, cells in self._blocks(roles, log)
         ]
         self._file.close()
         if not blocks:
@@ -70,20 +73,39 @@ class TextTable(Table):
         self._file.seek(0)
         lines = map(str.rstrip, self._file) if self._separator == " " else self._file
         reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
+        start = 1
         try:
             for cells in reader:
+                if reader.line_num > start and any(self._swallows_rows(cell, len(cells)) for cell in cells):
+                    raise self.source.fault(
+                        f"a quote opens here and runs on to line {reader.line_num}, over what look like "
+                        "rows. Close it or remove it.",
+                        start,
+                    )
+                start = reader.line_num + 1
                 if cells and (cells[0].strip(_BLANK) or any(cell.strip(_BLANK) for cell in cells)):
                     yield reader.line_num, cells
         except csv.Error as error:
-            raise self.source.fault(f"it is not a table of text ({error}).", reader.line_num) from error
+            cause = "a quote opens here and is never closed" if reader.line_num > start else "it is no table"
+            raise self.source.fault(f"{cause} ({error}).", start) from error
 
-    def _blocks(self, roles: Roles) -> Iterator[tuple[list[int], list[str]]]:
+    def _swallows_rows(self, cell: str, width: int) -> bool:
+        """Unlike a note or a vector that was wrapped, it has a row's separators, with numbers among them."""
+        later = [part for line in cell.splitlines()[1:] for part in line.split(self._separator)]
+        is_wide = cell.count(self._separator) >= width - 1
+        return is_wide and any(map(holds_numbers, later)) and not cell.rstrip().endswith(("]", ")", "}"))
+
+    def _blocks(self, roles: Roles, log: Log) -> Iterator[tuple[list[int], list[str]]]:
         """Line numbers, and those lines' cells in one list."""
         width, header, start = len(self.keys), self._header, self._start
         numbers: list[int] = []
         cells: list[str] = []
         for number, row in self._lines():
-            if number < start or row == header or (len(row) != width and row[0].startswith("#")):
+            if number < start:
+                continue
+            if row == header or (len(row) != width and row[0].startswith("#")):
+                message = "Left out {count} comment<|s> or repeated header<|s>, first at {first}."
+                log.tally(message, self.source, np.array([number]))
                 continue
             numbers.append(number)
             cells += row if len(row) == width else self._evened(row, number, roles)

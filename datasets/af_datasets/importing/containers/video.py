@@ -17,7 +17,7 @@ from af_datasets.importing.containers.files import open_text
 from af_datasets.importing.logs import LARGEST_SIDE, Log, Request, Source, natural
 from af_datasets.importing.pictures import resized
 from af_datasets.importing.presets import VIDEO
-from af_datasets.importing.tables import UNREADABLE, Field, Table
+from af_datasets.importing.tables import UNREADABLE, Field, Layout, Table
 from af_datasets.types import Array
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".mpg", ".mpeg", ".gif"}
@@ -49,7 +49,7 @@ def video_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
         fields = {"frames": Field(frames.shape, frames.dtype, frames.unstacked, streamed=True)}
         if (rewards := _rewards(own, len(frames), request)) is not None:
             fields["rewards"] = Field.of(rewards)
-        yield Table(source, fields, VIDEO, is_episode=True)
+        yield Table(source, fields, Layout(VIDEO, is_episode=True))
 
 
 def read_video(path: Path, log: Log, request: Request) -> Frames:

@@ -1,23 +1,18 @@
-"""What importing costs as logs grow. For docs/performance.md. Its peer comes from the git history."""
+"""What importing costs as logs grow. For docs/performance.md."""
 
 import multiprocessing
 import os
-import shutil
-import subprocess
 import tempfile
-from contextlib import chdir
 from pathlib import Path
-from unittest import mock
 
 import imageio_ffmpeg
 import numpy as np
 from costs import cells, cost_of
-from publishing import REPOSITORY, publish
+from publishing import publish
 
 from af_bench.reports.tables import Sheet
 
 EPISODE = 200
-FIRST_RELEASE = "af7f2e3"
 
 
 def write_states(path, transitions):
@@ -52,21 +47,6 @@ def import_cost(path):
     return cost_of("data", "import", path, "--id", "bench/log-v0", "--force")
 
 
-def beside_the_first_release(path, ours):
-    code = path.with_name("first-release")
-    subprocess.run(["git", "archive", "-o", f"{code}.tar", FIRST_RELEASE], cwd=REPOSITORY, check=True)
-    shutil.unpack_archive(f"{code}.tar", code)
-    packages = os.pathsep.join(str(code / name) for name in ("", "datasets", "agents", "leaderboard"))
-    with mock.patch.dict(os.environ, PYTHONPATH=packages), chdir(code):
-        theirs = import_cost(path)
-    row = [", ".join(cells(ours)), ", ".join(cells(theirs)), f"{ours['seconds'] / theirs['seconds']:.2f}×"]
-    publish(
-        "docs/performance.md",
-        "importing-csv",
-        Sheet("", ["ours", "the first release's", "ratio of times"], [row]).markdown(),
-    )
-
-
 CASES = (
     ("CSV, episodes interleaved", ".csv", write_states, 100_000),
     ("NPZ", ".npz", write_states, 100_000),
@@ -85,8 +65,6 @@ if __name__ == "__main__":
                 writer.start()
                 writer.join()
                 costs.append(import_cost(path))
-            if suffix == ".csv":
-                beside_the_first_release(path, costs[1])
             ratio = costs[1]["seconds"] / costs[0]["seconds"]
             rows.append(
                 [name, f"{small:,}", ", ".join(cells(costs[0])), ", ".join(cells(costs[1])), f"{ratio:.1f}×"]

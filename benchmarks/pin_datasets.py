@@ -7,6 +7,7 @@ under results/published, for benchmarks/catalog_docs.py. The datasets replace th
 """
 
 import json
+import shutil
 import sys
 from fnmatch import fnmatch
 
@@ -23,10 +24,11 @@ COSTS.mkdir(parents=True, exist_ok=True)
 for dataset_id in [
     name for name in catalog() if any(fnmatch(name, pattern) for pattern in sys.argv[1:] or "*")
 ]:
+    store = LocalStore(dataset_id)
+    shutil.rmtree(store.folder, ignore_errors=True)  # --force would keep a pinned copy, and hide a change
     cost = cost_of("data", "generate", dataset_id, "--force")
     (COSTS / f"{dataset_id.replace('/', '--')}.json").write_text(json.dumps(cost))
 
-    store = LocalStore(dataset_id)
     manifest, pins = store.checked_manifest(), json.loads(PINS_FILE.read_text())
     print(f"{dataset_id}: {manifest.origin if dataset_id in pins else 'newly pinned'}, {cost}", flush=True)
     if dataset_id not in pins:

@@ -10,10 +10,7 @@ from af_datasets.episodes import Episode, Pair, Withheld
 from af_datasets.task import Task
 from af_datasets.types import Array
 from af_envs.diversity import Blended
-from af_envs.simulator import Demonstrator, simulator_of
-
-# Datasets reset with seeds below this; evaluation starts here, so the two never meet.
-FIRST_EVALUATION_SEED = 2**31
+from af_envs.simulator import FIRST_EVALUATION_SEED, Demonstrator, simulator_of
 
 
 def episode_rng(seed: int, who: int, number: int) -> np.random.Generator:

@@ -13,7 +13,7 @@ import numpy as np
 
 from af_datasets import calibration, remaking
 from af_datasets.building import build, own_store
-from af_datasets.collection import FIRST_EVALUATION_SEED, episode_rng, take_turns
+from af_datasets.collection import episode_rng, take_turns
 from af_datasets.environments import (
     check_spaces,
     guessed_spec,
@@ -32,7 +32,7 @@ from af_datasets.progress import say
 from af_datasets.restoring import restorable
 from af_datasets.seeding import seeded_action_spaces, seeded_globals
 from af_datasets.types import Array
-from af_envs.simulator import simulator_of
+from af_envs.simulator import FIRST_EVALUATION_SEED, simulator_of
 
 _NO_ENVIRONMENT = (
     "Its environment cannot be made again in another process, so agents can be fitted on it but not "

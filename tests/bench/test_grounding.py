@@ -26,8 +26,9 @@ def test_the_data_holds_no_actions_and_cannot_be_changed():
         "demonstrator_ids",
         "episode_bounds",
         "has_rewards",
+        "final_missing",
     ]
-    assert not any(getattr(data, name).flags.writeable for name in names[:-1])
+    assert not any(getattr(data, name).flags.writeable for name in set(names) - {"has_rewards"})
 
 
 def test_labels_are_true_seeded_and_nested():

@@ -15,6 +15,7 @@ import af_datasets
 import af_envs
 from af_datasets import DatasetError
 from af_datasets.tasks import find_task, variant_id
+from af_datasets.verification import examine
 from helpers import WITHOUT_EXTRA, python
 
 TASKS = [find_task(dataset_id) for dataset_id in af_datasets.catalog()]
@@ -29,7 +30,7 @@ OWN_REFERENCES = [
 def test_plain_minari_reads_it_and_the_ground_truth_replays_it(task):
     dataset_id = variant_id(task.id, steps=120)
     folder = af_datasets.generate(dataset_id)
-    assert af_datasets.verify(dataset_id) > 0
+    assert examine(dataset_id).is_exact
 
     dataset, arrays = minari.load_dataset(dataset_id), af_datasets.load_arrays(dataset_id, frame_stack=1)
     episodes = list(dataset.iterate_episodes())

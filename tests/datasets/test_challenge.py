@@ -15,6 +15,7 @@ from af_bench import suite_tasks
 from af_bench.evaluation.testbed import open_testbed
 from af_datasets.pins import pins
 from af_datasets.tasks import find_task, variant_id
+from af_datasets.verification import examine
 from af_envs.robots.patchwork import Patchwork
 
 CHALLENGE = suite_tasks("challenge")
@@ -56,7 +57,7 @@ def test_an_instance_is_another_draw_that_replays_and_has_its_own_references(dat
     own, other = (af_datasets.load_arrays(dataset, steps=120, instance=number) for number in (0, 1))
     assert not np.array_equal(own.observations[:100], other.observations[:100])
     task = find_task(variant_id(dataset, steps=120, instance=1))
-    assert af_datasets.verify(task.id) > 0
+    assert examine(task.id).is_exact
     if "layout_seed" in task.env_options:
         with task.make_env() as drawn, find_task(dataset).make_env() as first:
             assert drawn.unwrapped.map != first.unwrapped.map

@@ -132,6 +132,7 @@ def test_padding_is_no_part_of_an_episode():
     padded[1, 3:], padded[2, 4:] = 0, np.nan
     stored = arrays(obs=padded, rewards=np.ones((3, 4)))
     assert (episodes(stored)[1:], returns(stored)) == ([[10, 11, 12], [20, 21, 22, 23]], [4, 2, 3])
+    assert returns(arrays(obs=STACKED, rewards=np.ones((3, 4)), lengths=[4, 2, 3])) == [4, 2, 3]
 
 
 def test_a_line_that_is_a_list_of_steps_is_an_episode():

@@ -215,11 +215,12 @@ def test_a_note_may_span_lines_and_a_comment_is_counted():
     assert "Left out 1 comment or repeated header, first at line 4" in " ".join(stored.manifest.notes)
 
 
-def test_unpacking_stops_at_the_limit(monkeypatch):
-    monkeypatch.setattr(logs, "LARGEST_BYTES", 10**5)
+@pytest.mark.parametrize("limit", ["logs.LARGEST_BYTES", "containers.files._ALWAYS_PLAUSIBLE_BYTES"])
+def test_unpacking_stops_at_the_limit(monkeypatch, limit):
+    monkeypatch.setattr(f"af_datasets.importing.{limit}", 10**5)
     # Reading on would reach the damage, and give another message.
     with pytest.raises(DatasetError, match="over the limit"):
-        imported(bz2.compress(b"0,0\n" * 10**5) + bz2.compress(b"0,0\n")[:20], "log.csv.bz2")
+        imported(bz2.compress(b"0" * 10**7) + bz2.compress(b"0,0\n")[:20], "log.csv.bz2")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")

@@ -10,9 +10,11 @@ import numpy as np
 
 from af_datasets.importing import moves
 from af_datasets.importing.logs import Log, Request
-from af_datasets.importing.names import FLAG_ROLES
+from af_datasets.importing.names import FLAG_ROLES, fits
 from af_datasets.importing.tables import Field, Roles, Table
+from af_datasets.types import Array
 
+_LENGTHS = r"((ep|episode|traj|seq)_)?len(gth)?s?"
 _SAMPLED = 50  # along each axis
 
 
@@ -26,12 +28,13 @@ def along_time(table: Table, roles: Roles, log: Log, request: Request) -> Iterat
     used = {at for own in roles.values() for at in own}
     table.check_size(log.bytes_held, used)
     loaders = {at: cache(partial(table.load, at)) for at in used}
-    for number in range(count):
+    paddings = _paddings(table, roles, loaders[roles["obs"][0]]()) if axis == 0 else np.zeros(count, int)
+    for number, padding in enumerate(paddings):
         fields = [_part(field, loaders.get(at), axis, count, number) for at, field in enumerate(table.fields)]
         source = replace(table.source, group=f"{table.source.group} episode {number}".strip())
-        if axis == 0 and (padding := _padding(fields[roles["obs"][0]].load())):
-            message = "Left out {count} row<|s> of zeros or NaN that pad episodes, first at {first}."
+        if padding:
             length = fields[roles["obs"][0]].shape[0]
+            message = "Left out {count} row<|s> of padding, first at {first}."
             log.tally(message, source, np.arange(length - padding, length))
             fields = [_shortened(field, padding) if at in used else field for at, field in enumerate(fields)]
         layout = replace(table.layout, is_episode=axis == 0, is_shard=False)
@@ -45,13 +48,22 @@ def _part(field: Field, load: Callable[[], Any] | None, axis: int, count: int, n
     return Field.of(np.array(load()[(slice(None),) * axis + (number,)]))
 
 
-def _padding(observations: Any) -> int:
-    """One last row of zeros may be a state, such as a goal at the origin."""
-    rows = observations.reshape(len(observations), -1)
-    if rows.dtype.kind != "f":
-        return 0
-    missing, zero = (int(empty[::-1].argmin()) for empty in (np.isnan(rows).all(axis=1), ~rows.any(axis=1)))
-    return missing or zero * (zero > 1)
+def _paddings(table: Table, roles: Roles, observations: Array) -> Array:
+    """How many rows fill up each episode: those past its stated length, or else those of zeros or NaN."""
+    count, rows = observations.shape[:2]
+    for at, key in enumerate(table.keys):
+        if fits(_LENGTHS, key) and table.fields[at].shape == (count,):
+            of_steps = [table.fields[at].shape for role in ("reward", "action") for at in roles.get(role, ())]
+            paddings = min([rows, *(shape[1] for shape in of_steps if len(shape) > 1)]) - table.load(at)
+            if not np.isin(paddings, np.arange(rows)).all():
+                raise table.source.fault(f"{key} does not count the steps of its episodes.")
+            return paddings.astype(int)
+    if observations.dtype.kind != "f":
+        return np.zeros(count, int)
+    backwards = observations.reshape(count, rows, -1)[:, ::-1]
+    missing, zeros = np.isnan(backwards).all(axis=2).argmin(axis=1), backwards.any(axis=2).argmax(axis=1)
+    # Single rows of zeros may be a state, such as a goal at the origin.
+    return np.maximum(missing, zeros * (zeros.max() > 1))
 
 
 def _shortened(field: Field, padding: int) -> Field:

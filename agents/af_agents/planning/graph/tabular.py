@@ -103,7 +103,7 @@ class TablePlan:
         values = fixed_point(
             lambda v: np.where(nodes.terminal, 0.0, action_values(v).max(axis=1)), len(nodes)
         )
-        aims = np.where(totals > 0, kernel.argmax(axis=1), -1).reshape(len(nodes), actions.count)
+        aims = np.where(totals > 0, np.ravel(kernel.argmax(axis=1)), -1).reshape(len(nodes), actions.count)
         return cls(nodes, aims, action_values(values), actions, fallback)
 
     def options(self, latent: Array) -> tuple[Array, Array]:

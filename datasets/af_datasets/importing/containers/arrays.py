@@ -14,10 +14,12 @@ import numpy as np
 from af_datasets.hdf5 import check_self_contained
 from af_datasets.importing import presets
 from af_datasets.importing.logs import LARGEST_BYTES, Log, Request, Source, natural
+from af_datasets.importing.names import USUAL, fits
 from af_datasets.importing.tables import UNREADABLE, Field, Layout, Table
 from af_datasets.types import Array
 
 _EPISODE_GROUP = re.compile(r"(demo|episode|ep|traj|trajectory|rollout|run|trial)?[_ -]?\d+", re.IGNORECASE)
+_MARKS_ENDS = "|".join(USUAL[role][0] for role in ("episode", "truncated", "done", "first"))
 
 
 def npz_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
@@ -153,7 +155,7 @@ def array_tables(source: Source, fields: Mapping[str, Field], log: Log) -> Itera
                 raise source.fault(f"terminal has {len(terminal):,} rows where {len(ends):,} are needed.")
             marks["terminal"] = np.isin(np.arange(steps), ends[terminal.astype(bool)] - 1)
         preset, fields = presets.IMITATION, {**fields, **{key: Field.of(own) for key, own in marks.items()}}
-    elif ends_key and not preset:
+    elif ends_key and not preset and not any(fits(_MARKS_ENDS, key) for key in fields):
         preset, ends = presets.DIFFUSION_POLICY, load(ends_key).astype(np.int64)
         if ends.max(initial=0) > 1:  # or they are flags already
             if not any(field.shape[:1] == (ends[-1],) for key, field in fields.items() if key != ends_key):

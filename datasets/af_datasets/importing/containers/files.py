@@ -15,6 +15,7 @@ from af_datasets.importing import logs
 from af_datasets.importing.logs import Source
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_LARGEST_RATIO, _ALWAYS_PLAUSIBLE_BYTES = 10_000, 10**9  # no log of numbers packs that well
 # After a byte-order mark, the first that decodes the whole file.
 _ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 
@@ -28,8 +29,13 @@ def open_text(source: Source) -> io.TextIOWrapper:
     unpacker = _UNPACKERS.get(source.path.suffix.lower())
     try:
         with (unpacker or open)(source.path, "rb") as file:
-            # Seeking unpacks without keeping anything, and stops at the end if that comes first.
-            source.check_size(file.seek(logs.LARGEST_BYTES + 1) if unpacker else source.path.stat().st_size)
+            size = source.path.stat().st_size
+            if unpacker:
+                # Seeking unpacks without keeping anything, and stops at the end if that comes first.
+                plausible = max(_ALWAYS_PLAUSIBLE_BYTES, _LARGEST_RATIO * size)
+                if (size := file.seek(min(plausible, logs.LARGEST_BYTES) + 1)) > plausible:
+                    raise source.fault(f"it unpacks to over the limit of {_LARGEST_RATIO:,} times its size.")
+            source.check_size(size)
             file.seek(0)
             content = file.read()
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:

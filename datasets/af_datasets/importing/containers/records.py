@@ -22,7 +22,8 @@ Record = Mapping[str, Any]
 SAMPLED_RECORDS = 20
 _DEEPEST = 32
 _SPACE = re.compile(r"\s*")
-_STEPS = r"(.*[/_])?((time_?)?steps|transitions)"
+_OBSERVATION = r"obs(ervations?)?"
+_STEPS = r"(.*[/_])?((time_?)?steps|transitions|trajectory)"
 _LISTS = rf"{_STEPS}|(.*/)?(episodes|trajectories|rollouts|demos)"
 _ONE_A_STEP = "|".join(USUAL[role][0] for role in ("reward", "time", "done", "terminated", "truncated"))
 
@@ -46,7 +47,7 @@ def record_tables(
     source: Source, values: list[Any], request: Request, shared: Record | None = None
 ) -> Iterator[Table]:
     """`shared` is what stands beside the list, where it lies within a record."""
-    records = [_flattened({"steps": value} if isinstance(value, list) else value, source) for value in values]
+    records = [_flattened({"steps": value} if _first_object(value) else value, source) for value in values]
     if not records:
         raise source.fault("it is empty.")
     if any(inner_lists(record, request) for record in records[:SAMPLED_RECORDS]):
@@ -93,19 +94,26 @@ def inner_lists(record: Record, request: Request) -> list[str]:
     def is_observed(keys: Sequence[str]) -> bool:
         asked = request.keys.get("obs")
         if asked:
-            return any(named(name, keys) or covered(name, keys) for name in asked)
+            return any(named(re.split("[/.]", name)[0], keys) or covered(name, keys) for name in asked)
         return any(fits(USUAL["obs"][0], key) for key in keys)
 
-    lists = {key: value for key, value in record.items() if isinstance(value, list)}
-    if is_observed(list(lists)) or any(fits(USUAL["reward"][0], key) for key in lists):
+    if any(fits(_OBSERVATION, key) for key in record) or "eps_id" in record:
         return []
     return [
         key
-        for key, value in lists.items()
-        if value
-        and isinstance(first := value[0][0] if value[0] and isinstance(value[0], list) else value[0], dict)
-        and (fits(_LISTS, key) or is_observed(list(first)))
+        for key, value in record.items()
+        if (first := _first_object(value)) is not None
+        and (is_observed(list(first)) or (fits(_LISTS, key) and not is_observed(list(record))))
     ]
+
+
+def _first_object(value: Any) -> Record | None:
+    """Of a list of objects, or of a list of such lists."""
+    for _ in range(2):
+        value = value[0] if isinstance(value, list) and value else None
+        if isinstance(value, dict):
+            return value
+    return None
 
 
 def _go_on(steps: list[Any], request: Request) -> bool:

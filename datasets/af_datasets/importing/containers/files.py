@@ -43,4 +43,4 @@ def open_text(source: Source) -> io.TextIOWrapper:
     if b"\0" in content[:2]:
         raise source.fault("it is not text, or it is UTF-16 without a byte-order mark. Save it as UTF-8.")
     text = UnicodeDammit(content, user_encodings=_ENCODINGS)
-    return io.TextIOWrapper(io.BytesIO(text.markup), text.original_encoding, newline="")
+    return io.TextIOWrapper(io.BytesIO(text.detector.markup), text.original_encoding, newline="")

@@ -211,13 +211,12 @@ class Grounding:
         probe_budget: int = 0,
         last_actions: LastActions | None = None,
     ) -> None:
-        self.last_actions = last_actions  # only for an agent that gets every action
         self._action_space = action_space
-        self._labels = labels
+        self._labels, self._last_actions = labels, last_actions
         self._controller = controller
         self._prober = prober
         self._probe_budget = probe_budget if prober else 0
-        self._labels_used = self._probes_used = 0
+        self._labels_used = self._last_actions_used = self._probes_used = 0
         self._controller_used = False
 
     @classmethod
@@ -240,6 +239,16 @@ class Grounding:
         """The labelled transitions. Reading this spends all of them."""
         self._labels_used = len(self._labels)
         return self._labels
+
+    @property
+    def last_actions(self) -> LastActions | None:
+        """Offered only to an agent that gets every action. Reading this spends each one like a label."""
+        self._last_actions_used = self._last_actions_offered
+        return self._last_actions
+
+    @property
+    def _last_actions_offered(self) -> int:
+        return len(self._last_actions.transitions) if self._last_actions else 0
 
     @property
     def has_controller(self) -> bool:
@@ -265,12 +274,12 @@ class Grounding:
 
     @property
     def labels_used(self) -> int:
-        return self._labels_used
+        return self._labels_used + self._last_actions_used
 
     @property
     def labels_offered(self) -> int:
         """Asking this spends none."""
-        return len(self._labels)
+        return len(self._labels) + self._last_actions_offered
 
     @property
     def probes_used(self) -> int:

@@ -65,6 +65,25 @@ def test_no_label_lacks_its_next_observation(stored):
         assert (grounding.last_actions is not None) == uses_actions
 
 
+class Peeker:
+    """It reads no label."""
+
+    uses_actions = True
+
+    def fit(self, data, grounding, seed):
+        self.action = int(grounding.last_actions.actions[0])
+
+    def act(self, observation):
+        return self.action
+
+
+def test_last_actions_are_counted_like_labels(stored):
+    result, data = evaluate(Peeker, stored.manifest.dataset_id, seeds=[0], pictures=False), stored.arrays()
+    (seed,), terminal = result["seeds"], data.terminations.sum()
+    assert (seed["labels_used"], seed["labels_offered"]) == (terminal, data.has_next.sum() + terminal)
+    assert result["track"] == "with-actions"
+
+
 def test_batches_hold_real_transitions_and_every_reward():
     named = {"observations": np.arange(6.0), "rewards": [1, 2, 4, 8, 16, 32], "timeouts": np.zeros(6)}
     data, rng = arrays(**named, terminals=[0, 0, 1, 1, 0, 1]).arrays(), np.random.default_rng(0)

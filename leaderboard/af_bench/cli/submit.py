@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from af_bench.cli.options import Adapt, AgentName, Device, Jobs, Labels, Probes, Settings, parse_settings
-from af_bench.records.cells import one_line
+from af_bench.records.cells import spelled_out
 from af_bench.records.folders import SUBMISSIONS
 from af_datasets.progress import say
 
@@ -69,13 +69,13 @@ def verify(
         unreproduced = rerun and replayed and verdict.status in ("replayed", "drifted")
         status = "not reproduced" if unreproduced else verdict.status
         statuses.add(status)
-        name = one_line(str(place))  # a second line could pass for a verdict
+        name = spelled_out(str(place))  # a second line could pass for a verdict
         if left_out and not replayed and verdict.stands:
             print(f"{name}: keeps the rules; not in the sample to replay")
         else:
             print(f"{name}: {status}" + f" ({replayed} of {replayed + left_out} tasks)" * bool(left_out))
         for note in verdict.notes:
-            print(f"  {one_line(note)}")
+            print(f"  {spelled_out(note)}")
     if statuses & {"rejected", "unchecked", "not reproduced"}:
         raise Exit(_REJECTED)
     if "drifted" in statuses:

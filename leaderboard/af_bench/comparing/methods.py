@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from af_bench.errors import BenchError
-from af_bench.records.cells import one_line
+from af_bench.records.cells import spelled_out
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.records.tracks import RANKED_APART, TRACKS, division_of
 from af_datasets.types import Array
@@ -123,7 +123,7 @@ def _names(runs: list[Run], labels_apart: bool) -> list[str]:
         names.append(" ".join([run.name, *varied]))
     counts = Counter(name for name, _ in {(name, run.source) for name, run in zip(names, runs, strict=True)})
     return [
-        one_line(name + f" ({run.source})" * (counts[name] > 1))
+        spelled_out(name + f" ({run.source})" * (counts[name] > 1))
         for name, run in zip(names, runs, strict=True)
     ]
 

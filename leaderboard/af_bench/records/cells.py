@@ -10,6 +10,11 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", r"\n")
 
 
+def spelled_out(text: str) -> str:
+    """For the name of a ranked entry, which an invisible character would let pass for another's."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 def no_formula(text: str) -> str:
     """For CSV. A spreadsheet would run a cell that starts like a formula, unless it has an apostrophe."""
     line = one_line(text)

@@ -19,7 +19,7 @@ from minari.storage import get_dataset_path
 
 from af_datasets import calibration
 from af_datasets.building import build, own_store
-from af_datasets.environments import check_spaces, horizon_of, make_env, storable_spec
+from af_datasets.environments import check_spaces, horizon_of, layers_of, make_env, storable_spec
 from af_datasets.episodes import Episode, Pair
 from af_datasets.errors import DatasetError, disk_errors
 from af_datasets.flattening import as_arrays, numeric_parts
@@ -195,10 +195,10 @@ def _environment(name: str | EnvSpec) -> tuple[EnvSpec, tuple[int, ...] | None, 
         raise DatasetError(
             f"{name} cannot be stored with a dataset: register it with a string as its entry point."
         )
-    inner = env
-    while isinstance(inner, gym.Wrapper) and not isinstance(inner.observation_space, _NESTED):
-        inner = inner.env
-    parts = numeric_parts(inner.observation_space) if isinstance(inner.observation_space, _NESTED) else {}
+    nested = [
+        layer.observation_space for layer in layers_of(env) if isinstance(layer.observation_space, _NESTED)
+    ]
+    parts = numeric_parts(nested[-1]) if nested else {}
     shape = env.observation_space.shape
     # Another wrapper may have picked one part, or made something else of them.
     return spec, shape, parts if shape == (sum(map(gym.spaces.flatdim, parts.values())),) else {}

@@ -48,15 +48,15 @@ def _copies(log: Log) -> set[int]:
     rows = np.concatenate([start + np.arange(len(run)) for start, run in zip(starts, runs, strict=True)])
     known = np.isfinite(actions).all(axis=1)
     has_next = known & ~np.isin(rows + 1, starts + sizes)
-    found = set()
+    found: set[int] = set()
     for coded in _codings(actions, known):
-        found |= set(_matches(observations, rows[known], coded[known], lagged=False))
+        found |= _matches(observations, rows[known], coded[known], lagged=False)
         lagged = _matches(observations, rows[has_next] + 1, coded[has_next], lagged=True)
         # Under position control the state itself equals the last action. Before the very first action, a
         # logger's copy holds a placeholder, where a state is somewhere real.
         openings = np.nan_to_num(observations[starts][:, list(lagged)])
         if np.isin(openings, (0, -1)).all(axis=1).any():
-            found |= set(lagged)
+            found |= lagged
         else:
             log.note(
                 "Warning: a part of each next observation equals the action. It was taken for the state of "
@@ -77,10 +77,10 @@ def _codings(actions: Array, known: Array) -> list[Array]:
     return [actions]
 
 
-def _matches(observations: Array, rows: Array, actions: Array, lagged: bool) -> dict[int, int]:
-    """For each coordinate that is a copy in these rows, the action's column."""
+def _matches(observations: Array, rows: Array, actions: Array, lagged: bool) -> set[int]:
+    """The coordinates that are a copy of one of the action's columns in these rows."""
     if len(rows) < 2:
-        return {}
+        return set()
     spread, width = actions.std(axis=0), actions.shape[1]
     slack = _ROUNDING * spread + 1e-6
     stride = slice(None, None, len(rows) // _SAMPLED_STEPS + 1)
@@ -91,14 +91,15 @@ def _matches(observations: Array, rows: Array, actions: Array, lagged: bool) -> 
             if (np.abs(observations[rows, at] - taken.astype(np.float64)) <= slack[column]).all():
                 equal.add((at, column))
 
-    found: dict[int, int] = {}
+    found: set[int] = set()
     for at, column in sorted(pair for pair in equal if spread[pair[1]] > 1e-6):
         values, counts = np.unique(actions[:, column].astype(np.float64), return_counts=True)
         if (values == values.round()).all() and counts @ np.log2(len(rows) / counts) < _FEWEST_BITS:
             continue
-        whole = {at - column + other: other for other in range(width)}
-        if set(whole.items()) <= equal:  # with its constant columns
-            found |= whole
-        elif len(values) > 2 or not (lagged or actions.dtype == bool):  # a gripper is open as it was told to
-            found[at] = column
+        block = range(at - column, at - column + width)
+        if set(zip(block, range(width), strict=True)) <= equal:  # the whole action, constant columns too
+            found.update(block)
+        # One binary number may be a state, such as a gripper that is open because it was just told to open.
+        elif len(values) > 2 or not (lagged or actions.dtype == bool):
+            found.add(at)
     return found

@@ -87,9 +87,14 @@ def _episode_axis(table: Table, roles: Roles, log: Log, request: Request) -> int
     # A reward or a flag is one number a step, so it shows which axes count steps.
     single = [own for own in shapes("reward", *FLAG_ROLES) if own]
     paired = [own for own in single if math.prod(own[1:]) > 1]
-    for own in paired + [own for own in shapes("action") if len(own) > 1 and len(shape) > 2 and not single]:
-        if own[:2] in ((shape[0], shape[1] - 1), (shape[0] - 1, shape[1])) and (paired or len(own) > 2):
-            return int(own[0] < shape[0]) if paired or own[0] == shape[0] else None
+    # Along time, there may be one step fewer than observations.
+    episodes_first, time_first = (shape[0], shape[1] - 1), (shape[0] - 1, shape[1])
+    for own in paired:
+        if own[:2] in (episodes_first, time_first):
+            return int(own[:2] == time_first)
+    for own in shapes("action") if len(shape) > 2 and not single else ():
+        if len(own) > 2 and own[:2] in (episodes_first, time_first):
+            return 0 if own[:2] == episodes_first else None  # with time first, each row may be a matrix
     if not any(own[:2] == shape[:2] for own in paired):
         has_spare_axis = len(shape) in ((5,) if observed.dtype == np.uint8 else (3, 5)) and shape[1] > 1
         if single or shapes("time", "episode") or not (has_spare_axis and table.layout.may_stack_episodes):

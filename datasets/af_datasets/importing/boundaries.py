@@ -21,7 +21,7 @@ def mark_ends(columns: Columns, log: Log, request: Request) -> Columns:
     has_ids = columns.layout.is_episode or bool(columns.given & {"episode", "first", "last", "final"})
     marks_all = has_ids or bool(columns.given & {"truncated", "done"})
     if not marks_all and not request.horizon and "next_obs" not in columns.given:
-        _warn_of_unmarked_resets(columns, log)
+        _report_unmarked_resets(columns, log)
     tells_time_outs = columns.given & {"truncated", "last"}
     log.flags_time_outs = (preset and preset.flags_time_outs) or ("never" if tells_time_outs else "perhaps")
 
@@ -45,13 +45,12 @@ def mark_ends(columns: Columns, log: Log, request: Request) -> Columns:
     columns = columns if kept.all() else columns.take(np.flatnonzero(kept))
     _cut_at_the_limit(columns, log, limit)
     # Success resets nothing, so it counts only where the log stops on it.
-    columns["terminated"][columns["success"] & columns["last"] & columns["no_next"] & ~columns["final"]] = (
-        True
-    )
+    stops_on_a_step = columns["last"] & columns["no_next"] & ~columns["final"]
+    columns.arrays["terminated"] |= columns["success"] & stops_on_a_step
     return columns
 
 
-def _warn_of_unmarked_resets(columns: Columns, log: Log) -> None:
+def _report_unmarked_resets(columns: Columns, log: Log) -> None:
     if columns.layout.preset is FLAT:
         raise columns.source.fault(
             "nothing in it marks time-outs. Give --env, whose time limit then does, or pass "
@@ -180,9 +179,9 @@ def _cut_where_rows_part(columns: Columns, log: Log) -> None:
         # A step that ends the task often has no next observation, and still has its reward.
         is_paid = ~np.isnan(columns["reward"]) if "reward" in columns.given else False
         ended = columns["terminated"] | columns["done"] | columns["success"]
-        is_step = ended & is_paid & ~np.roll(columns.flagged & ~_is_blank(following) & ~columns["last"], 1)
-        columns["no_next"][_is_blank(following)] = True
-        columns["final"][columns["no_next"] & ~is_step] = True
+        blank = columns.arrays["no_next"] = _is_blank(following)
+        is_step = ended & is_paid & ~np.roll(columns.flagged & ~blank & ~columns["last"], 1)
+        columns["final"][blank & ~is_step] = True
     columns.arrays["goes_on"] = _goes_on(columns)
     parts = ~columns["goes_on"] & ~(columns["last"] | columns["final"] | columns.flagged)
     message = "Cut at {count} row<|s> whose next observation is not the following row's, first at {first}."

@@ -69,10 +69,13 @@ class Run:
     actions: Array | None = None  # NaN where one is missing
     terminated: bool = False
     demonstrator: str | None = None
-    final_missing: bool = False
 
     def __len__(self) -> int:
         return len(self.rows) - 1
+
+    @property
+    def final_missing(self) -> bool:
+        return len(self.observations) == len(self)
 
 
 @dataclass

@@ -10,11 +10,11 @@ VECTOR_ROLES = ("obs", "next_obs", "action")
 FLAG_ROLES = ("terminated", "truncated", "done", "success", "first", "last", "final")
 POSITIONS = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
 
-_OBS = r"obs(ervations?)?"
+OBSERVATION = r"obs(ervations?)?"
 # For each role, patterns in order of preference. A key takes the first role that it fits.
 USUAL = {
-    "next_obs": (rf"(next|new)[_./]?obs.*|{_OBS}([_./].*)?[_./]?(next|tp1)([^a-z].*)?",),
-    "obs": (rf"{_OBS}([a-z]?([^a-z].*)?)", r"obs(?!tac|tru|erver|ole|cur).*"),
+    "next_obs": (rf"(next|new)[_./]?obs.*|{OBSERVATION}([_./].*)?[_./]?(next|tp1)([^a-z].*)?",),
+    "obs": (rf"{OBSERVATION}([a-z]?([^a-z].*)?)", r"obs(?!tac|tru|erver|ole|cur).*"),
     "action": (r"act(s|ions?)?(_?\[?\d+\]?)?|action(?!_(log_?)?p(robs?)?$|_mask|_dist)(_|s?[./]).+",),
     "episode": (r"(episode|ep|trajectory|traj)(_id|_index)?",),
     "time": (r"t|time|step|time_?step|timestamp",),

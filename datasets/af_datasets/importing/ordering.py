@@ -8,6 +8,7 @@ from af_datasets.importing.logs import Log
 from af_datasets.types import Array
 
 _LONG_WAIT = 20  # times the wait that nine in ten stay within
+_MANY_DOUBLE_WAITS = 20
 _RISING_ROWS = 2.5  # on average, between two falls of the clock. Shuffled rows have 2.
 
 
@@ -51,9 +52,8 @@ def _between_restarts(columns: Columns, owners: Array, log: Log) -> Array:
     goes_far_back = marked | (times[1:] < (starts + times[:-1]) / 2)
     restarts = goes_far_back[falls].all() and (sizes.min() > 1 or sizes.mean() >= _RISING_ROWS)
     waits, rows = np.diff(columns["time"][by_time])[inside], columns["row"][order[1:]]
-    if (
-        has_ids and waits.all()
-    ):  # an id and a time name one row, so only an id that was used twice can mislead
+    if has_ids and waits.all():
+        # An id and a time name one row, so only an id that was used twice can mislead.
         interleaves = np.count_nonzero(np.diff(stretches[by_time])) >= len(sizes)
         restarts &= interleaves and sizes.mean() >= _RISING_ROWS and not _ticks_exactly(waits)
     if restarts:
@@ -137,7 +137,7 @@ def _is_rounding(columns: Columns, doubles: Array, breaks: Array, tick: float) -
     spacings = np.diff(np.flatnonzero(doubles | breaks), prepend=-1)
     if spacings.max() > 2 * len(columns) / doubles.sum():
         return False
-    if doubles.sum() >= _LONG_WAIT:  # so many, so evenly, are no accident
+    if doubles.sum() >= _MANY_DOUBLE_WAITS:  # so many, so evenly, are no accident
         return True
     steps = np.where(breaks, np.nan, moves.step_lengths(columns["obs"]))
     beside = np.fmax(np.roll(steps, 1), np.roll(steps, -1))

@@ -69,10 +69,7 @@ def _cut(columns: Columns, log: Log, request: Request) -> None:
             for role in ("reward", "action")
         )
         who = columns.demonstrators[columns["demonstrator"][start] if "demonstrator" in columns.given else 0]
-        missing = bool(is_step and no_next[last])
-        log.runs.append(
-            Run(columns.source, observations, places, rewards, actions, bool(terminated), who, missing)
-        )
+        log.runs.append(Run(columns.source, observations, places, rewards, actions, bool(terminated), who))
 
     lasts = ends - 1
     stepless = (final | dropped)[lasts]

@@ -128,8 +128,11 @@ class _Finder:
                 if found := [
                     at for at in self.free() if fits(pattern, bare[at]) and self._could_be(role, at)
                 ]:
-                    found = by_number(found, self.keys, self._has_environment)
-                    self.roles[role] = self._one_kind(role, found, guessed=True) if role == "obs" else found
+                    self.roles[role] = (
+                        self._one_kind(role, found, guessed=True)
+                        if role == "obs"
+                        else by_number(found, self.keys, self._has_environment)
+                    )
                     guessed.append(role)
                     break
         near = [at for at in self.free() if plain(self.keys[at]).startswith("obs")]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from af_datasets.importing.logs import Log, Source
-from af_datasets.importing.presets import Preset
+from af_datasets.importing.presets import Preset, recognise
 from af_datasets.types import Array
 
 Roles = dict[str, list[int]]  # each role's fields, by position
@@ -97,6 +97,10 @@ class Table:
             raise self.source.fault(
                 f"{self.keys[at]} is ragged, pickled or cut short, and is not loaded ({error})."
             ) from error
+
+
+def preset_of(fields: Mapping[str, Field], is_array_file: bool = False) -> Preset | None:
+    return recognise({key: field.shape for key, field in fields.items()}, is_array_file)
 
 
 def stacked(values: Sequence[Any], source: Source, rows: Any, key: str) -> Array:

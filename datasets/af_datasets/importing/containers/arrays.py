@@ -15,7 +15,7 @@ from af_datasets.hdf5 import check_self_contained
 from af_datasets.importing import presets
 from af_datasets.importing.logs import LARGEST_BYTES, Log, Request, Source, natural
 from af_datasets.importing.names import USUAL, fits
-from af_datasets.importing.tables import UNREADABLE, Field, Layout, Table
+from af_datasets.importing.tables import UNREADABLE, Field, Layout, Table, preset_of
 from af_datasets.types import Array
 
 _EPISODE_GROUP = re.compile(r"(demo|episode|ep|traj|trajectory|rollout|run|trial)?[_ -]?\d+", re.IGNORECASE)
@@ -109,7 +109,7 @@ def _grouped(path: Path, file: Any, groups: list[Any], log: Log, request: Reques
     for group in groups:
         name, fields = group.name.rpartition("/")[2], _fields_under(group)
         fields |= {key: Field.of(np.array(name in members)) for key, members in masks.items()}
-        preset = _recognised(fields, is_array_file=False)
+        preset = preset_of(fields)
         if group.name.startswith("/data/demo_"):
             # LIBERO saves its observations after the step, but its simulator states before it.
             is_libero = "robot_states" in fields and request.keys.get("obs") != ["states"]
@@ -129,41 +129,47 @@ def _d3rlpy_episodes(path: Path, fields: Mapping[str, Field]) -> Iterator[Table]
         )
 
 
-def _recognised(fields: Mapping[str, Field], is_array_file: bool = True) -> presets.Preset | None:
-    return presets.recognise({key: field.shape for key, field in fields.items()}, is_array_file)
-
-
 def array_tables(source: Source, fields: Mapping[str, Field], log: Log) -> Iterator[Table]:
     """Named arrays that hold episodes end to end. A list of their ends becomes a flag for each row."""
-    preset, whole = _recognised(fields), Table(source, fields)
-
-    def load(key: str) -> Array:
-        whole.check_size(log.bytes_held, [whole.keys.index(key)])
-        return np.ravel(whole.load(whole.keys.index(key)))
-
+    preset, whole, flags = preset_of(fields, is_array_file=True), Table(source, fields), {}
     observed = fields.get("obs", fields.get("observations"))
     ends_key = next((key for key in ("meta/episode_ends", "episode_ends") if key in fields), None)
     if "indices" in fields and observed and observed.shape and observed.is_numeric:
-        # imitation keeps T+1 observations an episode, and counts its split points in steps.
-        splits = load("indices").astype(np.int64)
-        steps = observed.shape[0] - len(splits) - 1
-        ends = _rising(source, "indices", np.append(splits, steps))
-        source.check_size(observed.shape[0])
-        marks = {"indices": np.isin(np.arange(observed.shape[0]), ends + np.arange(len(ends)))}
-        if "terminal" in fields:
-            if len(terminal := load("terminal")) != len(ends):
-                raise source.fault(f"terminal has {len(terminal):,} rows where {len(ends):,} are needed.")
-            marks["terminal"] = np.isin(np.arange(steps), ends[terminal.astype(bool)] - 1)
-        preset, fields = presets.IMITATION, {**fields, **{key: Field.of(own) for key, own in marks.items()}}
+        preset, flags = presets.IMITATION, _imitation_flags(whole, observed.shape[0], log)
     elif ends_key and not preset and not any(fits(_MARKS_ENDS, key) for key in fields):
-        preset, ends = presets.DIFFUSION_POLICY, load(ends_key).astype(np.int64)
-        if ends.max(initial=0) > 1:  # or they are flags already
-            if not any(field.shape[:1] == (ends[-1],) for key, field in fields.items() if key != ends_key):
-                raise source.fault(f"{ends_key} ends at row {ends[-1]:,}, and no array has that many rows.")
-            source.check_size(8 * int(ends[-1]))
-            last = np.isin(np.arange(ends[-1]), _rising(source, ends_key, ends) - 1)
-            fields = {**fields, ends_key: Field.of(last)}
-    yield Table(source, fields, Layout(preset, may_stack_episodes=True))
+        preset, flags = presets.DIFFUSION_POLICY, _last_row_flags(whole, ends_key, log)
+    flagged = {**fields, **{key: Field.of(own) for key, own in flags.items()}}
+    yield Table(source, flagged, Layout(preset, may_stack_episodes=True))
+
+
+def _imitation_flags(table: Table, rows: int, log: Log) -> dict[str, Array]:
+    """imitation keeps T+1 observations an episode, and counts its split points in steps."""
+    splits = _listed(table, "indices", log).astype(np.int64)
+    steps = rows - len(splits) - 1
+    ends = _rising(table.source, "indices", np.append(splits, steps))
+    table.source.check_size(rows)
+    flags = {"indices": np.isin(np.arange(rows), ends + np.arange(len(ends)))}
+    if "terminal" in table.keys:
+        if len(terminal := _listed(table, "terminal", log)) != len(ends):
+            raise table.source.fault(f"terminal has {len(terminal):,} rows where {len(ends):,} are needed.")
+        flags["terminal"] = np.isin(np.arange(steps), ends[terminal.astype(bool)] - 1)
+    return flags
+
+
+def _last_row_flags(table: Table, key: str, log: Log) -> dict[str, Array]:
+    ends = _listed(table, key, log).astype(np.int64)
+    if ends.max(initial=0) <= 1:  # they are flags already
+        return {}
+    lengths = {field.shape[:1] for other, field in zip(table.keys, table.fields, strict=True) if other != key}
+    if (ends[-1],) not in lengths:
+        raise table.source.fault(f"{key} ends at row {ends[-1]:,}, and no array has that many rows.")
+    table.source.check_size(8 * int(ends[-1]))
+    return {key: np.isin(np.arange(ends[-1]), _rising(table.source, key, ends) - 1)}
+
+
+def _listed(table: Table, key: str, log: Log) -> Array:
+    table.check_size(log.bytes_held, [at := table.keys.index(key)])
+    return np.ravel(table.load(at))
 
 
 def _rising(source: Source, key: str, ends: Array) -> Array:

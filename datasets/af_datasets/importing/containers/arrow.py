@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from af_datasets.importing import presets
 from af_datasets.importing.containers.records import (
     SAMPLED_RECORDS,
     episode_table,
@@ -19,7 +18,7 @@ from af_datasets.importing.containers.records import (
 )
 from af_datasets.importing.containers.video import checked_frames, pictures_in
 from af_datasets.importing.logs import Log, Request, Source
-from af_datasets.importing.tables import UNREADABLE, Field, Layout, Table, stacked
+from af_datasets.importing.tables import UNREADABLE, Field, Layout, Table, preset_of, stacked
 from af_datasets.types import Array
 
 
@@ -43,8 +42,7 @@ def arrow_tables(path: Path, log: Log, request: Request) -> Iterator[Table]:
             )
     else:
         fields = fields_of(whole, source, request)
-        preset = presets.recognise({key: field.shape for key, field in fields.items()}, is_array_file=False)
-        yield Table(source, fields, Layout(preset))
+        yield Table(source, fields, Layout(preset_of(fields)))
 
 
 def read_arrow(source: Source) -> Any:

@@ -20,7 +20,7 @@ def are_chunks(paths: list[Path]) -> bool:
 def chunk_tables(paths: list[Path], log: Log, request: Request) -> Iterator[Table]:
     """Each worker's chunks in turn."""
     names = {path: name for path in paths if (name := _NAME.fullmatch(path.name))}
-    # The first release saves an unfinished chunk again at every checkpoint, each time with more rows.
+    # Its 2023 version saves an unfinished chunk again at every checkpoint, each time with more rows.
     longest = {
         (path.parent, names[path]["time"], names[path]["id"]): path
         for path in sorted(paths, key=lambda path: int(names[path]["length"]))
@@ -45,7 +45,7 @@ def chunk_tables(paths: list[Path], log: Log, request: Request) -> Iterator[Tabl
 
 
 def _filled(field: Field, length: int) -> Field:
-    """The first release also saves the rows that it never wrote to."""
+    """The 2023 version also saves the rows that it never wrote to."""
     if field.shape[:1] <= (length,):
         return field
     return Field((length, *field.shape[1:]), field.dtype, lambda: field.load()[:length])

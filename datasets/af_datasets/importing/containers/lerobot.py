@@ -15,8 +15,7 @@ from af_datasets.importing.containers.arrow import fields_of, read_arrow
 from af_datasets.importing.containers.files import open_text
 from af_datasets.importing.containers.video import VIDEO_SUFFIXES, read_video
 from af_datasets.importing.logs import Log, Request, Source, natural
-from af_datasets.importing.presets import recognise
-from af_datasets.importing.tables import Field, Layout, Table
+from af_datasets.importing.tables import Field, Layout, Table, preset_of
 from af_datasets.types import Array
 
 _INFO = "meta/info.json"
@@ -72,8 +71,7 @@ def lerobot_tables(root: Path, log: Log, request: Request) -> Iterator[Table]:
                 if feature.dtype == "video":
                     load = partial(cameras.frames, key, int(owners[rows[0]]), np.asarray(own["frame_index"]))
                     fields[key] = Field((len(rows), *feature.shape), np.dtype(np.uint8), load, streamed=True)
-            preset = recognise({key: field.shape for key, field in fields.items()}, is_array_file=False)
-            yield Table(Source(path), fields, Layout(preset, is_episode=True), rows=rows)
+            yield Table(Source(path), fields, Layout(preset_of(fields), is_episode=True), rows=rows)
     if episodes < info.total_episodes:
         log.note(f"Warning: {_INFO} counts {info.total_episodes:,} episodes, and {episodes:,} are there.")
 

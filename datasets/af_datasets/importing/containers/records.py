@@ -13,16 +13,14 @@ import numpy as np
 from af_datasets.importing import presets
 from af_datasets.importing.containers.files import open_text
 from af_datasets.importing.logs import Log, Request, Source
-from af_datasets.importing.names import USUAL, covered, fits, named
-from af_datasets.importing.presets import PICKLED_BY_RLLIB
-from af_datasets.importing.tables import Field, Layout, Table, stacked
+from af_datasets.importing.names import OBSERVATION, USUAL, covered, fits, named
+from af_datasets.importing.tables import Field, Layout, Table, preset_of, stacked
 
 Record = Mapping[str, Any]
 
 SAMPLED_RECORDS = 20
 _DEEPEST = 32
 _SPACE = re.compile(r"\s*")
-_OBSERVATION = r"obs(ervations?)?"
 _STEPS = r"(.*[/_])?((time_?)?steps|transitions|trajectory)"
 _LISTS = rf"{_STEPS}|(.*/)?(episodes|trajectories|rollouts|demos)"
 _ONE_A_STEP = "|".join(USUAL[role][0] for role in ("reward", "time", "done", "terminated", "truncated"))
@@ -75,7 +73,7 @@ def record_tables(
             for key, batches in _columns(records, source).items()
         }
         if isinstance(records[0].get("obs"), str):
-            raise source.fault(PICKLED_BY_RLLIB)
+            raise source.fault(presets.PICKLED_BY_RLLIB)
         whole = {
             key: values for key, values in columns.items() if len(values) == sum(counts) and key != "type"
         }
@@ -97,7 +95,7 @@ def inner_lists(record: Record, request: Request) -> list[str]:
             return any(named(re.split("[/.]", name)[0], keys) or covered(name, keys) for name in asked)
         return any(fits(USUAL["obs"][0], key) for key in keys)
 
-    if any(fits(_OBSERVATION, key) for key in record) or "eps_id" in record:
+    if any(fits(OBSERVATION, key) for key in record) or "eps_id" in record:
         return []
     return [
         key
@@ -136,9 +134,8 @@ def hold_many_steps(records: Sequence[Record]) -> bool:
 
 
 def episode_table(source: Source, fields: Mapping[str, Field], is_episode: bool = True) -> Table:
-    shapes = {key: field.shape for key, field in fields.items()}
-    is_imitation = "acts" in fields and shapes.get("terminal") == ()
-    preset = presets.IMITATION if is_imitation else presets.recognise(shapes, is_array_file=False)
+    is_imitation = "acts" in fields and "terminal" in fields and fields["terminal"].shape == ()
+    preset = presets.IMITATION if is_imitation else preset_of(fields)
     return Table(source, fields, Layout(preset, is_episode))
 
 
@@ -205,6 +202,5 @@ def _columns(records: Sequence[Record], source: Source) -> dict[str, list[Any]]:
 
 def _table(source: Source, columns: Mapping[str, list[Any]], rows: Any, shared: Record) -> Table:
     fields = {key: field_of(values, source, key, rows) for key, values in columns.items()}
-    preset = presets.recognise({key: field.shape for key, field in fields.items()}, is_array_file=False)
     beside = {key: Field.of(np.array(value)) for key, value in shared.items() if value is not None}
-    return Table(source, beside | fields, Layout(preset), rows=rows)
+    return Table(source, beside | fields, Layout(preset_of(fields)), rows=rows)

@@ -95,7 +95,7 @@ def _field(array: Any, key: str, source: Source, log: Log, request: Request) -> 
 def _frames(array: Any, key: str, source: Source, log: Log, request: Request) -> Iterator[Array]:
     """A chunk at a time. PushT keeps its bytes as floats."""
     source.check_size(array.chunks[0] * math.prod(array.shape[1:]) * array.dtype.itemsize)
-    source.check_size(array.size // 100)
+    source.check_size(array.size // 100)  # frames go to disk, so they get 100 times the limit, as in HDF5
     for start in range(0, array.shape[0], array.chunks[0]):
         block = array[start : start + array.chunks[0]]
         if not np.array_equal(block, block.round().clip(0, 255)):

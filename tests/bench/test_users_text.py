@@ -12,6 +12,7 @@ import af_agents
 import af_datasets
 from af_bench import evaluate
 from af_bench.cli import main
+from af_bench.records.cells import spelled_out
 from af_bench.reports import tables
 from af_datasets import DatasetError
 from af_datasets.progress import printable, progress, say
@@ -93,3 +94,7 @@ def test_no_curves_name_is_a_formula():
     evaluate(Logging, "af/grid-slip/diverse-1000steps-v0", seeds=[0], out="run", pictures=False)
     rows = list(csv.reader(Path("run/curves.csv").read_text().splitlines()))
     assert rows[1:] == [["0", name, "1", "-0.5"] for name in (*written.values(), "loss")]
+
+
+def test_an_invisible_character_cannot_disguise_an_entry():
+    assert spelled_out("afscq\u200b\n") == r"afscq\u200b\n"

@@ -6,8 +6,8 @@ import gymnasium as gym
 import numpy as np
 
 from af_envs.arrays import Array
-from af_envs.camera import Camera
-from af_envs.gl import import_mujoco
+from af_envs.rendering.camera import Camera
+from af_envs.rendering.gl import import_mujoco
 from af_envs.simulator import Simulator
 
 mujoco = import_mujoco()

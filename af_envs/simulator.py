@@ -11,10 +11,12 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from af_envs import backgrounds, palette
+from af_envs import palette
 from af_envs.arrays import Action, Array
-from af_envs.pixels import PixelObservations
-from af_envs.window import Window, has_display
+from af_envs.backgrounds import sources
+from af_envs.rendering import compositing
+from af_envs.rendering.pixels import PixelObservations
+from af_envs.rendering.window import Window, has_display
 
 RENDER_PIXELS = 256
 # Datasets reset with seeds below this; evaluation starts here, so the two never meet.
@@ -79,8 +81,8 @@ class Simulator(gym.Env[Array, Any], ABC):
         self.pixels = pixels
         self._pixel_form = PixelObservations(self.backdrop, **picture) if pixels else None
         self.observation_space = self._pixel_form.space if self._pixel_form else state_space
-        self._new_background = None if background is None else backgrounds.source(background)
-        self._background: backgrounds.Background | None = None
+        self._new_background = None if background is None else sources.source(background)
+        self._background: sources.Background | None = None
         self._background_option = background
         self._evaluating = False
         # Extras are what moves in the picture and not in the world. They follow the episode's clock.
@@ -95,7 +97,7 @@ class Simulator(gym.Env[Array, Any], ABC):
     def spec(self, spec: EnvSpec | None) -> None:
         """`gym.make` sets this from its arguments, and a dataset stores it to make the environment again."""
         if spec and (given := self._background_option) and spec.kwargs.get("background") == given:
-            spec = replace(spec, kwargs=spec.kwargs | {"background": backgrounds.storable(given)})
+            spec = replace(spec, kwargs=spec.kwargs | {"background": sources.storable(given)})
         self._spec = spec
 
     def reset(
@@ -145,7 +147,7 @@ class Simulator(gym.Env[Array, Any], ABC):
         return self._background.picture(self._clock, size) if self._background else None
 
     def _rendered(self) -> Array:
-        return backgrounds.replace(self._draw(RENDER_PIXELS), self.backdrop, self._behind(RENDER_PIXELS))
+        return compositing.replace(self._draw(RENDER_PIXELS), self.backdrop, self._behind(RENDER_PIXELS))
 
     def render(self) -> Any:
         if self._window:
@@ -251,10 +253,6 @@ class KnownKernels(Simulator):
     @abstractmethod
     def outcome_distribution(self) -> Array:
         """Probabilities by cell, action and outcome."""
-
-    def outcome_law(self) -> Array:
-        """A released name of `outcome_distribution`."""
-        return self.outcome_distribution()
 
 
 class HasController(Simulator):

@@ -18,7 +18,7 @@ from admission_runs import SEEDS, recorded
 
 from af_agents import make_agent
 from af_bench.submissions.suites import SUITES
-from af_datasets.tasks import find_task, variant_id
+from af_datasets.tasks.lookup import find_task, variant_id
 
 CHALLENGE = list(SUITES["challenge"])
 # Decoys has one fixed maze, so another instance is only other episodes.

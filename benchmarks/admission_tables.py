@@ -8,7 +8,7 @@ from publishing import publish
 from af_bench.reports.tables import Sheet
 from af_bench.submissions.suites import short_name
 from af_datasets import load_arrays
-from af_datasets.tasks import find_task
+from af_datasets.tasks.lookup import find_task
 
 PAGE, MISSING = "docs/challenge.md", "–"
 _HEADER = ["labels", "ceiling", *PLAIN, "best action-free", "4× the labels", "half labelled"]

@@ -17,7 +17,7 @@ from publishing import REPOSITORY, publish
 from af_bench.demonstrators.recipes import RECIPES
 from af_bench.reports.tables import Sheet
 from af_datasets import load_arrays
-from af_datasets.entries import TASKS
+from af_datasets.tasks.entries import TASKS
 
 PAGE = "docs/environments.md"
 

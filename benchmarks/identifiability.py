@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from af_agents import min_volume
 from af_bench.records.results import interval
 from af_bench.reports.tables import Sheet, with_margin
-from af_datasets.tasks import find_task, variant_id
+from af_datasets.tasks.lookup import find_task, variant_id
 
 PAGE = "docs/identifiability.md"
 SIBLINGS = (

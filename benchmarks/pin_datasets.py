@@ -15,8 +15,8 @@ from costs import cost_of
 from publishing import REPOSITORY
 
 from af_datasets import catalog
-from af_datasets.pins import PINS_FILE
-from af_datasets.store import LocalStore
+from af_datasets.storage.store import LocalStore
+from af_datasets.tasks.pins import PINS_FILE
 
 COSTS = REPOSITORY / "results" / "published" / "generation"
 COSTS.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ import sys
 
 import gymnasium as gym
 
-from af_datasets.entries import TASKS
+from af_datasets.tasks.entries import TASKS
 
 OF_STATES = [task.id for task in TASKS.values() if "Pixels" not in task.env_id]
 

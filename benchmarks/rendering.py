@@ -11,7 +11,7 @@ import gymnasium as gym
 from publishing import publish
 
 from af_bench.reports.tables import Sheet
-from af_envs.gl import activate_backend
+from af_envs.rendering.gl import activate_backend
 
 SECONDS = 4
 ROUNDS = 3

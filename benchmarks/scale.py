@@ -15,7 +15,7 @@ from af_agents import make_agent
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.reports.tables import Sheet
 from af_bench.running.grounding import grounding_for
-from af_datasets.tasks import variant_id
+from af_datasets.tasks.lookup import variant_id
 
 DATASET, SIZES, K = "af/point-maze/diverse-v0", (100_000, 1_000_000), 32
 GRAPHS = {"nodes thinned, as by default": {}, "every state a node": {"spacing": 0, "max_nodes": 10**7}}

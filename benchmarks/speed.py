@@ -18,7 +18,7 @@ from publishing import publish
 
 import af_datasets
 from af_bench.reports.tables import Sheet
-from af_envs.gl import activate_backend
+from af_envs.rendering.gl import activate_backend
 from af_envs.robots.policy import WEIGHTS, NoisyPolicy, Policy
 
 COPIES = 1024

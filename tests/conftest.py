@@ -31,7 +31,7 @@ def shared_datasets(tmp_path_factory):
 @pytest.fixture(scope="session")
 def episodes_once(shared_datasets):
     """Remembers the shared state datasets, whose thousands of short episodes take a second to read."""
-    from af_datasets.minari_files import EPISODES_FILE, are_frames, read_episodes
+    from af_datasets.storage.minari_files import EPISODES_FILE, are_frames, read_episodes
 
     known = {}
 
@@ -49,7 +49,7 @@ def episodes_once(shared_datasets):
 def quick_reading(request, monkeypatch, episodes_once):
     """For the agents' and the harness's tests. Those of datasets and of releases read the disk each time."""
     if request.path.parent.name in ("agents", "bench"):
-        monkeypatch.setattr("af_datasets.minari_files.read_episodes", episodes_once)
+        monkeypatch.setattr("af_datasets.storage.minari_files.read_episodes", episodes_once)
 
 
 @pytest.fixture
@@ -68,4 +68,4 @@ def scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def rough_references(monkeypatch):
     """For a test that records with a slow demonstrator and reads no score."""
-    monkeypatch.setattr("af_datasets.calibration._REFERENCE_STEPS", 0)
+    monkeypatch.setattr("af_datasets.recording.calibration._REFERENCE_STEPS", 0)

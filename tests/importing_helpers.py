@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import af_datasets
-from af_datasets.stored import Stored
+from af_datasets.loading.obtaining import Stored
 
 CAMERA = "observation.images.top"
 

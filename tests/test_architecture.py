@@ -104,7 +104,7 @@ def test_a_kind_of_variant_takes_one_place(root):
     code = f"""
         import sys
         from dataclasses import replace
-        from af_datasets.variants import VARIANTS, Variant
+        from af_datasets.tasks.variants import VARIANTS, Variant
 
         VARIANTS["seed"] = Variant(int, lambda task, seed: replace(task, seed=seed), "seed{{}}", "[0-9]+", "")
 

@@ -96,7 +96,7 @@ def test_every_kind_of_picture_and_a_video_serve_as_a_background(python):
         from pathlib import Path
         import gymnasium as gym, imageio.v3 as imageio, numpy as np
         from PIL import Image
-        from af_envs.footage import PICTURES
+        from af_envs.backgrounds.decoding import PICTURES
 
         frames = np.random.default_rng(0).integers(256, size=(3, 32, 32, 3), dtype=np.uint8)
         for suffix in (*PICTURES, ".mp4"):
@@ -114,7 +114,7 @@ def test_datasets_are_generated_loaded_and_exported(afbench, python):
     afbench("data export af/grid-stitch/diverse-v0 --out mirror")
     python("""
         import af_datasets, minari
-        from af_datasets.store import LocalStore
+        from af_datasets.storage.store import LocalStore
 
         assert LocalStore("af/grid-stitch/diverse-v0").checked_manifest().origin == "pinned"
         assert len(af_datasets.load_arrays("af/grounding-pixels/easy-300steps-v0")) == 300

@@ -6,7 +6,7 @@ import gymnasium as gym
 import loky
 from gymnasium.vector import VectorEnv
 
-from af_envs.maps import checked_integer
+from af_envs.layouts.maps import checked_integer
 from af_envs.simulator import Simulator
 
 _MOST = 2**31 - 1  # MuJoCo counts in 32 bits

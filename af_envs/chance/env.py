@@ -16,8 +16,8 @@ from af_envs.chance.picture import KEY, picture_of
 from af_envs.chance.rules import SIGNS, SURFACES, Rules
 from af_envs.grids.env import require_room_in_frames
 from af_envs.grids.layout import MOVES, Layout
-from af_envs.maps import MapText, Square, checked_integer, checked_share, read_map, with_ends
-from af_envs.rooms import LARGEST_SEED
+from af_envs.layouts.maps import MapText, Square, checked_integer, checked_share, read_map, with_ends
+from af_envs.layouts.rooms import LARGEST_SEED
 from af_envs.simulator import Demonstrator, FloorPlan, Mapped
 from af_envs.tabular.env import TabularEnv
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from af_envs.arrays import Array
-from af_envs.rooms import neighbouring_rooms, spanning_tree, way_lengths
+from af_envs.layouts.rooms import neighbouring_rooms, spanning_tree, way_lengths
 
 _ROOM, _PITCH = 3, 6
 _DRAFTS = 60

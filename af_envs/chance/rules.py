@@ -4,8 +4,8 @@ import numpy as np
 from scipy.sparse.csgraph import breadth_first_order
 
 from af_envs.arrays import Array
-from af_envs.graphs import graph_of
 from af_envs.grids.layout import Layout, slipping
+from af_envs.layouts.graphs import graph_of
 from af_envs.tabular.mdp import FiniteMDP, tabulated
 
 SURFACES = "12345678"

@@ -6,7 +6,7 @@ import numpy as np
 
 from af_envs import palette
 from af_envs.arrays import Array
-from af_envs.maps import MapText, Square, read_map, require_a_way, with_ends
+from af_envs.layouts.maps import MapText, Square, read_map, require_a_way, with_ends
 from af_envs.tabular.mdp import FiniteMDP, tabulated
 
 MOVES = np.array([(0, 1), (1, 0), (0, -1), (-1, 0)])  # up, right, down, left

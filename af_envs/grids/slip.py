@@ -8,7 +8,7 @@ from typing import Any
 
 from af_envs.grids.env import GridEnv
 from af_envs.grids.layout import SLIP, asked_for
-from af_envs.maps import MapText, Square
+from af_envs.layouts.maps import MapText, Square
 from af_envs.simulator import Demonstrator
 from af_envs.tabular.demonstrator import TableDemonstrator, greedy, habits
 

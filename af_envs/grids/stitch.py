@@ -11,7 +11,7 @@ import numpy as np
 from af_envs.arrays import Array
 from af_envs.grids.env import GridEnv
 from af_envs.grids.layout import SLIP, asked_for
-from af_envs.maps import MapText, Square
+from af_envs.layouts.maps import MapText, Square
 from af_envs.simulator import Demonstrator
 from af_envs.tabular.demonstrator import TableDemonstrator, greedy, normalised
 

@@ -12,13 +12,13 @@ import numpy as np
 
 from af_envs import palette
 from af_envs.arrays import Array
-from af_envs.backgrounds import Blotches
-from af_envs.camera import Camera
-from af_envs.maps import checked_integer, checked_share
+from af_envs.backgrounds.blotches import Blotches
+from af_envs.layouts.maps import checked_integer, checked_share
 from af_envs.mazes.demonstrators import STYLES
 from af_envs.mazes.env import PointMaze
 from af_envs.mazes.model import maze_xml
 from af_envs.physics import mujoco
+from af_envs.rendering.camera import Camera
 
 _SCENES = 2**31
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from af_envs.arrays import Array
-from af_envs.graphs import graph_of
+from af_envs.layouts.graphs import graph_of
 from af_envs.mazes.geometry import blocked, grown
 
 _SIGHT = 3.0  # how far ahead a driver looks for a short cut

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from af_envs import maps
 from af_envs.arrays import Array
+from af_envs.layouts import maps
 from af_envs.mazes.geometry import BALL_RADIUS, GOAL_RADIUS
 from af_envs.mazes.layout import Layout, Way
 from af_envs.mazes.squares import Squares, SquareWay, merged

@@ -10,7 +10,7 @@ import numpy as np
 
 from af_envs import palette
 from af_envs.arrays import Array
-from af_envs.maps import MapText
+from af_envs.layouts.maps import MapText
 from af_envs.mazes.demonstrators import STYLES, Driver
 from af_envs.mazes.geometry import BALL_RADIUS
 from af_envs.mazes.layout import Folded, Layout

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from af_envs.arrays import Array
-from af_envs.maps import checked_integer, checked_share
+from af_envs.layouts.maps import checked_integer, checked_share
 from af_envs.robots.policy import NoisyPolicy, Policy
 from af_envs.simulator import Demonstrator, Simulator
 

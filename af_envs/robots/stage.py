@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from af_envs.arrays import Array
-from af_envs.camera import Camera
 from af_envs.physics import mujoco
+from af_envs.rendering.camera import Camera
 from af_envs.robots.scenery import GHOSTS, Scenery
 
 LOOKS = ("flat", "textured")

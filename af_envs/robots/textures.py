@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from af_envs import noise
 from af_envs.arrays import Array
+from af_envs.backgrounds import noise
 from af_envs.palette import Colour
 
 _SIDE = 128

@@ -13,10 +13,10 @@ from scipy.sparse.csgraph import dijkstra
 
 from af_envs import palette
 from af_envs.arrays import Array
-from af_envs.maps import MapText, Square, checked_integer, read_map, require_a_way, squares, with_ends
+from af_envs.layouts.maps import MapText, Square, checked_integer, read_map, require_a_way, squares, with_ends
+from af_envs.layouts.rooms import LARGEST_SEED
 from af_envs.mazes.squares import Squares
 from af_envs.physics import MujocoWorld, mujoco
-from af_envs.rooms import LARGEST_SEED
 from af_envs.rover.demonstrators import EXPERT, STYLES, Driver
 from af_envs.rover.model import GOAL_RADIUS, RADIUS, SUBSTEPS, ground_picture, ground_width, rover_model
 from af_envs.rover.terrain import LAWN, SIGNS, TERRAINS, generated, terrain_numbers, wirings

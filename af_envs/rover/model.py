@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from af_envs import noise, palette
+from af_envs import palette
 from af_envs.arrays import Array
-from af_envs.maps import squares
+from af_envs.backgrounds import noise
+from af_envs.layouts.maps import squares
 from af_envs.mazes.squares import merged
 from af_envs.physics import mujoco
 from af_envs.rover.terrain import LAWN, TERRAINS

@@ -8,12 +8,12 @@ import gymnasium as gym
 import minari
 import numpy as np
 
-from af_datasets.building import build, own_store
-from af_datasets.calibration import observed_scales
-from af_datasets.episodes import Pair
 from af_datasets.errors import DatasetError
-from af_datasets.minari_files import Header, write_episodes
-from af_datasets.stored import Stored
+from af_datasets.loading.obtaining import Stored
+from af_datasets.recording.calibration import observed_scales
+from af_datasets.storage.episodes import Pair
+from af_datasets.storage.minari_files import Header, write_episodes
+from af_datasets.storage.writing import build, own_store
 from af_datasets.types import Array
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from af_datasets.progress import printable
+from af_datasets.text import printable
 
 
 class DatasetError(Exception):

@@ -1,18 +1,10 @@
 """Messages and progress on standard error: a bar on a terminal, and one line elsewhere."""
 
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-# Control characters but the newline, Unicode's line breaks and direction overrides, and undecodable bytes.
-# str.isprintable would also refuse the spaces and joiners that names in many scripts need.
-_UNSAFE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    r"""The text with whatever a terminal would obey spelled out, such as `\x1b`. Newlines stay."""
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+from af_datasets.text import printable
 
 
 def say(message: str) -> None:

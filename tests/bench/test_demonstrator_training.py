@@ -6,7 +6,7 @@ import numpy as np
 
 from af_bench.demonstrators.recipes import RECIPES
 from af_bench.demonstrators.training import train
-from af_datasets.tasks import find_task
+from af_datasets.tasks.lookup import find_task
 from af_envs.robots.policy import WEIGHTS, Policy
 
 

@@ -29,8 +29,8 @@ sys.executable, sys.argv[1:] = "./launcher", ["sweep", "sweep.toml"]
 main()
 """
 GENERATE = """
-import af_datasets, af_datasets.workers, stuck
-af_datasets.workers._whole_episode = stuck.stick
+import af_datasets, af_datasets.generating.workers, stuck
+af_datasets.generating.workers._whole_episode = stuck.stick
 af_datasets.generate("af/grid-slip/single-v0", steps=10, workers=2)
 """
 

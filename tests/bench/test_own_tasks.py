@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import af_datasets
 from af_bench import evaluate, open_task
-from af_datasets.stored import Stored
+from af_datasets.loading.obtaining import Stored
 from helpers import afbench
 
 pytestmark = pytest.mark.usefixtures("root")
@@ -140,7 +140,7 @@ def test_the_packages_own_demonstrators_are_recorded(name):
     demonstrators = gym.make(f"af_envs:AF/{name}-v0").unwrapped.demonstrators()
     af_datasets.record("lab/own-v0", f"af_envs:AF/{name}-v0", demonstrators, steps=1500)
     af_datasets.verify("lab/own-v0")
-    catalog_task = af_datasets.tasks.find_task(
+    catalog_task = af_datasets.tasks.lookup.find_task(
         f"af/{'grid-stitch' if 'Grid' in name else 'reacher'}/diverse-v0"
     )
     data = af_datasets.load_arrays("lab/own-v0")

@@ -16,7 +16,7 @@ from af_bench.submissions.entries import Entry, folders_under
 from af_bench.submissions.names import folder_of
 from af_bench.submissions.submitting import Request, submit
 from af_bench.submissions.verifying import Verifier
-from af_datasets.tasks import find_task
+from af_datasets.tasks.lookup import find_task
 from helpers import REPOSITORY, afbench
 
 COMMITTED = REPOSITORY / "leaderboard" / "submissions"

@@ -15,8 +15,9 @@ from af_bench.cli import main
 from af_bench.records.cells import spelled_out
 from af_bench.reports import tables
 from af_datasets import DatasetError
-from af_datasets.progress import printable, progress, say
-from af_datasets.store import LocalStore
+from af_datasets.progress import progress, say
+from af_datasets.storage.store import LocalStore
+from af_datasets.text import printable
 
 ESCAPE, SPELLED = "\x1b]0;title\x07\x9b2J", r"\x1b]0;title\x07\x9b2J"
 NAMES = [f"a{ESCAPE}", "[/bold] :smile:", r"$\nosuch$", "two\nlines"]

@@ -12,7 +12,7 @@ from af_bench.records import provenance
 from af_bench.records.results import summarise
 from af_bench.submissions import verifying
 from af_bench.submissions.checking import check
-from af_datasets.tasks import find_task
+from af_datasets.tasks.lookup import find_task
 
 GRID, HOPPER = "af/grid-slip/diverse-v0", "af/hopper/diverse-2500steps-v0"
 MAZE = "af/point-maze/diverse-2500steps-v0"

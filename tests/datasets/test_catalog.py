@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 import af_datasets
 import af_envs
 from af_datasets import DatasetError
-from af_datasets.tasks import find_task, variant_id
-from af_datasets.verification import examine
+from af_datasets.tasks.lookup import find_task, variant_id
+from af_datasets.verifying.integrity import examine
 from helpers import WITHOUT_EXTRA, python
 
 TASKS = [find_task(dataset_id) for dataset_id in af_datasets.catalog()]

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 import af_datasets
 from af_bench import suite_tasks
 from af_bench.evaluation.testbed import open_testbed
-from af_datasets.pins import pins
-from af_datasets.tasks import find_task, variant_id
-from af_datasets.verification import examine
+from af_datasets.tasks.lookup import find_task, variant_id
+from af_datasets.tasks.pins import pins
+from af_datasets.verifying.integrity import examine
 from af_envs.robots.patchwork import Patchwork
 
 CHALLENGE = suite_tasks("challenge")

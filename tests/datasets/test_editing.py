@@ -6,7 +6,7 @@ from torch.utils.data import DataLoader
 import af_datasets
 from af_agents.torch_data import TransitionDataset
 from af_datasets import DatasetError
-from af_datasets.stored import Stored
+from af_datasets.loading.obtaining import Stored
 
 PIXELS = "af/point-maze-pixels/diverse-300steps-v0"
 

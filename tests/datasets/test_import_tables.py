@@ -15,7 +15,7 @@ from af_datasets import DatasetError
 from af_datasets.importing import logs
 from af_datasets.importing.containers import text
 from af_datasets.importing.containers.cells import Numbers, parse_number
-from af_datasets.stored import Stored
+from af_datasets.loading.obtaining import Stored
 from helpers import python
 
 CLEAN = """episode,t,x,y,action,reward,terminated

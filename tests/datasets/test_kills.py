@@ -7,7 +7,7 @@ from helpers import python
 TRIALS = """
     import os, random, shutil, signal, time
     import minari, numpy as np, af_datasets
-    from af_datasets.stored import Stored
+    from af_datasets.loading.obtaining import Stored
 
     SOURCE = "af/grid-slip/diverse-600steps-v0"
     af_datasets.export(SOURCE, "mirror")

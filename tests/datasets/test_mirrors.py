@@ -14,9 +14,10 @@ import pytest
 
 import af_datasets
 from af_bench import evaluate
-from af_datasets import DatasetError, pins
+from af_datasets import DatasetError
+from af_datasets.loading.obtaining import Stored
 from af_datasets.mirrors import locations, transport
-from af_datasets.stored import Stored
+from af_datasets.tasks import pins
 
 GRID, SMALL = "af/grid-stitch/diverse-v0", "af/grid-stitch/diverse-1000steps-v0"
 pinned = pytest.mark.parametrize("offered", [GRID], ids=["pinned"])

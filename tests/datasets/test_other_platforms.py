@@ -9,12 +9,13 @@ import pytest
 import af_datasets
 from af_bench import evaluate, open_task
 from af_bench.submissions.checking import check
-from af_datasets import DatasetError, pins
-from af_datasets.manifest import file_sha256
-from af_datasets.store import LocalStore
-from af_datasets.stored import Stored
-from af_datasets.verification import examine
-from af_envs.gl import import_mujoco
+from af_datasets import DatasetError
+from af_datasets.loading.obtaining import Stored
+from af_datasets.storage.manifest import file_sha256
+from af_datasets.storage.store import LocalStore
+from af_datasets.tasks import pins
+from af_datasets.verifying.integrity import examine
+from af_envs.rendering.gl import import_mujoco
 from helpers import afbench
 
 ID = "af/hopper/expert-400steps-v0"
@@ -125,7 +126,7 @@ def test_a_run_uses_a_whole_local_copy_until_the_pinned_ground_truth_comes(pinne
 def test_seeds_in_other_processes_run_on_the_same_copy(pinned, monkeypatch):
     # Here the mirror fails, and in the workers it would give the pinned ground truth.
     monkeypatch.setenv("AF_DATASETS_MIRRORS", "whole")
-    monkeypatch.setattr("af_datasets.stored.named_mirrors", lambda _: [])
+    monkeypatch.setattr("af_datasets.loading.obtaining.named_mirrors", lambda _: [])
     result = evaluate("random", ID, seeds=[0, 1], jobs=2)
     assert (result["dataset_origin"], Stored.obtain(ID).has_ground_truth) == ("local-regeneration", False)
 

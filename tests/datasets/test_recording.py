@@ -15,9 +15,9 @@ from stable_baselines3 import PPO
 
 import af_datasets
 from af_datasets import DatasetError
-from af_datasets.environments import if_trusted
-from af_datasets.flattening import as_arrays, numeric_parts
-from af_datasets.stored import Stored
+from af_datasets.environments.flattening import as_arrays, numeric_parts
+from af_datasets.environments.specs import if_trusted
+from af_datasets.loading.obtaining import Stored
 from helpers import afbench, python
 
 pytestmark = pytest.mark.usefixtures("root")

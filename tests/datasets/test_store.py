@@ -10,15 +10,15 @@ import pytest
 
 import af_datasets
 from af_datasets import DatasetError
-from af_datasets.manifest import file_sha256
-from af_datasets.store import LocalStore
+from af_datasets.storage.manifest import file_sha256
+from af_datasets.storage.store import LocalStore
 from helpers import python
 
 ID = "af/grid-slip/diverse-200steps-v0"
 
 # Dies without any clean-up at the given call, as under SIGKILL.
 DIE_AT = """
-    import os, pathlib, af_datasets, af_datasets.minari_files as files
+    import os, pathlib, af_datasets, af_datasets.storage.minari_files as files
     calls = 0
     def fatal(function):
         def counted(*arguments):

@@ -13,7 +13,7 @@ from PIL import Image
 
 import af_datasets
 from af_bench.evaluation.rollouts import evaluation_seed
-from af_envs import background_files, footage
+from af_envs.backgrounds import decoding, folders
 from af_envs.simulator import FIRST_EVALUATION_SEED
 from helpers import python
 
@@ -92,9 +92,9 @@ def test_a_quarter_of_the_files_is_kept_for_evaluation(count, held_out):
 def test_a_new_file_moves_at_most_one_other_to_the_other_side():
     fill("clips", 2)
     for count in range(3, 20):
-        before = set(background_files.split("clips")[1])
+        before = set(folders.split("clips")[1])
         fill("clips", count)
-        moved = before ^ set(background_files.split("clips")[1])
+        moved = before ^ set(folders.split("clips")[1])
         assert len({path.stem for path in moved} - {str(count - 1)}) <= 1
 
 
@@ -124,7 +124,7 @@ def test_links_are_followed_and_no_file_is_found_twice():
     }
     for name, target in links.items():
         Path(name).symlink_to(target)
-    data, evaluation = background_files.split("clips")
+    data, evaluation = folders.split("clips")
     found = sorted(path.relative_to(Path.cwd()).as_posix() for path in data + evaluation)
     assert found == ["clips/0.png", "clips/linked/0.png", "clips/sub/0.png"]
     assert shown_at(make("clips"), [0]) == {0}
@@ -142,7 +142,7 @@ def film(name, picture, sound, *options):
 @pytest.mark.parametrize(("picture", "clips"), [(5, 1), (21, 2)])
 def test_a_video_whose_sound_outlasts_its_picture_plays(suffix, picture, clips):
     path = film(f"a.{suffix}", picture, 45)
-    assert footage.clip_count(path, 10) == clips
+    assert decoding.clip_count(path, 10) == clips
     env = make(".")
     for seed in range(6):
         assert not np.array_equal(env.reset(seed=seed)[0], env.step(0)[0])
@@ -150,7 +150,7 @@ def test_a_video_whose_sound_outlasts_its_picture_plays(suffix, picture, clips):
 
 def test_no_clip_begins_while_the_last_frame_is_held():
     path = film("a.mp4", 1, 1, "-bf", "0", "-bsf:v", r"setts=duration=if(eq(N\,24)\,30/TB\,DURATION)")
-    assert footage.clip_count(path, 10) == 1
+    assert decoding.clip_count(path, 10) == 1
 
 
 def test_a_file_with_sound_alone_is_named():

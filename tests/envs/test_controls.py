@@ -6,7 +6,7 @@ import pytest
 
 from af_agents import sufficiently_scattered
 from af_datasets import load_arrays
-from af_datasets.tasks import find_task
+from af_datasets.tasks.lookup import find_task
 
 
 def world(name):

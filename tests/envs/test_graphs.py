@@ -10,8 +10,8 @@ import af_envs  # noqa: F401
 SEARCHES = [
     "af_envs.chance.rules.breadth_first_order",
     "af_envs.mazes.squares.dijkstra",
-    "af_envs.rooms.dijkstra",
-    "af_envs.rooms.minimum_spanning_tree",
+    "af_envs.layouts.rooms.dijkstra",
+    "af_envs.layouts.rooms.minimum_spanning_tree",
     "af_envs.rover.env.dijkstra",
 ]
 

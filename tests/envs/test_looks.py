@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from af_envs import album
+from af_envs.backgrounds import from_files
 
 ROBOTS = ["Hopper", "HalfCheetah", "Walker2d", "Reacher", "Pusher"]
 EVERYTHING = {"look": "textured", "ghosts": 4, "background": "procedural"}
@@ -175,7 +175,7 @@ def deep(path):
 
 
 def background_of(folder, seed=0):
-    return album.Album(folder)(np.random.default_rng(seed))
+    return from_files.Album(folder)(np.random.default_rng(seed))
 
 
 @pytest.mark.parametrize(
@@ -233,8 +233,8 @@ def test_a_video_plays_to_and_fro(name):
 def test_all_of_a_long_video_is_used_within_the_memory_limit(monkeypatch):
     greys = np.repeat(np.array([50, 100, 150], np.uint8), 10)
     imageio.imwrite("long.mp4", np.broadcast_to(greys[:, None, None, None], (30, 16, 16, 3)).copy(), fps=1)
-    monkeypatch.setattr(album, "MEMORY", limit := 40 * 16 * 16 * 3)
-    source = album.Album(".")
+    monkeypatch.setattr(from_files, "MEMORY", limit := 40 * 16 * 16 * 3)
+    source = from_files.Album(".")
     for seed in range(8):
         source(np.random.default_rng(seed)).picture(0, 16)
         assert sum(clip.nbytes for clip in source._decoded.values()) <= limit

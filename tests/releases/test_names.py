@@ -2,8 +2,6 @@
 
 import pkgutil
 
-import gymnasium as gym
-import numpy as np
 import pytest
 
 RELEASED = {
@@ -23,9 +21,3 @@ RELEASED = {
 @pytest.mark.parametrize("module", RELEASED)
 def test_released_names_import(module):
     assert all(pkgutil.resolve_name(f"{module}:{name}") for name in RELEASED[module].split())
-
-
-@pytest.mark.parametrize("name", ["ForkChance", "Swirl"])
-def test_outcome_law_still_gives_the_kernels(name):
-    world = gym.make(f"af_envs:AF/{name}-v0").unwrapped
-    assert np.array_equal(world.outcome_law(), world.outcome_distribution())

@@ -13,8 +13,8 @@ from af_agents import load_agent
 from af_bench.submissions import verdicts
 from af_bench.submissions.checking import check
 from af_bench.submissions.entries import Entry, folders_under
-from af_datasets.manifest import ContentHash
-from af_datasets.stored import Stored
+from af_datasets.loading.obtaining import Stored
+from af_datasets.storage.manifest import ContentHash
 from forks import TorchBC
 
 HERE = Path(__file__).parent

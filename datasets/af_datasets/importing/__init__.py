@@ -17,24 +17,25 @@ import minari
 from gymnasium.envs.registration import EnvSpec
 from minari.storage import get_dataset_path
 
-from af_datasets import calibration
-from af_datasets.building import build, own_store
-from af_datasets.environments import check_spaces, horizon_of, layers_of, make_env, storable_spec
-from af_datasets.episodes import Episode, Pair
+from af_datasets.environments.flattening import as_arrays, numeric_parts
+from af_datasets.environments.specs import check_spaces, horizon_of, layers_of, make_env, storable_spec
 from af_datasets.errors import DatasetError, disk_errors
-from af_datasets.flattening import as_arrays, numeric_parts
-from af_datasets.ground_truth import GroundTruth
 from af_datasets.importing.action_copies import leave_out_action_copies
 from af_datasets.importing.checks import check_episodes
 from af_datasets.importing.containers import is_text
-from af_datasets.importing.logs import LARGEST_SIDE, Log, Request, Spool, natural
+from af_datasets.importing.logs import LARGEST_SIDE, Log, Request, Spool
 from af_datasets.importing.names import ColumnNames, listed
 from af_datasets.importing.preview import preview
 from af_datasets.importing.reading import read_log
 from af_datasets.importing.validation import Form
-from af_datasets.minari_files import METADATA_FILE, Header
 from af_datasets.progress import say
-from af_datasets.store import LocalStore, is_dataset_id
+from af_datasets.recording import calibration
+from af_datasets.storage.episodes import Episode, Pair
+from af_datasets.storage.ground_truth import GroundTruth
+from af_datasets.storage.minari_files import METADATA_FILE, Header
+from af_datasets.storage.store import LocalStore, is_dataset_id
+from af_datasets.storage.writing import build, own_store
+from af_datasets.text import natural
 
 _NESTED = (gym.spaces.Dict, gym.spaces.Tuple)
 

@@ -10,12 +10,13 @@ import gymnasium as gym
 import numpy as np
 
 from af_datasets.frames import Frames, picked
-from af_datasets.importing.logs import Log, Request, Source, natural
+from af_datasets.importing.logs import Log, Request, Source
 from af_datasets.importing.names import FLAG_ROLES, MAYBE_FLAG, VECTOR_ROLES, fits
 from af_datasets.importing.pictures import as_frames
 from af_datasets.importing.presets import PICKLED_BY_RLLIB, RLLIB
 from af_datasets.importing.tables import Layout, Roles, Table
-from af_datasets.minari_files import are_frames
+from af_datasets.storage.minari_files import are_frames
+from af_datasets.text import natural
 from af_datasets.types import Array
 
 _FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), True) | dict.fromkeys(

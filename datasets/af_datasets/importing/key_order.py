@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from af_datasets.importing.logs import natural
 from af_datasets.importing.names import USUAL, fits, plain
 from af_datasets.importing.tables import Roles
+from af_datasets.text import natural
 
 Parts = dict[str, list[int]]  # for each part of a Dict or Tuple observation, its keys by position
 

@@ -23,11 +23,6 @@ ROWS_A_SHARD = 2**40  # joined files number their rows from multiples of this
 FlagsTimeOuts = Literal["never", "perhaps", "always"]
 
 
-def natural(text: str) -> list[tuple[int, str]]:
-    """A sort key under which 2 comes before 10."""
-    return [(int(part), "") if part.isdecimal() else (-1, part) for part in re.split(r"(\d{1,100})", text)]
-
-
 @dataclass(frozen=True)
 class Source:
     """A file, a group in one, or several files that were joined."""

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from af_datasets.episodes import Pair
-from af_datasets.minari_files import Header
-from af_datasets.progress import printable
+from af_datasets.storage.episodes import Pair
+from af_datasets.storage.minari_files import Header
+from af_datasets.text import printable
 
 
 def preview(header: Header, pairs: Iterable[Pair]) -> str:

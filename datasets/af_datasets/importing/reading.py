@@ -15,7 +15,7 @@ from af_datasets.importing.logs import Log, Request, Run, Source
 from af_datasets.importing.roles import find_roles
 from af_datasets.importing.shards import joined
 from af_datasets.importing.tables import Table
-from af_datasets.minari_files import are_frames
+from af_datasets.storage.minari_files import are_frames
 
 
 def read_log(path: Path, request: Request) -> Log:

@@ -9,7 +9,7 @@ import numpy as np
 from af_datasets.frames import Frames
 from af_datasets.importing.columns import Columns
 from af_datasets.importing.logs import ROWS_A_SHARD, Log, Request
-from af_datasets.minari_files import are_frames
+from af_datasets.storage.minari_files import are_frames
 from af_datasets.types import Array
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from af_datasets.episodes import NO_SEED, Episode, Withheld
 from af_datasets.frames import Frames, picked
 from af_datasets.importing.logs import Log, Run
-from af_datasets.minari_files import are_frames
+from af_datasets.storage.episodes import NO_SEED, Episode, Withheld
+from af_datasets.storage.minari_files import are_frames
 from af_datasets.types import Array
 
 # Text rounds numbers, and a value on a bound may land just past it.

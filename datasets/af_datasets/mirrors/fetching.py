@@ -8,21 +8,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from af_datasets.building import describe
-from af_datasets.environments import if_trusted
-from af_datasets.episodes import Episode
+from af_datasets.environments.specs import if_trusted
 from af_datasets.errors import DatasetError, DiskError
-from af_datasets.generation import header_of
-from af_datasets.hdf5 import check_self_contained
-from af_datasets.manifest import ContentHash, Manifest
-from af_datasets.minari_files import EPISODES_FILE, Header, read_episodes, write_episodes
+from af_datasets.generating.from_catalog import header_of
 from af_datasets.mirrors.index import ARCHIVE_MEMBERS, LARGEST_FILE
 from af_datasets.mirrors.locations import Mirror
 from af_datasets.mirrors.transport import download, read_index
-from af_datasets.pins import origin_of
 from af_datasets.progress import say
-from af_datasets.store import LocalStore
-from af_datasets.task import Task
+from af_datasets.storage.episodes import Episode
+from af_datasets.storage.hdf5 import check_self_contained
+from af_datasets.storage.manifest import ContentHash, Manifest
+from af_datasets.storage.minari_files import EPISODES_FILE, Header, read_episodes, write_episodes
+from af_datasets.storage.store import LocalStore
+from af_datasets.storage.writing import describe
+from af_datasets.tasks.pins import origin_of
+from af_datasets.tasks.task import Task
 
 # What reading a malformed archive, metadata or hdf5 file raises.
 _MALFORMED = (

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from af_datasets.errors import DatasetError
-from af_datasets.manifest import FILE_NAME
-from af_datasets.minari_files import EPISODES_FILE, METADATA_FILE
+from af_datasets.storage.manifest import FILE_NAME
+from af_datasets.storage.minari_files import EPISODES_FILE, METADATA_FILE
 
 FORMAT_VERSION = 1
 INDEX_FILE = "index.json"

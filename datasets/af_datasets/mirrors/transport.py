@@ -10,11 +10,11 @@ from queue import Empty, Full, Queue
 from typing import IO
 
 from af_datasets.errors import DatasetError, DiskError, disk_errors
-from af_datasets.manifest import file_sha256
 from af_datasets.mirrors import locations
 from af_datasets.mirrors.index import INDEX_FILE, Download, Index
 from af_datasets.mirrors.locations import Mirror
 from af_datasets.progress import progress
+from af_datasets.storage.manifest import file_sha256
 
 _PAUSES = (0.5, 2.0)  # seconds before the second and the third try
 _SLOWEST = 4000  # bytes a second

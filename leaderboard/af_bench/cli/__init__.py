@@ -7,7 +7,8 @@ import warnings
 import typer
 
 from af_bench.cli import catalog, compare, data, data_edit, diagnose, run, submit, sweep, train_demonstrators
-from af_datasets.progress import printable, say
+from af_datasets.progress import say
+from af_datasets.text import printable
 
 app = typer.Typer(
     help="Benchmark action-free offline reinforcement learning.",

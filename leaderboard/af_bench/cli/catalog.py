@@ -5,8 +5,8 @@ def list_all() -> None:
     """Show the datasets, environments and agents."""
     from af_agents import agent_names
     from af_bench.reports import tables
-    from af_datasets.store import LocalStore
-    from af_datasets.tasks import catalog, find_task
+    from af_datasets.storage.store import LocalStore
+    from af_datasets.tasks.lookup import catalog, find_task
 
     tasks = [find_task(dataset_id) for dataset_id in catalog()]
     rows = [

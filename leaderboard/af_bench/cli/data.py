@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from af_datasets.variants import VARIANTS
+from af_datasets.tasks.variants import VARIANTS
 
 app = Typer(help="Get, make, inspect and publish datasets.", no_args_is_help=True)
 
@@ -26,7 +26,7 @@ def get(
     ground_truth: Annotated[bool, Option("--ground-truth", help="Get the withheld actions too.")] = False,
 ) -> None:
     """Download a dataset, or generate it if no mirror gives it, and print its folder."""
-    from af_datasets.stored import Stored
+    from af_datasets.loading.obtaining import Stored
 
     stored = Stored.obtain(dataset_id, mirror or None)
     if ground_truth:
@@ -91,7 +91,7 @@ def generate(
 @app.command()
 def verify(dataset_id: DatasetId) -> None:
     """Check every byte of a dataset, and replay its ground truth in the simulator."""
-    from af_datasets.verification import examine
+    from af_datasets.verifying.integrity import examine
 
     print(examine(dataset_id))
 

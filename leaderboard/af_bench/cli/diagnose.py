@@ -21,8 +21,8 @@ def diagnose(
     import gymnasium as gym
 
     from af_bench.reports import identifiability, tables
+    from af_datasets.loading.obtaining import Stored
     from af_datasets.progress import say
-    from af_datasets.stored import Stored
 
     stored = Stored.obtain(dataset)
     folder = writable(out or folder_for(RESULTS, dataset))

@@ -55,7 +55,7 @@ def run(
     from af_bench.records import results
     from af_bench.reports import tables
     from af_bench.running.label_curves import label_curve
-    from af_datasets.lifeline import end_with
+    from af_datasets.generating.lifeline import end_with
 
     if lifeline:
         end_with(lifeline)

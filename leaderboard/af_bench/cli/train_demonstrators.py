@@ -15,7 +15,7 @@ def train_demonstrators(
 ) -> None:
     """Train the robots' demonstrators again. The package already holds a set."""
     from af_bench.demonstrators.recipes import RECIPES
-    from af_datasets.tasks import find_task
+    from af_datasets.tasks.lookup import find_task
 
     if unknown := set(robots or []) - set(RECIPES):
         raise BenchError(f"There is no robot {unknown.pop()!r}. Choose from: {', '.join(RECIPES)}.")

@@ -14,6 +14,7 @@ from af_bench.records.folders import RESULT_FILE
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.submissions.suites import SUITES, suite_tasks
 from af_datasets.progress import say
+from af_datasets.text import natural
 
 BASELINES_FILE = Path(__file__).with_name("baselines.jsonl")  # benchmarks/results.py writes it
 
@@ -86,9 +87,4 @@ def _files(source: str) -> list[Path]:
         say(f"Left out {folder}, whose sweep has not finished all its seeds.")
     if not files:
         raise BenchError(f"There is no {RESULT_FILE} or {schema.FILE_NAME} in or under {root}.")
-    return sorted(files, key=_in_natural_order)
-
-
-def _in_natural_order(path: Path) -> str:
-    """So that labels-64 comes before labels-256."""
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), str(path))
+    return sorted(files, key=lambda path: [natural(part) for part in path.parts])

@@ -12,7 +12,7 @@ from af_agents.interface import Auditable, Encoding, FallingBack, Resettable
 from af_bench.evaluation.actions import as_array, checked_action
 from af_bench.evaluation.guards import optional
 from af_bench.evaluation.testbed import Testbed
-from af_datasets.environments import horizon_of
+from af_datasets.environments.specs import horizon_of
 from af_datasets.types import Action, Array
 from af_envs.simulator import FIRST_EVALUATION_SEED
 

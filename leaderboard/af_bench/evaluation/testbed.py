@@ -9,11 +9,11 @@ import numpy as np
 
 from af_bench.errors import BenchError
 from af_bench.evaluation.actions import checked_action
-from af_datasets.calibration import coordinates
+from af_datasets.environments.restoring import Restorable, restorable
 from af_datasets.frames import Frames
-from af_datasets.ground_truth import GroundTruth
-from af_datasets.restoring import Restorable, restorable
-from af_datasets.stored import Stored
+from af_datasets.loading.obtaining import Stored
+from af_datasets.recording.calibration import coordinates
+from af_datasets.storage.ground_truth import GroundTruth
 from af_datasets.types import Action, ActionFreeData, Array, read_only
 from af_envs.simulator import KnownReachability, Simulator, simulator_of
 

@@ -1,6 +1,6 @@
 """Keeps what a user wrote as text, in a table's cell."""
 
-from af_datasets.progress import printable
+from af_datasets.text import printable
 
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # some locales take the full-width forms too
 

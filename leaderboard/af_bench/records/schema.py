@@ -12,7 +12,7 @@ from af_bench.errors import RejectedError
 from af_bench.metrics.measure import METRICS
 from af_bench.records.results import LARGEST_SEED
 from af_bench.records.tracks import TRACKS
-from af_datasets.manifest import Origin
+from af_datasets.tasks.pins import Origin
 
 FORMAT_VERSION = 2
 FILE_NAME = "submission.json"

@@ -16,7 +16,7 @@ from af_bench.records.folders import writable
 from af_bench.records.results import Result
 from af_datasets.frames import Frames
 from af_datasets.progress import say
-from af_datasets.task import Task
+from af_datasets.tasks.task import Task
 from af_datasets.types import Array
 from af_envs import RenderingError
 from af_envs.simulator import Mapped, simulator_of

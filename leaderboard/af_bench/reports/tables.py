@@ -9,7 +9,7 @@ from rich.table import Table
 from af_bench.metrics.measure import METRICS
 from af_bench.records.cells import one_line
 from af_bench.records.results import Result
-from af_datasets.progress import printable
+from af_datasets.text import printable
 
 NOT_APPLICABLE = "n/a"
 

@@ -15,9 +15,9 @@ import loky
 
 from af_bench.errors import BenchError
 from af_bench.evaluation.testbed import Testbed, open_copy
-from af_datasets.lifeline import end_with, lifeline
-from af_datasets.store import LocalStore
-from af_datasets.stored import Stored
+from af_datasets.generating.lifeline import end_with, lifeline
+from af_datasets.loading.obtaining import Stored
+from af_datasets.storage.store import LocalStore
 
 T = TypeVar("T")
 

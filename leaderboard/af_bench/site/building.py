@@ -22,9 +22,9 @@ from af_bench.site.gallery import worlds
 from af_bench.site.overview import write_overview
 from af_bench.site.standings import Standing, standings_under
 from af_bench.submissions.suites import SUITES
-from af_datasets.pins import pins
 from af_datasets.progress import progress
-from af_datasets.tasks import find_task
+from af_datasets.tasks.lookup import find_task
+from af_datasets.tasks.pins import pins
 
 _HERE = Path(__file__).parent
 _SIGNATURE = b'<meta name="generator" content="afbench site">'

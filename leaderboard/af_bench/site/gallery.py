@@ -12,8 +12,8 @@ from af_bench.site.questions import question_of
 from af_bench.submissions.suites import SUITES, short_name
 from af_datasets import catalog
 from af_datasets.progress import say
-from af_datasets.task import Task
-from af_datasets.tasks import find_task
+from af_datasets.tasks.lookup import find_task
+from af_datasets.tasks.task import Task
 from af_envs import RenderingError
 from af_envs.simulator import simulator_of
 

@@ -11,7 +11,7 @@ from af_bench.comparing.methods import Method
 from af_bench.site.questions import ABILITIES
 from af_bench.site.standings import Standing
 from af_bench.submissions.suites import short_name
-from af_datasets.task import LEVELS
+from af_datasets.tasks.task import LEVELS
 
 _LABELS_ALONE = "bc-labels"
 _METHOD, _FLOOR, _CEILING = colours(3)

@@ -22,7 +22,7 @@ from af_bench.submissions.suites import SUITES
 from af_bench.submissions.verdicts import Verdict
 from af_bench.submissions.verifying import Verifier, verdict_on_error
 from af_datasets.progress import say
-from af_datasets.tasks import find_task
+from af_datasets.tasks.lookup import find_task
 from af_datasets.types import Array
 
 _STANDARD_ERRORS = 3

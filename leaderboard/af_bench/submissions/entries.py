@@ -12,10 +12,10 @@ from af_bench.submissions.rules import check_run, check_submission
 from af_bench.submissions.showing import as_shown
 from af_bench.submissions.suites import trace_folder
 from af_datasets import DatasetError, catalog
-from af_datasets.criteria import Criteria
-from af_datasets.store import LocalStore, is_dataset_id
-from af_datasets.stored import Stored
-from af_datasets.tasks import find_task
+from af_datasets.loading.obtaining import Stored
+from af_datasets.storage.store import LocalStore, is_dataset_id
+from af_datasets.tasks.criteria import Criteria
+from af_datasets.tasks.lookup import find_task
 
 
 @dataclass(frozen=True)

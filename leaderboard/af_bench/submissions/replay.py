@@ -13,7 +13,7 @@ from af_bench.metrics.reachability import EDGES, GraphAudit, real_moves, sampled
 from af_bench.records.schema import SeedRecord
 from af_bench.records.traces import Trace, Waypoints
 from af_bench.submissions.rules import agree, require
-from af_datasets.environments import horizon_of
+from af_datasets.environments.specs import horizon_of
 from af_datasets.types import Action, Array
 
 # A state this near its waypoint is put back on it, so that rounding cannot grow through an episode.

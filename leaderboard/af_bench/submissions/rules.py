@@ -15,9 +15,9 @@ from af_bench.records.schema import RunRecord, Submission
 from af_bench.records.tracks import RANKED_APART, TRACKS
 from af_bench.submissions.names import is_borrowed
 from af_bench.submissions.suites import CURVE_SEEDS, MOST_PROBES, SUITES, curve_budgets
-from af_datasets.criteria import Criteria
-from af_datasets.pins import origin_of
-from af_datasets.tasks import find_task
+from af_datasets.tasks.criteria import Criteria
+from af_datasets.tasks.lookup import find_task
+from af_datasets.tasks.pins import origin_of
 
 LARGEST_SUBMISSION_BYTES = 50_000_000
 

@@ -9,7 +9,7 @@ from af_bench.records import traces
 from af_bench.records.results import Result, summarise
 from af_bench.records.schema import RunRecord
 from af_bench.records.tracks import track_of, widest
-from af_datasets.criteria import Criteria
+from af_datasets.tasks.criteria import Criteria
 
 
 def charged(result: Result, criteria: Criteria, uses_actions: bool) -> Result:

@@ -29,7 +29,7 @@ from af_bench.submissions.suites import (
     trace_folder,
 )
 from af_datasets.progress import say
-from af_datasets.tasks import find_task
+from af_datasets.tasks.lookup import find_task
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The ranked tasks, and how many seeds each takes."""
 
 from af_bench.errors import BenchError
-from af_datasets.tasks import find_task
+from af_datasets.tasks.lookup import find_task
 
 MOST_PROBES = 500
 CURVE_SEEDS = 3

@@ -12,10 +12,10 @@ from af_bench.submissions.replay import DivergedError, replay_seed
 from af_bench.submissions.rules import require
 from af_bench.submissions.verdicts import Verdict
 from af_datasets.frames import Frames
-from af_datasets.manifest import Manifest
+from af_datasets.loading.obtaining import Stored
 from af_datasets.progress import progress
-from af_datasets.store import LocalStore
-from af_datasets.stored import Stored
+from af_datasets.storage.manifest import Manifest
+from af_datasets.storage.store import LocalStore
 
 _UNCHECKED = (
     "Floating point differs between platforms, so this is no sign of cheating, but its figures are "

@@ -14,9 +14,9 @@ from af_bench.records.folders import folder_for, folder_name
 from af_bench.running.recipe import Recipe
 from af_bench.sweeps.grid import Settings, configurations, spelled
 from af_datasets import DatasetError
-from af_datasets.minari_files import METADATA_FILE
-from af_datasets.stored import Stored
-from af_datasets.tasks import catalog, task_if_any
+from af_datasets.loading.obtaining import Stored
+from af_datasets.storage.minari_files import METADATA_FILE
+from af_datasets.tasks.lookup import catalog, task_if_any
 
 Count = Annotated[int, Field(ge=0, lt=2**32)]
 _Counts = Annotated[

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from af_bench.records.folders import RESULT_FILE
 from af_bench.running.processes import thread_limits
-from af_datasets.lifeline import lifeline
+from af_datasets.generating.lifeline import lifeline
 
 _TRIES = 2
 _LOG_BYTES = 10_000

@@ -18,10 +18,11 @@ from af_datasets.importing.containers import (
     zarr_store,
 )
 from af_datasets.importing.containers.files import suffix_of
-from af_datasets.importing.logs import Log, Request, natural
+from af_datasets.importing.logs import Log, Request
 from af_datasets.importing.tables import Table
-from af_datasets.minari_files import METADATA_FILE
 from af_datasets.progress import say
+from af_datasets.storage.minari_files import METADATA_FILE
+from af_datasets.text import natural
 
 Opener = Callable[[Path, Log, Request], Iterator[Table]]
 

@@ -11,11 +11,12 @@ from typing import Any
 import h5py
 import numpy as np
 
-from af_datasets.hdf5 import check_self_contained
 from af_datasets.importing import presets
-from af_datasets.importing.logs import LARGEST_BYTES, Log, Request, Source, natural
+from af_datasets.importing.logs import LARGEST_BYTES, Log, Request, Source
 from af_datasets.importing.names import USUAL, fits
 from af_datasets.importing.tables import UNREADABLE, Field, Layout, Table, preset_of
+from af_datasets.storage.hdf5 import check_self_contained
+from af_datasets.text import natural
 from af_datasets.types import Array
 
 _EPISODE_GROUP = re.compile(r"(demo|episode|ep|traj|trajectory|rollout|run|trial)?[_ -]?\d+", re.IGNORECASE)

@@ -14,8 +14,9 @@ from af_datasets.frames import Frames
 from af_datasets.importing.containers.arrow import fields_of, read_arrow
 from af_datasets.importing.containers.files import open_text
 from af_datasets.importing.containers.video import VIDEO_SUFFIXES, read_video
-from af_datasets.importing.logs import Log, Request, Source, natural
+from af_datasets.importing.logs import Log, Request, Source
 from af_datasets.importing.tables import Field, Layout, Table, preset_of
+from af_datasets.text import natural
 from af_datasets.types import Array
 
 _INFO = "meta/info.json"

@@ -9,14 +9,14 @@ import minari
 import numpy as np
 from minari.dataset.minari_storage import MinariStorage
 
-from af_datasets.environments import if_trusted
-from af_datasets.hdf5 import check_self_contained
+from af_datasets.environments.normalising import FrozenStatistics
+from af_datasets.environments.specs import if_trusted
 from af_datasets.importing.logs import LARGEST_BYTES, Log, Request, Source
 from af_datasets.importing.presets import MINARI
 from af_datasets.importing.tables import Field, Layout, Table
-from af_datasets.manifest import FILE_NAME, Manifest
-from af_datasets.minari_files import MISSING_INFO
-from af_datasets.normalising import FrozenStatistics
+from af_datasets.storage.hdf5 import check_self_contained
+from af_datasets.storage.manifest import FILE_NAME, Manifest
+from af_datasets.storage.minari_files import MISSING_INFO
 from af_datasets.types import Array
 
 

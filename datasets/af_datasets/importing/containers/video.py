@@ -14,10 +14,11 @@ from PIL import Image, ImageOps, ImageSequence
 from af_datasets.frames import Frames
 from af_datasets.importing.containers.cells import Numbers, parse_number
 from af_datasets.importing.containers.files import open_text
-from af_datasets.importing.logs import LARGEST_SIDE, Log, Request, Source, natural
+from af_datasets.importing.logs import LARGEST_SIDE, Log, Request, Source
 from af_datasets.importing.pictures import resized
 from af_datasets.importing.presets import VIDEO
 from af_datasets.importing.tables import UNREADABLE, Field, Layout, Table
+from af_datasets.text import natural
 from af_datasets.types import Array
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".mpg", ".mpeg", ".gif"}

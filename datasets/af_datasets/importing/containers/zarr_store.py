@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from af_datasets.importing.containers.arrays import array_tables
-from af_datasets.importing.logs import Log, Request, Source, natural
+from af_datasets.importing.logs import Log, Request, Source
 from af_datasets.importing.pictures import as_frames
 from af_datasets.importing.tables import UNREADABLE, Field, Table
+from af_datasets.text import natural
 from af_datasets.types import Array
 
 # An array names the code that unpacks it, and pickle is among the choices.

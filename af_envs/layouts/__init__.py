@@ -1,0 +1,1 @@
+"""Floor plans that several worlds share: text maps and random rooms."""

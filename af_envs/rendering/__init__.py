@@ -1,0 +1,1 @@
+"""From a world's state to a frame, a pixel observation or a window."""

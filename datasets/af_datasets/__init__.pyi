@@ -1,0 +1,15 @@
+from .editing import export_with_actions as export_with_actions
+from .editing import merge as merge
+from .editing import subset as subset
+from .errors import DatasetError as DatasetError
+from .importing import import_logs as import_logs
+from .loading.by_id import generate as generate
+from .loading.by_id import load as load
+from .loading.by_id import load_arrays as load_arrays
+from .publishing import export as export
+from .recording.recorder import record as record
+from .tasks.lookup import catalog as catalog
+from .types import ActionFreeData as ActionFreeData
+from .types import Grounding as Grounding
+from .types import Labels as Labels
+from .verifying.integrity import verify as verify

@@ -1,0 +1,1 @@
+"""Makes a catalog dataset by running its demonstrators."""

@@ -1,0 +1,1 @@
+"""From a dataset's id to its data, wherever that has to come from."""

@@ -1,0 +1,1 @@
+"""Makes a dataset from a user's environment and policies."""

@@ -1,0 +1,1 @@
+"""A dataset's files on disk, and how they are written and read."""

@@ -1,0 +1,76 @@
+"""What a catalog entry holds."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import gymnasium as gym
+
+import af_envs  # noqa: F401  (registers the environments)
+from af_datasets.tasks.criteria import Criteria
+from af_datasets.types import Array
+from af_envs.robots.patchwork import Patchwork
+from af_envs.simulator import simulator_of
+
+LEVELS = ("easy", "hard")  # the mixes of the challenge suite
+_SEEDS_AN_INSTANCE = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(Criteria):
+    """Its reference returns are printed by benchmarks/reference_returns.py, and held to it by the tests."""
+
+    name: str
+    mix: str = "diverse"
+    env_id: str
+    env_options: Mapping[str, Any] = field(default_factory=dict)
+    collection_options: Mapping[str, Any] = field(default_factory=dict)  # only the demonstrators get these
+    demonstrators: tuple[str, ...]
+    patchwork: Patchwork | None = None  # it takes the place of the environment's own demonstrators
+    diversity: float = 1.0
+    steps: int
+    limit: float | None = None  # the most that an action-free agent can count on, if below `best_return`
+
+    @property
+    def id(self) -> str:
+        return f"af/{self.name}/{self.mix}-v0"
+
+    @property
+    def frame_stack(self) -> int:
+        return int(self.env_options.get("frame_stack", 1))
+
+    @property
+    def level(self) -> str | None:
+        """Of a challenge task or of its variant."""
+        return level if (level := self.mix.partition("-")[0]) in LEVELS else None
+
+    def redrawn(self, instance: int) -> "Task":
+        """Another draw of the episodes, and of whatever is procedural: the layout, or the patchwork."""
+        task = replace(self, seed=self.seed + _SEEDS_AN_INSTANCE * instance)
+        if self.patchwork:
+            return replace(task, patchwork=replace(self.patchwork, seed=instance))
+        if "layout_seed" not in self.env_options:
+            return task
+        options = {**self.env_options, "layout_seed": instance}
+        random_return, best_return = _reference_returns(self.env_id, tuple(options.items()))
+        return replace(task, env_options=options, random_return=random_return, best_return=best_return)
+
+    def make_env(self) -> gym.Env[Array, Any]:
+        return gym.make(self.env_id, **self.env_options)
+
+    def make_unstacked_env(self, **options: Any) -> gym.Env[Array, Any]:
+        """The environment whose observations the dataset stores: each frame once."""
+        single = {"frame_stack": 1} if "frame_stack" in self.env_options else {}
+        return gym.make(self.env_id, **{**self.env_options, **single, **options})
+
+    def make_collection_env(self) -> gym.Env[Array, Any]:
+        return self.make_unstacked_env(**self.collection_options)
+
+
+@functools.cache
+def _reference_returns(env_id: str, options: tuple[tuple[str, Any], ...]) -> tuple[float, float]:
+    world = {key: value for key, value in options if key not in ("frame_stack", "image_size", "distraction")}
+    with gym.make(env_id.replace("Pixels", ""), **world) as env:
+        low, high = simulator_of(env).reference_returns(gym.spec(env_id).max_episode_steps or 0)
+    return round(low, 6), round(high, 6)

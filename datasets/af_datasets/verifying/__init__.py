@@ -1,0 +1,1 @@
+"""Checks a stored dataset against its hashes and its simulator."""

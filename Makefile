@@ -44,10 +44,13 @@ docs: install
 	$(BIN)/afbench site --out site/leaderboard $(if $(REPOSITORY),--repository "$(REPOSITORY)")
 
 results: install
-	$(BIN)/python benchmarks/baselines.py
+	$(BIN)/python -m benchmarks.baselines.submit
 	$(BIN)/afbench verify leaderboard/submissions --record
-	$(BIN)/python benchmarks/results.py
+	$(BIN)/python -m benchmarks.baselines.publish
 
 bench: install
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[bench]'
-	for script in speed vector rendering scale; do $(BIN)/python benchmarks/$$script.py || exit; done
+	$(BIN)/python -m benchmarks.speed.against_peers
+	$(BIN)/python -m benchmarks.speed.vector_envs
+	$(BIN)/python -m benchmarks.speed.rendering
+	$(BIN)/python -m benchmarks.speed.graph_scaling

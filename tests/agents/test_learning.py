@@ -5,12 +5,12 @@ from dataclasses import replace
 import gymnasium as gym
 import numpy as np
 import pytest
-from outside import record_classic
 
 from af_agents import AgentError, make_agent
 from af_bench import evaluate
 from af_bench.evaluation.testbed import open_testbed
 from af_datasets import Grounding, Labels
+from benchmarks.experiments.gymnasium_tasks import record_classic
 from helpers import data_of, fitted, mean_return
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from baselines import shipped_figures
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu, trim_mean
@@ -30,6 +29,7 @@ from af_bench.comparing.statistics import (
 )
 from af_bench.site.boards import rankings, task_board
 from af_bench.site.standings import standings_under
+from benchmarks.baselines.submit import shipped_figures
 from helpers import REPOSITORY, afbench
 
 COMMITTED = REPOSITORY / "leaderboard" / "submissions"

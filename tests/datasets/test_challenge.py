@@ -5,8 +5,6 @@ from dataclasses import replace
 import gymnasium as gym
 import numpy as np
 import pytest
-from admission_rules import Admission, Best, admission
-from admission_runs import recorded
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,6 +15,8 @@ from af_datasets.tasks.lookup import find_task, variant_id
 from af_datasets.tasks.pins import pins
 from af_datasets.verifying.integrity import examine
 from af_envs.robots.patchwork import Patchwork
+from benchmarks.admission.record import recorded
+from benchmarks.admission.rules import Admission, Best, admission
 
 CHALLENGE = suite_tasks("challenge")
 

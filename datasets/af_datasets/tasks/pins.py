@@ -1,4 +1,4 @@
-"""The hashes that the catalog holds each dataset to. benchmarks/pin_datasets.py writes them."""
+"""The hashes that the catalog holds each dataset to. benchmarks/catalog/pin_datasets.py writes them."""
 
 import functools
 import json

@@ -19,7 +19,7 @@ _SEEDS_AN_INSTANCE = 1000
 
 @dataclass(frozen=True, kw_only=True)
 class Task(Criteria):
-    """Its reference returns are printed by benchmarks/reference_returns.py, and held to it by the tests."""
+    """Its reference returns come from benchmarks/catalog/reference_returns.py, and the tests check them."""
 
     name: str
     mix: str = "diverse"

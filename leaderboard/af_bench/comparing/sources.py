@@ -16,7 +16,7 @@ from af_bench.submissions.suites import SUITES, suite_tasks
 from af_datasets.progress import say
 from af_datasets.text import natural
 
-BASELINES_FILE = Path(__file__).with_name("baselines.jsonl")  # benchmarks/results.py writes it
+BASELINES_FILE = Path(__file__).with_name("baselines.jsonl")  # benchmarks/baselines/publish.py writes it
 
 
 def gather(sources: list[str], suite: str | None) -> tuple[list[Method], list[str], str | None]:

@@ -1,4 +1,4 @@
-"""The challenge suite's tasks, and their other forms. benchmarks/admission.py holds them to its test."""
+"""The challenge suite's tasks, and their other forms. benchmarks/admission/ holds them to its test."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Locomotion and manipulation tasks. Tolerances and radii are those of benchmarks/robot_scales.py."""
+"""Locomotion and manipulation tasks. Tolerances and radii are those of benchmarks/catalog/robot_scales.py."""
 
 from dataclasses import replace
 

@@ -14,12 +14,12 @@ import minari
 import mujoco
 import numpy as np
 from minigrid.wrappers import FullyObsWrapper, ImgObsWrapper
-from publishing import publish
 
 import af_datasets
 from af_bench.reports.tables import Sheet
 from af_envs.rendering.gl import activate_backend
 from af_envs.robots.policy import WEIGHTS, NoisyPolicy, Policy
+from benchmarks.manual import publish
 
 COPIES = 1024
 CHEETAH, CHEETAH_PIXELS = "af/half-cheetah/expert-v0", "af/half-cheetah-pixels/expert-v0"
@@ -91,7 +91,7 @@ def collector_rate(pixels):
 
 def peer_generation(pixels):
     """In a process of its own: ours switches Mesa's threads off, and the peer must keep them."""
-    code = f"import speed; print(speed.collector_rate({pixels}))"
+    code = f"import benchmarks.speed.against_peers as m; print(m.collector_rate({pixels}))"
     with tempfile.TemporaryDirectory() as folder:
         variables = PEER_VARIABLES | {"MINARI_DATASETS_PATH": folder, "MUJOCO_GL": activate_backend()}
         return float(
@@ -206,7 +206,7 @@ def measure():
     )
 
 
-PEER_VARIABLES = os.environ | {"PYTHONPATH": str(Path(__file__).parent.resolve())}
+PEER_VARIABLES = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as root, warnings.catch_warnings(action="ignore"):

@@ -3,12 +3,11 @@ run, and the others are kept under results/published."""
 
 import json
 
-from publishing import REPOSITORY
-
 from af_bench import evaluate
 from af_bench.cli.options import parse_settings
 from af_bench.records.folders import SUBMISSIONS, folder_for
 from af_bench.records.results import summarise
+from benchmarks.manual import REPOSITORY
 
 SEEDS = range(5)  # settings were tuned on seeds from 100 up
 

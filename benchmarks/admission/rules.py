@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from admission_runs import SEEDS
+
+from benchmarks.admission.record import SEEDS
 
 WITH_ACTIONS = ("scql", "iql", "bc-best")
 PLAIN = ("bc-labels", "bco-best", "idm-iql")

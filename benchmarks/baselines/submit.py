@@ -1,6 +1,6 @@
 """Enters the baselines on the leaderboard, by the same path as anybody's agent.
 
-    python benchmarks/baselines.py [AGENTS [TASKS]]
+    python -m benchmarks.baselines.submit [AGENTS [TASKS]]
 
 Both are patterns with commas between them, such as 'afscq,nn' 'grid-*'. Finished tasks are skipped, and
 several of these share the work. Afterwards: afbench verify leaderboard/submissions --record
@@ -12,13 +12,13 @@ from fnmatch import fnmatch
 from itertools import product
 
 from filelock import FileLock, Timeout
-from publishing import REPOSITORY
 
 from af_bench.comparing.methods import runs_of
 from af_bench.records import schema
 from af_bench.records.folders import RESULTS, SUBMISSIONS
 from af_bench.submissions.submitting import Request, submit
 from af_bench.submissions.suites import SUITES, short_name
+from benchmarks.manual import REPOSITORY
 
 BASELINES = {
     "afscq": "Plans over dataset states, on edges that a certificate accepts.",

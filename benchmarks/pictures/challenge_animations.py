@@ -3,10 +3,10 @@
 import gymnasium as gym
 import numpy as np
 from PIL import Image
-from publishing import REPOSITORY
 
 from af_datasets.generating.rollouts import demonstrators_of
 from af_datasets.tasks.lookup import find_task
+from benchmarks.manual import REPOSITORY
 
 SIDE, GAP = 256, 8
 # For each family: who plays, from which seed, how many frames are shown, and options for the picture.

@@ -1,4 +1,4 @@
-"""The runs behind the admission test. Each is kept as a line of admission.csv, and is never repeated.
+"""The runs behind the admission test. Each is kept as a line of record.csv, and is never repeated.
 
 A test holds each line's hash to its dataset's pin. After a change to an agent, delete its lines.
 """
@@ -10,12 +10,12 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from runs import folder
 
 from af_bench import evaluate
 from af_bench.cli.options import parse_settings
+from benchmarks.cached_runs import folder
 
-RECORD = Path(__file__).with_name("admission.csv")
+RECORD = Path(__file__).with_name("record.csv")
 SEEDS = (100, 101, 102)
 METRICS = ("score", "violation_proxy", "reachability_precision")
 _COLUMNS = ("dataset", "agent", "seed", *METRICS, "dataset_sha256")

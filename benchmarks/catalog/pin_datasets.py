@@ -1,9 +1,9 @@
 """Generates catalog datasets afresh, each in a process of its own, and pins those that have no hash yet.
 
-    python benchmarks/pin_datasets.py [PATTERN ...]
+    python -m benchmarks.catalog.pin_datasets [PATTERN ...]
 
 A released dataset never changes, so a pinned one is only compared. Each one's time and memory are kept
-under results/published, for benchmarks/catalog_docs.py. The datasets replace those in Minari's root.
+under results/published, for benchmarks/catalog/publish.py. The datasets replace those in Minari's root.
 """
 
 import json
@@ -11,12 +11,11 @@ import shutil
 import sys
 from fnmatch import fnmatch
 
-from costs import cost_of
-from publishing import REPOSITORY
-
 from af_datasets import catalog
 from af_datasets.storage.store import LocalStore
 from af_datasets.tasks.pins import PINS_FILE
+from benchmarks.command_cost import cost_of
+from benchmarks.manual import REPOSITORY
 
 COSTS = REPOSITORY / "results" / "published" / "generation"
 COSTS.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
 """Writes the gallery and the tables of docs/environments.md and docs/performance.md from the catalog.
 
-Run benchmarks/pin_datasets.py first: it measures what generating costs. Arguments, such as `gallery`, name
+Run pin_datasets.py first: it measures what generating costs. Arguments, such as `gallery`, name
 the only parts to write.
 """
 
@@ -10,14 +10,14 @@ from itertools import groupby
 
 import gymnasium as gym
 import numpy as np
-from costs import cells
 from matplotlib.figure import Figure
-from publishing import REPOSITORY, publish
 
 from af_bench.demonstrators.recipes import RECIPES
 from af_bench.reports.tables import Sheet
 from af_datasets import load_arrays
 from af_datasets.tasks.entries import TASKS
+from benchmarks.command_cost import cells
+from benchmarks.manual import REPOSITORY, publish
 
 PAGE = "docs/environments.md"
 

@@ -1,6 +1,6 @@
 """Prints the returns that scores 0 and 100 stand for, as the catalog holds them.
 
-python benchmarks/reference_returns.py [ENV_ID or DATASET_ID ...]
+python -m benchmarks.catalog.reference_returns [ENV_ID or DATASET_ID ...]
 """
 
 import sys

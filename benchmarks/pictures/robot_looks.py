@@ -3,7 +3,8 @@
 import gymnasium as gym
 import numpy as np
 from PIL import Image
-from publishing import REPOSITORY
+
+from benchmarks.manual import REPOSITORY
 
 STEPS = {"Hopper": 80, "HalfCheetah": 30, "Walker2d": 90, "Reacher": 8, "Pusher": 20}
 ROWS = (

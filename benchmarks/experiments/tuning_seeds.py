@@ -1,7 +1,7 @@
 """The baselines on their tuning seeds, on the code as it stands. For docs/tuning.md.
 
-    python benchmarks/tuning.py run [SECTION ...]
-    python benchmarks/tuning.py publish
+    python -m benchmarks.experiments.tuning_seeds run [SECTION ...]
+    python -m benchmarks.experiments.tuning_seeds publish
 
 Finished seeds are kept under results/published and skipped, and several of these may run side by side. To
 include the public CartPole log, first import it with --env CartPole-v1 as public/cartpole-v0.
@@ -14,10 +14,7 @@ from dataclasses import replace
 
 import minari
 import numpy as np
-import outside
 from filelock import FileLock, Timeout
-from publishing import publish
-from runs import folder
 
 from af_agents import NotIdentifiableWarning
 from af_agents.encoders.encode import EncoderSettings, encoded
@@ -27,6 +24,9 @@ from af_bench.evaluation.testbed import open_testbed
 from af_bench.records.results import summarise
 from af_bench.reports.tables import Sheet, with_margin
 from af_bench.submissions.suites import short_name
+from benchmarks.cached_runs import folder
+from benchmarks.experiments.gymnasium_tasks import record_classic
+from benchmarks.manual import publish
 
 PAGE, SEEDS, MISSING = "docs/tuning.md", (100, 101, 102), "–"
 ENCODER, SHUFFLED = "encoder", "encoder-shuffled"
@@ -97,7 +97,7 @@ def is_there(dataset):
     """Records ours. The public log is not ours to ship."""
     if dataset.startswith("outside/") and dataset not in minari.list_local_datasets():
         name = dataset.removeprefix("outside/").removesuffix("-v0")
-        outside.record_classic(name)
+        record_classic(name)
     return not dataset.startswith("public/") or dataset in minari.list_local_datasets()
 
 

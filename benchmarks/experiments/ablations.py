@@ -1,6 +1,6 @@
 """The ablations of docs/ablations.md. Each gives a table there, and most a figure under docs/images.
 
-python benchmarks/ablations.py [NAME ...]
+python -m benchmarks.experiments.ablations [NAME ...]
 """
 
 import sys
@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-from publishing import REPOSITORY, publish
-from runs import run
 
 from af_bench.reports.tables import Sheet, with_margin
 from af_bench.submissions.suites import SUITES, short_name
+from benchmarks.cached_runs import run
+from benchmarks.manual import REPOSITORY, publish
 
 SEEDS = range(3)
 DATASETS = {short_name(dataset): dataset for tasks in SUITES.values() for dataset in tasks}

@@ -6,13 +6,13 @@ import time
 from pathlib import Path
 
 import numpy as np
-from costs import cost_of
-from publishing import publish
 
 import af_datasets
 from af_agents import make_agent
 from af_bench import open_task
 from af_bench.reports.tables import Sheet
+from benchmarks.command_cost import cost_of
+from benchmarks.manual import publish
 
 PAGE, TESTS, RUNS = "docs/performance.md", 9, 3
 # Isolation weighs most where fitting is quick and episodes are many and short.

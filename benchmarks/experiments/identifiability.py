@@ -6,14 +6,14 @@ from itertools import permutations
 
 import numpy as np
 from matplotlib.figure import Figure
-from publishing import REPOSITORY, publish
-from runs import SEEDS, run
 from scipy.optimize import linear_sum_assignment
 
 from af_agents import min_volume
 from af_bench.records.results import interval
 from af_bench.reports.tables import Sheet, with_margin
 from af_datasets.tasks.lookup import find_task, variant_id
+from benchmarks.cached_runs import SEEDS, run
+from benchmarks.manual import REPOSITORY, publish
 
 PAGE = "docs/identifiability.md"
 SIBLINGS = (

@@ -1,7 +1,7 @@
 """Holds the ranked tasks to the challenge suite's admission test, on the tuning seeds.
 
-    python benchmarks/admission.py run [PATTERN ...]
-    python benchmarks/admission.py publish
+    python -m benchmarks.admission.run run [PATTERN ...]
+    python -m benchmarks.admission.run publish
 
 A pattern is matched against dataset ids. Finished runs are skipped, and several of these may run side by
 side. The tables go to docs/challenge.md and to the families' pages.
@@ -11,14 +11,13 @@ import sys
 import time
 from fnmatch import fnmatch
 
-import admission_runs
-import admission_tables
-from admission_rules import OTHERS, PLAIN, Unmeasured, admission
-from admission_runs import SEEDS, recorded
-
 from af_agents import make_agent
 from af_bench.submissions.suites import SUITES
 from af_datasets.tasks.lookup import find_task, variant_id
+from benchmarks.admission import publish as admission_tables
+from benchmarks.admission import record as admission_runs
+from benchmarks.admission.record import SEEDS, recorded
+from benchmarks.admission.rules import OTHERS, PLAIN, Unmeasured, admission
 
 CHALLENGE = list(SUITES["challenge"])
 # Decoys has one fixed maze, so another instance is only other episodes.

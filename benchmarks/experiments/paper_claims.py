@@ -1,13 +1,12 @@
-"""The claims of the AF-SCQ paper's section 9 beside our figures. Run it after benchmarks/ablations.py.
+"""The claims of the AF-SCQ paper's section 9 beside our figures. Run it after ablations.py.
 
 The verdicts are our reading of the figures: read them again when those change.
 """
 
-from ablations import DATASETS, SEEDS
-from publishing import publish
-from runs import run
-
 from af_bench.reports.tables import Sheet
+from benchmarks.cached_runs import run
+from benchmarks.experiments.ablations import DATASETS, SEEDS
+from benchmarks.manual import publish
 
 THIN, DISTRACTED, VIDEO = "point-maze-thin", "point-maze-pixels-distracted", "momentum-maze-pixels"
 

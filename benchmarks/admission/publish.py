@@ -1,14 +1,14 @@
 """The tables of the challenge suite's pages, from the record of the admission test's runs."""
 
 import numpy as np
-from admission_rules import PLAIN, admission, is_measured, mean
-from admission_runs import SEEDS
-from publishing import publish
 
 from af_bench.reports.tables import Sheet
 from af_bench.submissions.suites import short_name
 from af_datasets import load_arrays
 from af_datasets.tasks.lookup import find_task
+from benchmarks.admission.record import SEEDS
+from benchmarks.admission.rules import PLAIN, admission, is_measured, mean
+from benchmarks.manual import publish
 
 PAGE, MISSING = "docs/challenge.md", "–"
 _HEADER = ["labels", "ceiling", *PLAIN, "best action-free", "4× the labels", "half labelled"]

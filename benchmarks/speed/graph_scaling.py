@@ -7,7 +7,6 @@ import sys
 import time
 
 import numpy as np
-from publishing import publish
 from scipy.spatial.distance import cdist
 
 import af_datasets
@@ -16,6 +15,7 @@ from af_bench.evaluation.testbed import open_testbed
 from af_bench.reports.tables import Sheet
 from af_bench.running.grounding import grounding_for
 from af_datasets.tasks.lookup import variant_id
+from benchmarks.manual import publish
 
 DATASET, SIZES, K = "af/point-maze/diverse-v0", (100_000, 1_000_000), 32
 GRAPHS = {"nodes thinned, as by default": {}, "every state a node": {"spacing": 0, "max_nodes": 10**7}}
@@ -71,7 +71,9 @@ def main():
     rows = []
     for name, settings in GRAPHS.items():
         small, large = (
-            json.loads(subprocess.check_output([sys.executable, __file__, json.dumps([steps, settings])]))
+            json.loads(
+                subprocess.check_output([sys.executable, "-m", __spec__.name, json.dumps([steps, settings])])
+            )
             for steps in SIZES
         )
         times = [

@@ -11,9 +11,6 @@ from pathlib import Path
 
 import imageio.v3 as imageio
 import numpy as np
-from baselines import BASELINES, WITH_CURVES, shipped_figures
-from publishing import REPOSITORY, publish
-from runs import submitted
 from scipy.stats import spearmanr
 
 from af_bench import evaluate
@@ -25,6 +22,9 @@ from af_bench.comparing.statistics import interquartile_mean
 from af_bench.records.results import interval
 from af_bench.reports.tables import Sheet, comparison, with_margin
 from af_bench.submissions.suites import SUITES, short_name
+from benchmarks.baselines.submit import BASELINES, WITH_CURVES, shipped_figures
+from benchmarks.cached_runs import submitted
+from benchmarks.manual import REPOSITORY, publish
 
 PAGE, MISSING = "docs/results.md", "–"
 SHOWN = [dataset for suite in ("grid", "mujoco-state", "mujoco-pixels") for dataset in SUITES[suite]]

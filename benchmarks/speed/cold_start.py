@@ -3,10 +3,9 @@
 import os
 import tempfile
 
-from costs import cells, cost_of
-from publishing import publish
-
 from af_bench.reports.tables import Sheet
+from benchmarks.command_cost import cells, cost_of
+from benchmarks.manual import publish
 
 with tempfile.TemporaryDirectory() as folder:
     os.environ["MINARI_DATASETS_PATH"] = folder

@@ -5,7 +5,6 @@ false-positive share is exact, and not an estimate.
 """
 
 import numpy as np
-from publishing import publish
 from scipy.stats import binom
 
 from af_agents import make_agent
@@ -18,6 +17,7 @@ from af_bench.evaluation.testbed import Attempt, open_testbed
 from af_bench.metrics.reachability import recall_of, sampled_sources
 from af_bench.reports.tables import Sheet
 from af_bench.running.grounding import grounding_for
+from benchmarks.manual import publish
 
 FITS, REPEATS, PROBES = 2, 50, 500
 SETTINGS = make_agent("afscq-probed").settings

@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 import gymnasium as gym
-from publishing import publish
 
 from af_bench.reports.tables import Sheet
 from af_envs.rendering.gl import activate_backend
+from benchmarks.manual import publish
 
 SECONDS = 4
 ROUNDS = 3
@@ -50,13 +50,13 @@ def best_rate(env_id, options):
 
 def measured(env_id, variables, **options):
     """In a process of its own: ours switches Mesa's threads off, and the peer must keep them."""
-    code = f"import rendering; print(rendering.best_rate({env_id!r}, {options!r}))"
+    code = f"import benchmarks.speed.rendering as m; print(m.best_rate({env_id!r}, {options!r}))"
     with tempfile.TemporaryDirectory() as folder:  # Gymnasium's HalfCheetah leaves a log file
         return float(subprocess.check_output([sys.executable, "-c", code], env=variables, cwd=folder))
 
 
 if __name__ == "__main__":
-    variables = os.environ | {"PYTHONPATH": str(Path(__file__).parent.resolve())}
+    variables = os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
     variables["MUJOCO_GL"], rows = activate_backend(), []
     for robot in ("Hopper", "HalfCheetah"):
         theirs = measured(f"{robot}-v5", variables)

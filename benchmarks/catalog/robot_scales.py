@@ -1,6 +1,6 @@
 """Prints each robot's tolerance and violation radius, as the catalog holds them.
 
-    python benchmarks/robot_scales.py [DATASET_ID ...]
+    python -m benchmarks.catalog.robot_scales [DATASET_ID ...]
 
 The tolerance is a quarter of the median step. The radius holds 95% of the states of held-out episodes.
 """

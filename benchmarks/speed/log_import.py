@@ -7,10 +7,10 @@ from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
-from costs import cells, cost_of
-from publishing import publish
 
 from af_bench.reports.tables import Sheet
+from benchmarks.command_cost import cells, cost_of
+from benchmarks.manual import publish
 
 EPISODE = 200
 

@@ -5,11 +5,11 @@ from contextlib import closing
 
 import gymnasium as gym
 import numpy as np
-from publishing import publish
 
 import af_envs
 from af_bench.reports.tables import Sheet
 from af_envs.batch.rules import RULES
+from benchmarks.manual import publish
 
 COPIES = 64
 STEPS = 200

@@ -1,0 +1,1 @@
+"""The baselines' submissions, and the tables of results made from them."""

@@ -1,0 +1,1 @@
+"""Studies of the agents that go beyond their submissions."""

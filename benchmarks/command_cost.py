@@ -5,7 +5,7 @@ import sys
 import time
 
 
-def cost_of(*arguments) -> dict[str, float]:
+def cost_of(*arguments: object) -> dict[str, float]:
     command = [sys.executable, "-m", "af_bench", *map(str, arguments)]
     started = time.perf_counter()
     _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)

@@ -1,9 +1,14 @@
 """Puts measured tables into the docs, so that no figure is typed by hand."""
 
 import re
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
-REPOSITORY = Path(__file__).parent.parent
+from af_bench.records.results import interval
+from af_bench.reports.tables import Sheet
+from af_datasets.types import Array
+from benchmarks.paths import REPOSITORY
+
+MISSING = "–"
 
 
 def publish(page: str, name: str, text: str) -> None:
@@ -11,9 +16,20 @@ def publish(page: str, name: str, text: str) -> None:
     path = REPOSITORY / page
     block = f"<!-- {name} -->\n{text}\n<!-- /{name} -->"
     updated, count = re.subn(
-        rf"<!-- {name} -->.*?<!-- /{name} -->", lambda _: block, path.read_text(), flags=re.S
+        rf"<!-- {name} -->.*?<!-- /{name} -->", lambda _: block, path.read_text(encoding="utf-8"), flags=re.S
     )
     if count != 1:
         raise LookupError(f"{page} needs exactly one block named {name}")
-    path.write_text(updated)
+    path.write_text(updated, encoding="utf-8")
     print(f"{page}, {name}:\n{text}\n")
+
+
+def publish_table(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    publish(page, name, Sheet("", list(header), [list(row) for row in rows]).markdown())
+
+
+def margin(values: Array) -> float:
+    """The half-width of the 95% interval of their mean."""
+    if not (ends := interval(list(values), is_share=False)):
+        raise ValueError("A margin needs at least two values.")
+    return ends[1] - values.mean()

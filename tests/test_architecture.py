@@ -10,6 +10,7 @@ import pytest
 
 import af_agents
 import af_bench
+import benchmarks
 from af_datasets.types import atomic_write
 from helpers import REPOSITORY, python, without
 
@@ -47,7 +48,7 @@ def test_the_baselines_need_no_stable_baselines3_and_the_model_free_ones_no_plan
     assert not [line for line in requires("af-envs") if re.match("stable.baselines3.*'agents'", line)]
 
 
-@pytest.mark.parametrize("package", [af_agents, af_bench], ids=lambda package: package.__name__)
+@pytest.mark.parametrize("package", [af_agents, af_bench, benchmarks], ids=lambda package: package.__name__)
 def test_the_architecture_page_names_the_folders_that_there_are(package):
     page = (REPOSITORY / "docs" / "architecture.md").read_text(encoding="utf-8")
     section = page.partition(f"## Inside `{package.__name__}`")[2].partition("\n## ")[0]

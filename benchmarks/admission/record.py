@@ -11,9 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from af_bench import evaluate
-from af_bench.cli.options import parse_settings
-from benchmarks.cached_runs import folder
+from benchmarks.cached_runs import evaluate_label, folder
 
 RECORD = Path(__file__).with_name("record.csv")
 SEEDS = (100, 101, 102)
@@ -21,8 +19,11 @@ METRICS = ("score", "violation_proxy", "reachability_precision")
 _COLUMNS = ("dataset", "agent", "seed", *METRICS, "dataset_sha256")
 _HASH_DIGITS = 12
 
+Line = dict[str, str]
+Lines = dict[tuple[str, str, int], Line]
 
-def recorded():
+
+def recorded() -> Lines:
     """The lines by dataset, agent and seed. An agent's name may be followed by KEY=VALUE or labels=N."""
     if not RECORD.exists():
         return {}
@@ -30,18 +31,15 @@ def recorded():
         return {(line["dataset"], line["agent"], int(line["seed"])): line for line in csv.DictReader(file)}
 
 
-def _measured(dataset, label, seed):
-    agent, *texts = label.split()
-    settings = parse_settings(texts)
-    labels = settings.pop("labels", None)
+def _measured(dataset: str, label: str, seed: int) -> Line:
     with warnings.catch_warnings(action="ignore"):
-        result = evaluate(agent, dataset, seeds=[seed], labels=labels, settings=settings, device="cpu")
-    figures = [None if (value := result["seeds"][0][key]) is None else round(value, 4) for key in METRICS]
+        result = evaluate_label(label, dataset, [seed], device="cpu")
+    figures = ["" if (value := result["seeds"][0][key]) is None else round(value, 4) for key in METRICS]
     line = dataset, label, seed, *figures, result["dataset_sha256"][:_HASH_DIGITS]
-    return dict(zip(_COLUMNS, line, strict=True))
+    return dict(zip(_COLUMNS, map(str, line), strict=True))
 
 
-def run(dataset, label, seed):
+def run_once(dataset: str, label: str, seed: int) -> bool:
     """Whether it ran now. It does not if it is recorded, or if another process is at it."""
     claim = folder(label, dataset) / f"admission-seed-{seed}.lock"
     claim.parent.mkdir(parents=True, exist_ok=True)
@@ -57,9 +55,9 @@ def run(dataset, label, seed):
         return False
 
 
-def _keep(line):
+def _keep(line: Line) -> None:
     with FileLock(folder("admission", "record").with_suffix(".lock")):
-        lines = recorded() | {(line["dataset"], line["agent"], line["seed"]): line}
+        lines = recorded() | {(line["dataset"], line["agent"], int(line["seed"])): line}
         draft = RECORD.with_suffix(".draft")
         with draft.open("w", newline="") as file:
             writer = csv.DictWriter(file, _COLUMNS, lineterminator="\n")

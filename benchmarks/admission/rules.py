@@ -1,10 +1,12 @@
 """The admission test of the challenge suite. It asks only for the runs that could still change its answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.admission.record import SEEDS
+from af_datasets.tasks.task import Task
+from benchmarks.admission.record import SEEDS, Lines
 
 WITH_ACTIONS = ("scql", "iql", "bc-best")
 PLAIN = ("bc-labels", "bco-best", "idm-iql")
@@ -38,7 +40,7 @@ class Admission:
     fourfold: Best | None  # None where that one settles the question
     plenty: Best | None  # with half of all steps labelled
 
-    def failures(self, level):
+    def failures(self, level: str | None) -> list[str]:
         """The questions that the task fails as an easy or as a hard one."""
         ceiling, best = self.ceiling.score, self.best.score
         holds = {
@@ -47,41 +49,48 @@ class Admission:
             "plain recipes": max(self.plain["bco-best"], self.plain["idm-iql"]) <= ceiling - PLAIN_SHORTFALL,
             "within reach": level != "easy" or max(best, (self.fourfold or self.best).score) >= EASY_SCORE,
             "room": level != "hard" or best <= ceiling - HARD_ROOM,
-            "missing actions": best >= ceiling - RISE or self.plenty.score >= best + RISE,
+            "missing actions": best >= ceiling - RISE or (self.plenty or self.best).score >= best + RISE,
         }
         return [question for question, held in holds.items() if not held]
 
 
-def is_measured(lines, dataset, agent):
+def is_measured(lines: Lines, dataset: str, agent: str) -> bool:
     return all((dataset, agent, seed) in lines for seed in SEEDS)
 
 
-def mean(lines, dataset, agent, metric="score"):
+def mean(lines: Lines, dataset: str, agent: str, metric: str) -> float | None:
     if not is_measured(lines, dataset, agent):
         raise Unmeasured(agent)
     figures = [float(text) for seed in SEEDS if (text := lines[dataset, agent, seed][metric])]
     return float(np.mean(figures)) if figures else None
 
 
-def admission(task, lines):
-    def best_of(agents, enough, best=None):
-        for agent in agents:
-            if best and best.score >= enough and not is_measured(lines, task.id, agent):
-                continue
-            tried = Best(agent, mean(lines, task.id, agent))
-            best = tried if not best or tried.score > best.score else best
+def mean_score(lines: Lines, dataset: str, agent: str) -> float:
+    score = mean(lines, dataset, agent, "score")
+    assert score is not None, f"{dataset} has no score"
+    return score
+
+
+def admission(task: Task, lines: Lines) -> Admission:
+    def best_of(agents: Sequence[str], enough: float) -> Best:
+        """Once one has scored enough, the others count only if they are already measured."""
+        best = Best(agents[0], mean_score(lines, task.id, agents[0]))
+        for agent in agents[1:]:
+            if best.score < enough or is_measured(lines, task.id, agent):
+                tried = Best(agent, mean_score(lines, task.id, agent))
+                best = tried if tried.score > best.score else best
         return best
 
-    def with_labels(count, enough):
+    def with_labels(count: int, enough: float) -> Best:
         return best_of([f"{agent} labels={count}" for agent in WITH_MORE_LABELS], enough)
 
     ceiling = best_of(WITH_ACTIONS, HIGH_ENOUGH)
     near = ceiling.score - RISE
-    best = best_of(OTHERS, near, best_of(PLAIN, np.inf))
+    best = best_of([best_of(PLAIN, np.inf).agent, *OTHERS], near)
     out_of_reach = task.level != "hard" and best.score < EASY_SCORE
     return Admission(
         ceiling,
-        {agent: mean(lines, task.id, agent) for agent in PLAIN},
+        {agent: mean_score(lines, task.id, agent) for agent in PLAIN},
         best,
         with_labels(4 * task.label_budget, EASY_SCORE) if out_of_reach else None,
         with_labels(task.steps // 2, best.score + RISE) if best.score < near else None,

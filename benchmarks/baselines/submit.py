@@ -7,9 +7,11 @@ several of these share the work. Afterwards: afbench verify leaderboard/submissi
 """
 
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
 from itertools import product
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -18,7 +20,7 @@ from af_bench.records import schema
 from af_bench.records.folders import RESULTS, SUBMISSIONS
 from af_bench.submissions.submitting import Request, submit
 from af_bench.submissions.suites import SUITES, short_name
-from benchmarks.manual import REPOSITORY
+from benchmarks.paths import REPOSITORY
 
 BASELINES = {
     "afscq": "Plans over dataset states, on edges that a certificate accepts.",
@@ -46,7 +48,7 @@ NOT_ON_CHALLENGE = ("bco", "afscq-probed", "afscq-paper", "bc", "cql")
 WITH_CURVES = ("bc-labels", "idm-iql", "laom", "afscq-diverse")  # on the challenge suite
 
 
-def applies(agent, suite):
+def applies(agent: str, suite: str) -> bool:
     if suite == "challenge":
         return agent not in NOT_ON_CHALLENGE
     if agent in ONLY_FROM_PIXELS:
@@ -54,11 +56,11 @@ def applies(agent, suite):
     return suite != "mujoco-pixels" or agent in FROM_PIXELS
 
 
-def matches(name, patterns):
+def matches(name: str, patterns: str) -> bool:
     return any(fnmatch(name, pattern) for pattern in patterns.split(","))
 
 
-def shipped_figures():
+def shipped_figures() -> list[dict[str, Any]]:
     """The part of the baselines' submissions that ships in the package."""
     paths = [path for agent in BASELINES for path in sorted((REPOSITORY / SUBMISSIONS).glob(f"*/{agent}"))]
     submissions = [schema.read(schema.Submission, path / schema.FILE_NAME)[0] for path in paths]
@@ -69,7 +71,7 @@ def shipped_figures():
     ]
 
 
-def work(agents, tasks):
+def work(agents: str, tasks: str) -> Iterator[tuple[Request, str]]:
     """Requests with one task each. Every ranked run of a suite comes before its curves."""
     for (suite, datasets), curve, agent in product(SUITES.items(), (False, True), BASELINES):
         has_runs = not curve or (suite == "challenge" and agent in WITH_CURVES)
@@ -80,7 +82,7 @@ def work(agents, tasks):
             yield from ((request, dataset) for dataset in chosen)
 
 
-def main(agents="*", tasks="*"):
+def main(agents: str = "*", tasks: str = "*") -> None:
     for request, dataset in work(agents, tasks):
         claim = RESULTS / "claims" / f"{request.agent}-{short_name(dataset)}"
         with suppress(Timeout), FileLock(claim, timeout=0):

@@ -15,18 +15,16 @@ from af_datasets import catalog
 from af_datasets.storage.store import LocalStore
 from af_datasets.tasks.pins import PINS_FILE
 from benchmarks.command_cost import cost_of
-from benchmarks.manual import REPOSITORY
+from benchmarks.paths import generation_cost_file
 
-COSTS = REPOSITORY / "results" / "published" / "generation"
-COSTS.mkdir(parents=True, exist_ok=True)
 
-for dataset_id in [
-    name for name in catalog() if any(fnmatch(name, pattern) for pattern in sys.argv[1:] or "*")
-]:
+def regenerate(dataset_id: str) -> None:
     store = LocalStore(dataset_id)
     shutil.rmtree(store.folder, ignore_errors=True)  # --force would keep a pinned copy, and hide a change
     cost = cost_of("data", "generate", dataset_id, "--force")
-    (COSTS / f"{dataset_id.replace('/', '--')}.json").write_text(json.dumps(cost))
+    cost_file = generation_cost_file(dataset_id)
+    cost_file.parent.mkdir(parents=True, exist_ok=True)
+    cost_file.write_text(json.dumps(cost))
 
     manifest, pins = store.checked_manifest(), json.loads(PINS_FILE.read_text())
     print(f"{dataset_id}: {manifest.origin if dataset_id in pins else 'newly pinned'}, {cost}", flush=True)
@@ -34,3 +32,13 @@ for dataset_id in [
         pins[dataset_id] = {"content": manifest.content_sha256, "ground_truth": manifest.ground_truth_sha256}
         PINS_FILE.write_text(json.dumps(pins, indent=1, sort_keys=True) + "\n")
         manifest.model_copy(update={"origin": "pinned"}).write(store.folder)
+
+
+def main() -> None:
+    for dataset_id in catalog():
+        if any(fnmatch(dataset_id, pattern) for pattern in sys.argv[1:] or "*"):
+            regenerate(dataset_id)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,34 +1,34 @@
-"""Writes the gallery and the tables of docs/environments.md and docs/performance.md from the catalog.
+"""Writes the tables of docs/environments.md and docs/performance.md from the catalog.
 
-Run pin_datasets.py first: it measures what generating costs. Arguments, such as `gallery`, name
-the only parts to write.
+Run pin_datasets.py first: it measures what generating costs. Arguments, such as `catalog_table`, name the
+only parts to write.
 """
 
 import json
-import sys
 from itertools import groupby
+from typing import Any
 
 import gymnasium as gym
-import numpy as np
-from matplotlib.figure import Figure
 
 from af_bench.demonstrators.recipes import RECIPES
-from af_bench.reports.tables import Sheet
-from af_datasets import load_arrays
+from af_datasets.environments.specs import horizon_of
 from af_datasets.tasks.entries import TASKS
 from benchmarks.command_cost import cells
-from benchmarks.manual import REPOSITORY, publish
+from benchmarks.command_line import run_parts
+from benchmarks.demonstrator_returns import mean_returns
+from benchmarks.manual import MISSING, publish_table
+from benchmarks.paths import generation_cost_file
 
 PAGE = "docs/environments.md"
 
 
-def shape_of(space):
-    return (
-        f"{space.n} discrete" if isinstance(space, gym.spaces.Discrete) else "×".join(map(str, space.shape))
-    )
+def shape_of(space: gym.Space[Any]) -> str:
+    if isinstance(space, gym.spaces.Discrete):
+        return f"{space.n} discrete"
+    return "×".join(map(str, space.shape or ()))
 
 
-def catalog_table():
+def catalog_table() -> None:
     rows = []
     ordered = sorted(TASKS.values(), key=lambda task: task.name)
     for _, group in groupby(ordered, lambda task: (task.name, task.level)):
@@ -37,7 +37,7 @@ def catalog_table():
             spaces = [
                 shape_of(env.observation_space),
                 shape_of(env.action_space),
-                str(env.spec.max_episode_steps),
+                str(horizon_of(env)),
             ]
         mixes = ", ".join(own.mix for own in (task, *others))
         limits = [
@@ -56,73 +56,45 @@ def catalog_table():
             ]
         )
     header = ["environment", "observation", "action", "horizon", "dataset name", "mixes", "steps", "labels"]
-    publish(PAGE, "catalog", Sheet("", [*header, "tolerance, radius", "returns at 0, 100"], rows).markdown())
+    publish_table(PAGE, "catalog", [*header, "tolerance, radius", "returns at 0, 100"], rows)
 
 
-def demonstrator_table():
+def demonstrator_table() -> None:
     rows = []
     for robot in RECIPES:
         task = TASKS[f"af/{robot}/diverse-v0"]
-        data = load_arrays(task.id)
-        firsts = data.episode_bounds[:-1]
-        returns, played_by = np.add.reduceat(data.rewards, firsts), data.demonstrator_ids[firsts]
-        demonstrators = [
-            f"{name} {returns[played_by == number].mean():.4g}"
-            for number, name in enumerate(task.demonstrators)
-        ]
+        returns = zip(task.demonstrators, mean_returns(task.id), strict=True)
+        demonstrators = [f"{name} {mean:.4g}" for name, mean in returns]
         rows.append([robot, ", ".join(demonstrators)])
-    publish(
-        PAGE, "demonstrators", Sheet("", ["robot", "mean return in the diverse dataset"], rows).markdown()
-    )
+    publish_table(PAGE, "demonstrators", ["robot", "mean return in the diverse dataset"], rows)
 
 
-def gallery():
-    shown = [
-        task for task in TASKS.values() if task.mix in ("diverse", "distracted") and "pixels" in task.name
-    ]
-    shown += [
-        TASKS[f"af/{name}/diverse-v0"]
-        for name in ("fork-choice", "remote-tv", "shared-leap", "swirl-islands")
-    ]
-    figure = Figure(figsize=(9, 9.6), layout="constrained")
-    for axes, task in zip(figure.subplots(4, 4).flat, shown, strict=True):
-        with gym.make(task.env_id, render_mode="rgb_array", **task.env_options) as env:
-            simulator, rng = env.unwrapped, np.random.default_rng(0)
-            observation, _ = env.reset(seed=0)
-            if expert := simulator.demonstrators().get("expert"):
-                for _ in range(env.spec.max_episode_steps // 5):
-                    observation = env.step(expert.act(simulator.get_state(), rng))[0]
-            axes.imshow(observation[..., -3:] if simulator.pixels else env.render(), interpolation="nearest")
-        axes.set_title(task.env_id[3:-3] + "\n(distracted)" * (task.mix == "distracted"), fontsize=10)
-        axes.set_axis_off()
-    figure.savefig(REPOSITORY / "docs" / "images" / "gallery.png", dpi=90)
-
-
-def _generation_costs(block, names):
-    def cost(name, mix):
-        if f"af/{name}/{mix}-v0" not in TASKS:
-            return "–"
-        path = REPOSITORY / "results" / "published" / "generation" / f"af--{name}--{mix}-v0.json"
-        return ", ".join(cells(json.loads(path.read_text())))
+def _generation_costs(block: str, names: list[tuple[str, str]]) -> None:
+    def cost(name: str, mix: str) -> str:
+        if (dataset := f"af/{name}/{mix}-v0") not in TASKS:
+            return MISSING
+        return ", ".join(cells(json.loads(generation_cost_file(dataset).read_text())))
 
     rows = [
         [f"{name} {mix}".removesuffix(" diverse"), cost(name, mix), cost(f"{name}-pixels", mix)]
         for name, mix in names
     ]
-    publish(
-        "docs/performance.md", block, Sheet("", ["dataset", "from state", "from pixels"], rows).markdown()
-    )
+    publish_table("docs/performance.md", block, ["dataset", "from state", "from pixels"], rows)
 
 
-def generation_table():
+def generation_table() -> None:
     _generation_costs("generation", [(name, "diverse") for name in ("point-maze", "momentum-maze", *RECIPES)])
 
 
-def challenge_generation_table():
+def challenge_generation_table() -> None:
     tasks = [task for task in TASKS.values() if task.level and "pixels" not in task.name]
     _generation_costs("challenge-generation", [(task.name, task.mix) for task in tasks])
 
 
-for write in (catalog_table, demonstrator_table, gallery, generation_table, challenge_generation_table):
-    if write.__name__ in sys.argv[1:] or not sys.argv[1:]:
-        write()
+def main() -> None:
+    parts = catalog_table, demonstrator_table, generation_table, challenge_generation_table
+    run_parts(__doc__, {part.__name__: part for part in parts})
+
+
+if __name__ == "__main__":
+    main()

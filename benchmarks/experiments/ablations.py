@@ -3,17 +3,22 @@
 python -m benchmarks.experiments.ablations [NAME ...]
 """
 
-import sys
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from af_bench.records.results import Result
 from af_bench.reports.tables import Sheet, with_margin
 from af_bench.submissions.suites import SUITES, short_name
 from benchmarks.cached_runs import run
-from benchmarks.manual import REPOSITORY, publish
+from benchmarks.command_line import run_parts
+from benchmarks.manual import publish, publish_table
+from benchmarks.paths import IMAGES
 
+PAGE = "docs/ablations.md"
 SEEDS = range(3)
 DATASETS = {short_name(dataset): dataset for tasks in SUITES.values() for dataset in tasks}
 MAZES = ["point-maze", "point-maze-thin"]
@@ -32,7 +37,7 @@ class Ablation(NamedTuple):
     metrics: tuple[str, ...] = tuple(NAMES)
 
 
-def across(setting, values, default=None):
+def across(setting: str, values: Sequence[float | str], default: float | str | None = None) -> dict[str, str]:
     return {str(value): "afscq" if value == default else f"afscq {setting}={value}" for value in values}
 
 
@@ -88,7 +93,7 @@ WITHOUT_AND_WITH_COUNTER = {
 }
 
 
-def draw(name, ablation, results):
+def draw(name: str, ablation: Ablation, results: dict[str, list[Result]]) -> None:
     metrics, width = ablation.metrics, 0.8 / len(ablation.tasks)
     figure = Figure(figsize=(11, 3.6), layout="constrained")
     for key, axes in zip(metrics, figure.subplots(1, len(metrics)), strict=True):
@@ -105,42 +110,42 @@ def draw(name, ablation, results):
         if key != "score":
             axes.set_ylim(0, 1.03)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
-    figure.savefig(REPOSITORY / "docs" / "images" / f"ablation-{name}.png", dpi=90)
+    figure.savefig(IMAGES / f"ablation-{name}.png", dpi=90)
 
 
-def ablate(name):
+def ablate(name: str) -> None:
     ablation = ABLATIONS[name]
     results = {
         task: [run(label, DATASETS[task], SEEDS) for label in ablation.variants.values()]
         for task in ablation.tasks
     }
     rows = [
-        [task, variant, *(with_margin(result, key) for key in ablation.metrics), f"{median_degree(result)}"]
+        [task, variant, *(with_margin(result, key) for key in ablation.metrics), median_degree(result)]
         for task in ablation.tasks
         for variant, result in zip(ablation.variants, results[task], strict=True)
     ]
     header = ["task", ablation.varied, *(NAMES[key] for key in ablation.metrics), "median degree"]
     draw(name, ablation, results)
     picture = f"![{name}: the table below as bars, with a dot for each seed](images/ablation-{name}.png)"
-    publish("docs/ablations.md", name, f"{picture}\n\n{Sheet('', header, rows).markdown()}")
+    publish(PAGE, name, f"{picture}\n\n{Sheet('', header, rows).markdown()}")
 
 
-def median_degree(result):
+def median_degree(result: Result) -> str:
     degrees = [seed["diagnostics"].get("degree_median") for seed in result["seeds"]]
     return "n/a" if None in degrees else f"{np.mean(degrees):.0f}"
 
 
-def counters(name):
-    def cell(task, labels):
+def counters() -> None:
+    def cell(task: str, labels: Sequence[str]) -> str:
         return " / ".join(with_margin(run(label, DATASETS[task], SEEDS), "score") for label in labels)
 
     rows = [[task, *(cell(task, labels) for labels in WITHOUT_AND_WITH_COUNTER.values())] for task in LOOPING]
-    publish("docs/ablations.md", name, Sheet("", ["task", *WITHOUT_AND_WITH_COUNTER], rows).markdown())
+    publish_table(PAGE, "counters", ["task", *WITHOUT_AND_WITH_COUNTER], rows)
+
+
+def main() -> None:
+    run_parts(__doc__, {**{name: partial(ablate, name) for name in ABLATIONS}, "counters": counters})
 
 
 if __name__ == "__main__":
-    sections = dict.fromkeys(ABLATIONS, ablate) | {"counters": counters}
-    if unknown := set(sys.argv[1:]) - set(sections):
-        sys.exit(f"There is no ablation {unknown.pop()}. There are: {', '.join(sections)}.")
-    for name in sys.argv[1:] or sections:
-        sections[name](name)
+    main()

@@ -1,6 +1,5 @@
 """Measures the tables and the figure of docs/identifiability.md: all, or the sections named."""
 
-import sys
 import warnings
 from itertools import permutations
 
@@ -9,11 +8,12 @@ from matplotlib.figure import Figure
 from scipy.optimize import linear_sum_assignment
 
 from af_agents import min_volume
-from af_bench.records.results import interval
-from af_bench.reports.tables import Sheet, with_margin
+from af_bench.reports.tables import with_margin
 from af_datasets.tasks.lookup import find_task, variant_id
 from benchmarks.cached_runs import SEEDS, run
-from benchmarks.manual import REPOSITORY, publish
+from benchmarks.command_line import run_parts
+from benchmarks.manual import margin, publish_table
+from benchmarks.paths import IMAGES
 
 PAGE = "docs/identifiability.md"
 SIBLINGS = (
@@ -23,11 +23,7 @@ SIBLINGS = (
 )
 
 
-def table(name, header, rows):
-    publish(PAGE, name, Sheet("", header, rows).markdown())
-
-
-def factorisation_trial(mix, samples, seed):
+def factorisation_trial(mix: str, samples: int | None, seed: int) -> float | None:
     """The kernels' mean total-variation error, or None if they are reported as not identifiable."""
     rng, pure = np.random.default_rng(seed), np.eye(4)
     kernels = 0.7 * pure + 0.3 * rng.dirichlet(np.ones(4), 4).T
@@ -44,8 +40,8 @@ def factorisation_trial(mix, samples, seed):
     return None if warned else distances[linear_sum_assignment(distances)].mean()
 
 
-def factorisation():
-    def cell(mix, samples):
+def factorisation() -> None:
+    def cell(mix: str, samples: int | None) -> str:
         errors = [error for seed in SEEDS if (error := factorisation_trial(mix, samples, seed)) is not None]
         refused = f"not identifiable in {len(SEEDS) - len(errors)} of {len(SEEDS)}"
         return "; ".join(
@@ -59,32 +55,37 @@ def factorisation():
         "8 clones",
     ]
     rows = [[mix, *(cell(mix, samples) for samples in (100, 1000, None))] for mix in mixes]
-    table("factorisation", ["demonstrators", "100 samples each", "1,000", "exact distribution"], rows)
+    publish_table(
+        PAGE, "factorisation", ["demonstrators", "100 samples each", "1,000", "exact distribution"], rows
+    )
 
 
-def regrets():
+def regrets() -> None:
     rows = []
     for agent in ("afscq", "afscq-paper", "afscq-diverse", "nocert", "nn", "bco", "random"):
         twins = [run(agent, f"af/fork-{twin}/single-v0") for twin in ("choice", "chance")]
         optima = sum(find_task(result["dataset"]).best_return for result in twins)
         sums = optima - np.sum([[seed["return"] for seed in result["seeds"]] for result in twins], axis=0)
-        margin = interval(list(sums), is_share=False)[1] - sums.mean()
         rows.append(
-            [agent, *(with_margin(result, "return") for result in twins), f"{sums.mean():.3f}±{margin:.3f}"]
+            [
+                agent,
+                *(with_margin(result, "return") for result in twins),
+                f"{sums.mean():.3f}±{margin(sums):.3f}",
+            ]
         )
-    table("regrets", ["agent", "fork-choice", "fork-chance", "sum of regrets"], rows)
+    publish_table(PAGE, "regrets", ["agent", "fork-choice", "fork-chance", "sum of regrets"], rows)
 
 
-def controls():
+def controls() -> None:
     rows = []
     for name in SIBLINGS.split():
         task = find_task(f"af/{name}/diverse-v0")
         results = [run(agent, task.id) for agent in ("afscq-diverse", "afscq", "scql")]
         rows.append([name, f"{task.best_return:.2f}", *(with_margin(result, "return") for result in results)])
-    table("controls", ["task", "optimum", "afscq-diverse", "afscq", "scql"], rows)
+    publish_table(PAGE, "controls", ["task", "optimum", "afscq-diverse", "afscq", "scql"], rows)
 
 
-def recovery():
+def recovery() -> None:
     metrics = ["score", "label_accuracy", "kernel_error", "policy_error"]
     cases = [("grid-slip", agent) for agent in ("afscq-diverse", "afscq", "scql")]
     cases += [("swirl", "afscq-diverse"), ("swirl", "bco"), ("swirl-islands", "afscq-diverse")]
@@ -92,10 +93,12 @@ def recovery():
         [name, agent, *(with_margin(run(agent, f"af/{name}/diverse-v0"), key) for key in metrics)]
         for name, agent in cases
     ]
-    table("recovery", ["task", "agent", "score", "label accuracy", "kernel error", "policy error"], rows)
+    publish_table(
+        PAGE, "recovery", ["task", "agent", "score", "label accuracy", "kernel error", "policy error"], rows
+    )
 
 
-def dial():
+def dial() -> None:
     figure, diversities = Figure(figsize=(9, 3.8), layout="constrained"), (0, 0.25, 0.5, 0.75, 1)
     panels = dict(zip(("kernel_error", "return"), figure.subplots(1, 2), strict=True))
     for steps in (3_000, 10_000, 30_000):
@@ -113,9 +116,12 @@ def dial():
     panels["return"].legend(frameon=False)
     panels["kernel_error"].set_ylim(bottom=0)
     figure.suptitle("afscq-diverse on GridSlip")
-    figure.savefig(REPOSITORY / "docs" / "images" / "diversity.png", dpi=100)
+    figure.savefig(IMAGES / "diversity.png", dpi=100)
 
 
-for measure in (factorisation, controls, recovery, regrets, dial):
-    if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
-        measure()
+def main() -> None:
+    run_parts(__doc__, {part.__name__: part for part in (factorisation, controls, recovery, regrets, dial)})
+
+
+if __name__ == "__main__":
+    main()

@@ -11,6 +11,7 @@ import json
 import sys
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
 import minari
 import numpy as np
@@ -18,21 +19,19 @@ from filelock import FileLock, Timeout
 
 from af_agents import NotIdentifiableWarning
 from af_agents.encoders.encode import EncoderSettings, encoded
-from af_bench import evaluate
-from af_bench.cli.options import parse_settings
 from af_bench.evaluation.testbed import open_testbed
-from af_bench.records.results import summarise
-from af_bench.reports.tables import Sheet, with_margin
+from af_bench.records.results import Result, summarise
+from af_bench.reports.tables import with_margin
 from af_bench.submissions.suites import short_name
-from benchmarks.cached_runs import folder
+from benchmarks.cached_runs import evaluate_label, folder
 from benchmarks.experiments.gymnasium_tasks import record_classic
-from benchmarks.manual import publish
+from benchmarks.manual import MISSING, publish_table
 
-PAGE, SEEDS, MISSING = "docs/tuning.md", (100, 101, 102), "–"
+PAGE, SEEDS = "docs/tuning.md", (100, 101, 102)
 ENCODER, SHUFFLED = "encoder", "encoder-shuffled"
 
 
-def diverse(*names):
+def diverse(*names: str) -> list[str]:
     return [f"af/{name}/diverse-v0" for name in names]
 
 
@@ -66,11 +65,11 @@ SECTIONS = {
 }
 
 
-def path_of(label, dataset, seed):
+def path_of(label: str, dataset: str, seed: int) -> Path:
     return folder(label, dataset) / f"tuning-seed-{seed}.json"
 
 
-def encoder_seed(dataset, seed, shuffled):
+def encoder_seed(dataset: str, seed: int, shuffled: bool) -> Result:
     """The share of the latent's variance that is linear in the agent's position, and whether it warned."""
     with open_testbed(dataset) as testbed, warnings.catch_warnings(record=True, action="always") as caught:
         data = testbed.data
@@ -84,16 +83,13 @@ def encoder_seed(dataset, seed, shuffled):
     return {"share": 1 - missed / latents.var(axis=0).sum(), "warned": warned}
 
 
-def one_seed(label, dataset, seed):
-    agent, *texts = label.split()
-    if agent in (ENCODER, SHUFFLED):
-        return encoder_seed(dataset, seed, agent == SHUFFLED)
-    settings = parse_settings(texts)
-    labels = settings.pop("labels", None)
-    return evaluate(agent, dataset, seeds=[seed], labels=labels, settings=settings, device="cpu")["seeds"][0]
+def one_seed(label: str, dataset: str, seed: int) -> Result:
+    if label in (ENCODER, SHUFFLED):
+        return encoder_seed(dataset, seed, label == SHUFFLED)
+    return evaluate_label(label, dataset, [seed], device="cpu")["seeds"][0]
 
 
-def is_there(dataset):
+def is_there(dataset: str) -> bool:
     """Records ours. The public log is not ours to ship."""
     if dataset.startswith("outside/") and dataset not in minari.list_local_datasets():
         name = dataset.removeprefix("outside/").removesuffix("-v0")
@@ -101,7 +97,7 @@ def is_there(dataset):
     return not dataset.startswith("public/") or dataset in minari.list_local_datasets()
 
 
-def cases(section):
+def cases(section: str) -> list[tuple[str, str, int]]:
     return [
         (a, d, seed)
         for agents, datasets, seeds in SECTIONS[section]
@@ -111,7 +107,7 @@ def cases(section):
     ]
 
 
-def run(*sections):
+def run(*sections: str) -> None:
     wanted = [case for section in sections or SECTIONS for case in cases(section)]
     for case in sorted(wanted, key=lambda case: case[2]):
         path = path_of(*case)
@@ -124,48 +120,46 @@ def run(*sections):
             continue
 
 
-def finished(section):
+def finished(section: str) -> dict[tuple[str, str], list[Result]]:
     """The seeds of each agent and dataset."""
-    found = {}
+    found: dict[tuple[str, str], list[Result]] = {}
     for label, dataset, seed in cases(section):
         if path_of(label, dataset, seed).exists():
             found.setdefault((label, dataset), []).append(
                 json.loads(path_of(label, dataset, seed).read_text())
             )
+    if not found:
+        sys.exit(f"No run of {section} is finished. First: python -m benchmarks.experiments.tuning_seeds run")
     return found
 
 
-def name_of(dataset):
+def name_of(dataset: str) -> str:
     return short_name(dataset) if dataset.startswith("af/") else dataset.removesuffix("-v0")
 
 
-def cell(seeds, key="score"):
+def cell(seeds: list[Result] | None, key: str = "score") -> str:
     if not seeds:
         return MISSING
     return with_margin(summarise(seeds), key) + f" (n={len(seeds)})" * (len(seeds) < len(SEEDS))
 
 
-def table(name, header, rows):
-    publish(PAGE, name, Sheet("", header, rows).markdown())
-
-
-def scores(section):
+def scores(section: str) -> None:
     runs = finished(section)
     agents, datasets = (list(dict.fromkeys(column)) for column in zip(*runs, strict=True))
     rows = [
         [name_of(dataset), *(cell(runs.get((agent, dataset))) for agent in agents)] for dataset in datasets
     ]
-    table(section, ["task", *agents], rows)
+    publish_table(PAGE, section, ["task", *agents], rows)
 
 
-def publish_all():
+def publish_all() -> None:
     scores("outside")
     scores("fourier")
     rows = [
         [name_of(dataset), label, cell(seeds), cell(seeds, "latent_action_fit")]
         for (label, dataset), seeds in finished("pixels").items()
     ]
-    table("pixels", ["task", "agent", "score", "latent action fit"], rows)
+    publish_table(PAGE, "pixels", ["task", "agent", "score", "latent action fit"], rows)
     rows = [
         [
             "shuffled" if label == SHUFFLED else "true",
@@ -174,8 +168,18 @@ def publish_all():
         ]
         for (label, _), seeds in finished("decoys").items()
     ]
-    table("decoys", ["ids", "share of the latent, by seed", "warned"], rows)
+    publish_table(PAGE, "decoys", ["ids", "share of the latent, by seed", "warned"], rows)
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        case ["run", *sections] if set(sections) <= set(SECTIONS):
+            run(*sections)
+        case ["publish"]:
+            publish_all()
+        case _:
+            sys.exit(f"{__doc__}\nThe sections are: {', '.join(SECTIONS)}.")
 
 
 if __name__ == "__main__":
-    {"run": run, "publish": publish_all}[sys.argv[1]](*sys.argv[2:])
+    main()

@@ -1,34 +1,37 @@
 """How afscq's graph and `act` grow with the data. For docs/performance.md."""
 
-import json
+import os
 import resource
 import subprocess
 import sys
-import time
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 import af_datasets
-from af_agents import make_agent
+from af_agents.algorithms.afscq import AFSCQ
+from af_agents.planning.graph.plan import GraphPlan
 from af_bench.evaluation.testbed import open_testbed
-from af_bench.reports.tables import Sheet
 from af_bench.running.grounding import grounding_for
 from af_datasets.tasks.lookup import variant_id
-from benchmarks.manual import publish
+from af_datasets.types import Array
+from benchmarks.manual import publish_table
+from benchmarks.speed.measuring import PAGE, in_fresh_process, seconds_of
 
 DATASET, SIZES, K = "af/point-maze/diverse-v0", (100_000, 1_000_000), 32
-GRAPHS = {"nodes thinned, as by default": {}, "every state a node": {"spacing": 0, "max_nodes": 10**7}}
+GRAPHS: dict[str, dict[str, int]] = {
+    "nodes thinned, as by default": {},
+    "every state a node": {"spacing": 0, "max_nodes": 10**7},
+}
 
 
-def measure(steps, settings):
+def measure(steps: int, settings: dict[str, int]) -> dict[str, float]:
     data = af_datasets.load_arrays(DATASET, steps=steps)
-    agent = make_agent("afscq", k=K, **settings)
-    started = time.perf_counter()
-    agent.fit(data, af_datasets.Grounding.absent(data), seed=0)
-    fitting = time.perf_counter() - started
+    agent = AFSCQ(k=K, **settings)
+    fitting = seconds_of(agent.fit, data, af_datasets.Grounding.absent(data), seed=0)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
+    assert isinstance(agent.fitted.plan, GraphPlan)
     graph, rng = agent.fitted.plan.graph, np.random.default_rng(0)
     queries = graph.nodes.latents[rng.choice(len(graph.nodes), 100)]
     recalls = []
@@ -44,38 +47,32 @@ def measure(steps, settings):
         "megabytes": megabytes,
         "nodes": len(graph.nodes),
         "edges": len(graph.edges[0]),
-        "recall": np.mean(recalls),
+        "recall": float(np.mean(recalls)),
     }
 
 
-def acting_seconds():
+def acting_seconds() -> Array:
     """Both sizes take turns in one process, so that they meet the same noise."""
-    agents, times = [], [[], []]
+    agents = []
+    times: list[list[float]] = [[] for _ in SIZES]
     for steps in SIZES:
         with open_testbed(variant_id(DATASET, steps=steps)) as testbed:
-            agents.append(make_agent("afscq"))
+            agents.append(AFSCQ())
             agents[-1].fit(testbed.data, grounding_for(testbed, None, 0, 0), seed=0)
     for observation in testbed.data.observations[np.random.default_rng(0).choice(testbed.data.rows, 2000)]:
         for agent, own in zip(agents, times, strict=True):
             agent.reset()
-            started = time.perf_counter()
-            agent.act(observation)
-            own.append(time.perf_counter() - started)
+            own.append(seconds_of(agent.act, observation))
     return np.median(times, axis=1)
 
 
-def main():
+def main() -> None:
     for steps in SIZES:
         command = ["-m", "af_bench", "data", "generate", DATASET, "--steps", str(steps), "--workers", "2"]
         subprocess.run([sys.executable, *command], check=True)
     rows = []
     for name, settings in GRAPHS.items():
-        small, large = (
-            json.loads(
-                subprocess.check_output([sys.executable, "-m", __spec__.name, json.dumps([steps, settings])])
-            )
-            for steps in SIZES
-        )
+        small, large = (in_fresh_process(measure, steps, settings, variables=os.environ) for steps in SIZES)
         times = [
             f"{small['seconds']:.1f} s",
             f"{large['seconds']:.1f} s",
@@ -103,11 +100,8 @@ def main():
         ]
     )
     header = ["", "100,000 transitions", "1,000,000", "ratio", "nodes, edges", "memory", "retrieval recall"]
-    publish("docs/performance.md", "scale", Sheet("", header, rows).markdown())
+    publish_table(PAGE, "scale", header, rows)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        print(json.dumps(measure(*json.loads(sys.argv[1]))))
-    else:
-        main()
+    main()

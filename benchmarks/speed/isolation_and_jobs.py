@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,11 @@ import numpy as np
 import af_datasets
 from af_agents import make_agent
 from af_bench import open_task
-from af_bench.reports.tables import Sheet
 from benchmarks.command_cost import cost_of
-from benchmarks.manual import publish
+from benchmarks.manual import publish_table
+from benchmarks.speed.measuring import PAGE, seconds_of
 
-PAGE, TESTS, RUNS = "docs/performance.md", 9, 3
+TESTS, RUNS = 9, 3
 # Isolation weighs most where fitting is quick and episodes are many and short.
 ISOLATED = [
     ("scql", "grid-stitch"),
@@ -26,17 +25,11 @@ ISOLATED = [
 SIDE_BY_SIDE = [("afscq", "point-maze"), ("bco", "hopper")]
 
 
-def fetched(name):
+def fetched(name: str) -> str:
     return af_datasets.load(f"af/{name}/diverse-v0").id
 
 
-def seconds_of(call, *arguments, **options):
-    started = time.perf_counter()
-    call(*arguments, **options)
-    return time.perf_counter() - started
-
-
-def isolation(name, world):
+def isolation(name: str, world: str) -> list[str]:
     """One fitted agent takes both tests, since two fits differ by more than isolation costs."""
     agent = make_agent(name)
     with open_task(fetched(world), uses_actions=getattr(agent, "uses_actions", False)) as task:
@@ -47,8 +40,9 @@ def isolation(name, world):
     return [f"`{name}` on {world}", *times, f"{(isolated - shared) / (fit + shared):+z.1%}"]
 
 
-def side_by_side(agent, name):
-    dataset, times, returns = fetched(name), {1: [], 2: []}, set()
+def side_by_side(agent: str, name: str) -> list[str]:
+    dataset, returns = fetched(name), set()
+    times: dict[int, list[tuple[float, float]]] = {1: [], 2: []}
     for jobs in [*times] * RUNS:
         with tempfile.TemporaryDirectory() as out:
             cost = cost_of("run", agent, dataset, "--seeds", "0,1,2,3", "--jobs", jobs, "--out", out)
@@ -63,11 +57,16 @@ def side_by_side(agent, name):
     return [f"`{agent}` on {name}", *whole, f"{alone:.1f} s", f"{beside:.1f} s"]
 
 
-for case in ISOLATED[:2]:  # so that no fit below is charged for imports
-    isolation(*case)
-rows = [isolation(*case) for case in ISOLATED]
-header = ["one seed", "fit", "test with `--adapt`", "isolated test", "added to the run"]
-publish(PAGE, "isolation", Sheet("", header, rows).markdown())
-rows = [side_by_side(*case) for case in SIDE_BY_SIDE]
-header = ["four seeds", "`--jobs 1`", "`--jobs 2`", "speed-up", "a seed alone", "beside another"]
-publish(PAGE, "jobs", Sheet("", header, rows).markdown())
+def main() -> None:
+    for case in ISOLATED[:2]:  # so that no fit below is charged for imports
+        isolation(*case)
+    rows = [isolation(*case) for case in ISOLATED]
+    header = ["one seed", "fit", "test with `--adapt`", "isolated test", "added to the run"]
+    publish_table(PAGE, "isolation", header, rows)
+    rows = [side_by_side(*case) for case in SIDE_BY_SIDE]
+    header = ["four seeds", "`--jobs 1`", "`--jobs 2`", "speed-up", "a seed alone", "beside another"]
+    publish_table(PAGE, "jobs", header, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,21 +1,19 @@
 """What importing costs as logs grow. For docs/performance.md."""
 
 import multiprocessing
-import os
-import tempfile
 from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
 
-from af_bench.reports.tables import Sheet
 from benchmarks.command_cost import cells, cost_of
-from benchmarks.manual import publish
+from benchmarks.manual import publish_table
+from benchmarks.speed.measuring import PAGE, empty_dataset_root
 
 EPISODE = 200
 
 
-def write_states(path, transitions):
+def write_states(path: Path, transitions: int) -> None:
     """HalfCheetah's sizes: 17 numbers an observation and 6 an action."""
     rows = transitions // EPISODE * (EPISODE + 1)
     values = np.random.default_rng(0).standard_normal((rows, 24), dtype=np.float32)
@@ -34,7 +32,7 @@ def write_states(path, transitions):
     np.savetxt(path, interleaved, "%.6g", ",", header=",".join(header), comments="")
 
 
-def write_video(path, frames):
+def write_video(path: Path, frames: int) -> None:
     texture = np.random.default_rng(0).integers(0, 256, (16, 16, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1)
     writer = imageio_ffmpeg.write_frames(str(path), (128, 128), output_params=["-preset", "ultrafast"])
     writer.send(None)
@@ -43,7 +41,7 @@ def write_video(path, frames):
     writer.close()
 
 
-def import_cost(path):
+def import_cost(path: Path) -> dict[str, float]:
     return cost_of("data", "import", path, "--id", "bench/log-v0", "--force")
 
 
@@ -53,12 +51,12 @@ CASES = (
     ("MP4, 128×128", ".mp4", write_video, 3_000),
 )
 
-if __name__ == "__main__":
+
+def main() -> None:
     rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["MINARI_DATASETS_PATH"] = folder
+    with empty_dataset_root() as folder:
         for name, suffix, write, small in CASES:
-            path, costs = Path(folder, f"log{suffix}"), []
+            path, costs = folder / f"log{suffix}", []
             for size in (small, 10 * small):
                 # In a child, since a command's peak memory starts from its parent's.
                 writer = multiprocessing.Process(target=write, args=(path, size))
@@ -70,4 +68,8 @@ if __name__ == "__main__":
                 [name, f"{small:,}", ", ".join(cells(costs[0])), ", ".join(cells(costs[1])), f"{ratio:.1f}×"]
             )
     header = ["format", "steps", "cost", "ten times the steps", "ratio of times"]
-    publish("docs/performance.md", "importing", Sheet("", header, rows).markdown())
+    publish_table(PAGE, "importing", header, rows)
+
+
+if __name__ == "__main__":
+    main()

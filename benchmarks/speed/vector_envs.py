@@ -2,21 +2,23 @@
 
 import time
 from contextlib import closing
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 import af_envs
-from af_bench.reports.tables import Sheet
+from af_datasets.types import Array
 from af_envs.batch.rules import RULES
-from benchmarks.manual import publish
+from benchmarks.manual import publish_table
+from benchmarks.speed.measuring import PAGE
 
 COPIES = 64
 STEPS = 200
 ROUNDS = 3
 
 
-def steps_per_second(envs, batches):
+def steps_per_second(envs: gym.vector.VectorEnv[Any, Any, Any], batches: list[Array]) -> float:
     envs.reset(seed=0)
     started = time.perf_counter()
     for actions in batches:
@@ -24,7 +26,7 @@ def steps_per_second(envs, batches):
     return len(batches) * COPIES / (time.perf_counter() - started)
 
 
-def row(name):
+def row(name: str) -> list[str]:
     """All play the same episodes, and take turns so that a busy spell hits them alike."""
     env_id = f"AF/{name}-v0"
     with (
@@ -39,7 +41,11 @@ def row(name):
     return [name, *(f"{rate:,.0f}" for rate in rates), f"{rates[2] / rates[0]:.1f}×"]
 
 
-if __name__ == "__main__":
+def main() -> None:
     columns = ["steps a second", "`gym.make_vec`", "`af_envs.make_vec`, 1 thread", "2 threads", "ratio"]
     rows = [row(world.__name__) for world in RULES]
-    publish("docs/performance.md", "vector", Sheet("", columns, rows).markdown())
+    publish_table(PAGE, "vector", columns, rows)
+
+
+if __name__ == "__main__":
+    main()

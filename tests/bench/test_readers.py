@@ -5,7 +5,7 @@ import json
 import shutil
 import tracemalloc
 import zipfile
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +16,14 @@ from hypothesis.extra import numpy as arrays
 
 from af_bench.errors import RejectedError
 from af_bench.records import schema
-from af_bench.records.traces import Trace
+from af_bench.records.traces import ARRAYS, Trace
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.verifying import Verifier
 from helpers import REPOSITORY
 
 SAMPLES = sorted(REPOSITORY.glob("tests/releases/format-*/grid/sample"))
 TRACE = Path("traces/grid-stitch/0.npz")
-NAMES = [field.name for field in fields(Trace)]
+NAMES = [*ARRAYS, "format_version"]
 
 fuzzing = settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
 json_values = st.recursive(

@@ -8,18 +8,16 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from af_bench import BenchError, suite_tasks
 from af_bench.comparing.exports import as_csv
-from af_bench.records.traces import Trace
 from af_bench.site.boards import rankings, task_board
 from af_bench.site.building import build
 from af_bench.site.overview import write_overview
-from af_bench.site.standings import Standing, standings_under
+from af_bench.site.standings import Standing
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.verdicts import Verdict
 from helpers import REPOSITORY, python
@@ -69,24 +67,6 @@ def test_no_unreplayed_figure_is_sorted_among_replayed_ones():
     assert (board.rows[0][0].text, board.unreplayed) == ("nn", 2)
 
 
-def test_an_entry_of_format_1_is_shown_by_todays_rules():
-    folder = shutil.copytree(REPOSITORY / "tests/releases/format-1/grid/sample", Path("entries/sample"))
-    entry = json.loads((folder / "submission.json").read_text())
-    (result,) = entry["results"]
-    for seed in result["seeds"]:
-        path = folder / "traces" / "grid-stitch" / f"{seed['seed']}.npz"
-        trace = Trace.read(path)
-        replace(trace, edges=trace.edges[:1], edge_actions=trace.edge_actions[:1]).write(path)
-        seed["labels_used"] = 0
-    result |= {"agent": "theirs:Agent", "labels_used": 0}
-    result["intervals"]["labels_used"] = [0, 0]
-    (folder / "submission.json").write_text(json.dumps(entry | {"code": "https://example.org"}))
-    (shown,) = standings_under(Path("entries"))
-    assert (shown.division, shown.checked) == ("action-free + adapts", "replayed, not isolated")
-    (run,) = shown.runs.values()
-    assert (run.reachability_precision, run.edges_audited, run.labels_used) == (None, 1, 64)
-
-
 @pytest.mark.parametrize(
     ("track", "earned", "spread", "flag"),
     [
@@ -112,10 +92,6 @@ def test_a_ranking_names_the_worst_task_and_a_csv_keeps_the_intervals():
     )
     assert (float(ranked["worst task"]), float(ranked["seeds"])) == (slip.score, 5)
     assert (float(row["score low"]), float(row["score high"])) == slip.intervals["score"]
-
-
-def test_an_entry_of_format_1_does_not_pass_for_a_built_in():
-    assert standing("grid/nn", method="afscq").name == "afscq (nn)"
 
 
 def test_a_folder_of_runs_is_pointed_to_compare():

@@ -88,7 +88,7 @@ def test_a_bad_request_is_refused_before_any_work(changes, message):
         (lambda entry: entry["results"][1]["settings"].update(k=5), "One configuration"),
         (lambda entry: entry["results"][0].update(probes_allowed=9999), "Budget exceeded"),
         (lambda entry: entry.update(suite="controls"), "not in the suite"),
-        (lambda entry: entry.update(format_version=2, method="SCQL"), "Wrong name"),
+        (lambda entry: entry.update(method="SCQL"), "Wrong name"),
         (lambda entry: entry.update(code="ftp://example.org"), "http or https"),
     ],
 )

@@ -10,6 +10,7 @@ import pytest
 
 import af_datasets
 from af_agents import load_agent
+from af_bench.comparing.sources import gather
 from af_bench.submissions import verdicts
 from af_bench.submissions.checking import check
 from af_bench.submissions.entries import Entry, folders_under
@@ -63,6 +64,12 @@ def test_a_missing_final_observation_stays_missing(root):
 def test_its_results_replay(release):
     findings = check(folders_under(release), None, 0, rerun=False, record=False)
     assert {finding.verdict.status for finding in findings} == {"replayed"}
+
+
+@pytest.mark.parametrize("sample", sorted(HERE.glob("format-*/grid/sample")), ids=lambda path: path.parts[-3])
+def test_its_results_can_be_compared(sample):
+    (method,), (task,), _ = gather([str(sample)], None)
+    assert (method.name, method.scores(task).tolist()) == ("sample", [100] * 5)
 
 
 @pytest.mark.parametrize("sample", sorted(HERE.glob("verdicts/*.json")), ids=lambda path: path.stem)

@@ -58,7 +58,7 @@ def verify(
         bool, Option("--record", help="Keep each verdict beside its folder, for the site.")
     ] = False,
 ) -> None:
-    """Replay traces in the simulator and recompute the figures. Exits 1 on a rejection, and 3 on drift."""
+    """Replay traces in the simulator and recompute the figures. Exits 1 on a failure, and 3 on drift."""
     from af_bench.submissions.checking import check
     from af_bench.submissions.entries import folders_under
 
@@ -76,7 +76,7 @@ def verify(
             print(f"{name}: {status}" + f" ({replayed} of {replayed + left_out} tasks)" * bool(left_out))
         for note in verdict.notes:
             print(f"  {spelled_out(note)}")
-    if statuses & {"rejected", "unchecked", "not reproduced"}:
+    if statuses & {"refused", "rejected", "unchecked", "not reproduced"}:
         raise Exit(_REJECTED)
     if "drifted" in statuses:
         raise Exit(_DRIFTED)

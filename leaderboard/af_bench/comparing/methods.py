@@ -24,7 +24,6 @@ class Run:
     scores: list[float]  # empty where the task has none
     labels: int  # that it was offered
     side_information: dict[str, Any]  # what decides its division
-    isolated: bool
     on_curve: bool = False  # it is only a point of a submission's label curve
     configuration: dict[str, Any] = field(default_factory=dict)
     source: str = "leaderboard"  # the argument that led to it
@@ -42,7 +41,6 @@ class Run:
             [seed.score for seed in record.seeds if seed.score is not None],
             round(max(record.labels_used, stated["labels_offered"] or 0)),
             {key: stated[key] for key in ("track", *RANKED_APART)},
-            record.format_version > 1,
             on_curve,
             {"agent": record.agent, "adapts": bool(record.adapts)} | record.settings | options,
         )

@@ -34,7 +34,7 @@ def comparison(methods: list[Method], tasks: list[str], title: str) -> Board:
             _iqm(scores),
             Cell(MISSING) if method is methods[lead] else _chance(whole[lead], scores),
             Cell(seed_counts([len(own) for own in map(method.scores, counted) if own is not None])),
-            Cell(method.division + ", not isolated" * any(not run.isolated for run in method.runs)),
+            Cell(method.division),
         ]
         for method, scores in zip(methods, whole, strict=True)
     ]

@@ -11,7 +11,7 @@ from af_bench.comparing.methods import Method, Run, pooled, runs_of
 from af_bench.errors import BenchError
 from af_bench.records import schema
 from af_bench.records.folders import RESULT_FILE
-from af_bench.records.schema import RunRecord, Submission
+from af_bench.submissions.reading import read_result, read_submission
 from af_bench.submissions.suites import SUITES, suite_tasks
 from af_datasets.progress import say
 from af_datasets.text import natural
@@ -54,9 +54,9 @@ def _read(source: str) -> list[Run]:
     runs = []
     for path in _files(source):
         if path.name == schema.FILE_NAME:
-            own = runs_of(schema.read(Submission, path)[0])
+            own = runs_of(read_submission(path)[0])
         else:
-            record, _ = schema.read(RunRecord, path)
+            record, _ = read_result(path)
             own = [Run.of(record)]
             if record.seeds_missing:
                 say(f"{path} lacks the seeds {record.seeds_missing}, which failed or never ran.")

@@ -39,12 +39,17 @@ def _known_track(name: str) -> str:
     return name
 
 
+def _never_stated(_: bool) -> bool:
+    raise ValueError("a file may not have this key")
+
+
 Text = Annotated[str, Field(max_length=LONGEST_TEXT), AfterValidator(_one_line)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Share = Annotated[float, Field(ge=0, le=1 + 1e-9)] | None
 Figure = Annotated[float, Field(gt=-1e12, lt=1e12)]
 Amount = Annotated[float, Field(ge=0, lt=1e12)]
 Count = Annotated[int, Field(ge=0, le=LARGEST_SEED)]
+SetByUpgrade = Annotated[bool, Field(exclude=True), AfterValidator(_never_stated)]
 
 
 class Strict(BaseModel):
@@ -90,7 +95,7 @@ class SeedRecord(_Metrics):
     diagnostics: dict[Text, float | None]
     fit_seconds: Amount
     evaluation_seconds: Amount
-    adapts: bool | None = None  # this and the next came with version 2
+    adapts: bool | None = None
     validation_episodes: Count = 0
 
 
@@ -111,9 +116,10 @@ class RunRecord(_Metrics):
     versions: dict[Text, Text]
     hardware: dict[Text, Text]
     device: Text
-    adapts: bool | None = None  # these three came with version 2
+    adapts: bool | None = None
     validation_episodes: Count = 0
     seeds_missing: list[Count] = Field([], fail_fast=True)
+    precision_on_any_edges: SetByUpgrade = False  # it states a precision however few edges were audited
 
 
 class Submission(Strict):
@@ -123,14 +129,15 @@ class Submission(Strict):
     code: Annotated[Text, AfterValidator(web_link)] | None  # None only for a built-in agent
     suite: Text
     results: Annotated[list[RunRecord], Field(fail_fast=True)]
-    curve: list[RunRecord] = Field([], fail_fast=True)  # at other label budgets. It came with version 2.
+    curve: list[RunRecord] = Field([], fail_fast=True)  # at other label budgets
+    outdated: SetByUpgrade = False  # it or one of its runs was stored in an earlier format
 
 
 RecordT = TypeVar("RecordT", bound=Strict)
 
 
 def read(kind: type[RecordT], path: Path) -> tuple[RecordT, bytes]:
-    """The record, and the very bytes that it was parsed from."""
+    """The record as stored, and the very bytes that it was parsed from. submissions.reading upgrades it."""
     try:
         if not path.is_file():
             raise RejectedError(f"{path} is not a file.")
@@ -139,11 +146,15 @@ def read(kind: type[RecordT], path: Path) -> tuple[RecordT, bytes]:
         stored = path.read_bytes()
         if stored.count(b":") > _MOST_KEYS:
             raise RejectedError(f"{path} has more than {_MOST_KEYS:,} keys.")
-        return kind.model_validate_json(stored.removeprefix(codecs.BOM_UTF8)), stored
+        return parsed(kind, stored), stored
     except OSError as error:
         raise RejectedError(f"Cannot read {path}: {error.strerror}.") from error
     except ValidationError as error:
         raise RejectedError(f"{path} is malformed: {explained(error)}") from error
+
+
+def parsed(kind: type[RecordT], stored: bytes) -> RecordT:
+    return kind.model_validate_json(stored.removeprefix(codecs.BOM_UTF8))
 
 
 def explained(error: ValidationError) -> str:

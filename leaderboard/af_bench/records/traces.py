@@ -5,7 +5,7 @@ import lzma
 import math
 import zipfile
 import zlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ FORMAT_VERSION = 2
 FOLDER = "traces"
 WAYPOINT_STEPS = 50
 LARGEST_BYTES = 4_000_000  # stored or unpacked. The catalog's longest evaluation takes a quarter of it.
+ARRAYS = ("episode_seeds", "lengths", "actions", "waypoints", "edges", "edge_actions")
 _MOST_AXES = 8
 _CHUNK_BYTES = 4096
 _NARROW = {"i": (np.int8, np.int16, np.int32), "f": (np.float16,)}
@@ -33,7 +34,7 @@ class Trace:
     waypoints: Array  # they tell a replay that drifts from one that is wrong
     edges: Array  # audited, as pairs of dataset rows
     edge_actions: Array
-    format_version: int = FORMAT_VERSION
+    always_whole_states: bool = False  # its waypoints are whole even where a checksum would do
 
     @classmethod
     def of(
@@ -58,9 +59,10 @@ class Trace:
 
     def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
+        arrays = {name: getattr(self, name) for name in ARRAYS} | {"format_version": FORMAT_VERSION}
         # np.load reads this too, and it takes a quarter less room than what np.savez_compressed writes.
         with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_LZMA) as archive:
-            for name, array in vars(self).items():
+            for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w") as member:
                     np.save(member, _narrowed(np.asarray(array)))
 
@@ -75,8 +77,7 @@ class Trace:
                 version = _numbers(archive, "format_version").tolist()
                 if version not in (1, FORMAT_VERSION):
                     raise ValueError("its format version is unknown; a newer af-envs may read it")
-                arrays = {field.name: _numbers(archive, field.name) for field in fields(cls)[:-1]}
-                return cls(**arrays, format_version=version)
+                return _upgraded({name: _numbers(archive, name) for name in ARRAYS}, version)
         except (
             OSError,
             EOFError,
@@ -91,6 +92,11 @@ class Trace:
             raise RejectedError(f"{path} is not a readable trace: {error}.") from error
 
 
+def _upgraded(arrays: dict[str, Array], version: int) -> Trace:
+    """Format 1 had no checksums."""
+    return Trace(**arrays, always_whole_states=version == 1)
+
+
 @dataclass(frozen=True)
 class Waypoints:
     """What a trace keeps of the simulator's states. A portable task cannot drift, and keeps nothing."""
@@ -99,8 +105,8 @@ class Waypoints:
     whole: bool  # states that a replay can go on from, or else a checksum of each episode's last
 
     @classmethod
-    def on(cls, testbed: SimulatedTestbed, format_version: int = FORMAT_VERSION) -> "Waypoints":
-        return cls(testbed.criteria.portable, format_version == 1 or testbed.criteria.balances)
+    def on(cls, testbed: SimulatedTestbed, always_whole: bool = False) -> "Waypoints":
+        return cls(testbed.criteria.portable, always_whole or testbed.criteria.balances)
 
     def steps(self, length: int) -> list[int]:
         between = range(WAYPOINT_STEPS, length, WAYPOINT_STEPS) if self.whole else ()

@@ -17,7 +17,6 @@ from af_bench.records.schema import RunRecord, Submission
 from af_bench.records.tracks import TRACKS, division_of
 from af_bench.submissions import verdicts
 from af_bench.submissions.entries import Entry
-from af_bench.submissions.names import is_borrowed
 from af_bench.submissions.suites import SUITES
 from af_bench.submissions.verdicts import Verdict
 from af_bench.submissions.verifying import Verifier, verdict_on_error
@@ -40,9 +39,7 @@ class Standing:
 
     @property
     def name(self) -> str:
-        """Format 1 let an entry take a built-in agent's name."""
-        name, agent = self.submission.method, self.submission.results[0].agent
-        return f"{name} ({agent})" if is_borrowed(name, agent) else name
+        return self.submission.method
 
     @property
     def anchor(self) -> str:
@@ -66,9 +63,7 @@ class Standing:
 
     @property
     def checked(self) -> str:
-        return self.verdict.status + ", not isolated" * any(
-            run.format_version == 1 for run in self.runs.values()
-        )
+        return self.verdict.status
 
     @cached_property
     def _scores(self) -> list[Array]:
@@ -109,12 +104,13 @@ def standings_under(root: Path) -> list[Standing]:
         for path in paths:
             try:
                 entry = Entry.read(path.parent)
-                verdict = verdicts.recorded(entry) or verifier.verdict(entry, entry.runs)
+                if entry.is_outdated():
+                    verdict = Verdict(status="refused", notes=[verdicts.OUTDATED])
+                else:
+                    verdict = verdicts.recorded(entry) or verifier.verdict(entry, entry.runs)
                 if verdict.stands and entry.submission:
-                    shown = entry.submission.model_copy(
-                        update={"results": list(map(entry.shown, entry.submission.results))}
-                    )
-                    standings.append(Standing(shown, verdict, path.parent.relative_to(root).as_posix()))
+                    folder = path.parent.relative_to(root).as_posix()
+                    standings.append(Standing(entry.submission, verdict, folder))
             except Exception as error:
                 verdict = verdict_on_error(error)
             if not verdict.stands:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from af_bench.records.folders import SUBMISSIONS
 from af_bench.records.schema import RunRecord
 from af_bench.submissions import verdicts
 from af_bench.submissions.entries import Entry
@@ -37,6 +38,9 @@ def check(folders: list[Path], sample: int | None, seed: int, rerun: bool, recor
             left_out = len(entry.runs) - len(own)
             try:
                 verdict = verifier.verdict(entry, own)
+                if verdict.stands and entry.is_outdated():
+                    status = "refused" if record or _is_on_leaderboard(entry.folder) else verdict.status
+                    verdict = Verdict(status=status, notes=[verdicts.OUTDATED, *verdict.notes])
                 if rerun and own and verdict.stands:
                     verdict = _after_rerun(verdict, own)
                 if record and not left_out and verdict.stands:
@@ -44,6 +48,12 @@ def check(folders: list[Path], sample: int | None, seed: int, rerun: bool, recor
             except Exception as error:
                 verdict = verdict_on_error(error)
             yield Finding(entry.folder, verdict, len(own), left_out)
+
+
+def _is_on_leaderboard(folder: Path) -> bool:
+    """In any checkout, such as that of a pull request, and also where the folder is a link."""
+    parents = (*folder.absolute().parents, *folder.resolve().parents)
+    return any(parent.match(str(SUBMISSIONS)) for parent in parents)
 
 
 def _after_rerun(replayed: Verdict, runs: list[RunRecord]) -> Verdict:

@@ -8,8 +8,8 @@ from af_bench.errors import BenchError, RejectedError
 from af_bench.records import schema, traces
 from af_bench.records.folders import RESULT_FILE
 from af_bench.records.schema import RunRecord, Submission
+from af_bench.submissions.reading import read_result, read_submission
 from af_bench.submissions.rules import check_run, check_submission
-from af_bench.submissions.showing import as_shown
 from af_bench.submissions.suites import trace_folder
 from af_datasets import DatasetError, catalog
 from af_datasets.loading.obtaining import Stored
@@ -29,11 +29,11 @@ class Entry:
     def read(cls, folder: Path) -> "Entry":
         """Raises RejectedError if a rule is broken."""
         if os.path.lexists(folder / schema.FILE_NAME):
-            submission, stored = schema.read(Submission, folder / schema.FILE_NAME)
+            submission, stored = read_submission(folder / schema.FILE_NAME)
             check_submission(submission, folder)
             entry = cls(folder, submission, submission.results + submission.curve, stored)
         else:
-            run, stored = schema.read(RunRecord, folder / RESULT_FILE)
+            run, stored = read_result(folder / RESULT_FILE)
             entry = cls(folder, None, [run], stored)
         for run in entry.runs:
             try:
@@ -42,8 +42,15 @@ class Entry:
                 raise RejectedError(f"{run.dataset}: {error}") from error
         return entry
 
-    def shown(self, run: RunRecord) -> RunRecord:
-        return as_shown(run, _criteria_of(run.dataset), self.traces_of(run))
+    def is_outdated(self) -> bool:
+        """Whether it is a submission with any part in an earlier format. This reads all its traces."""
+        return self.submission is not None and (
+            self.submission.outdated
+            or any(traces.Trace.read(path).always_whole_states for path in self.trace_files())
+        )
+
+    def trace_files(self) -> list[Path]:
+        return [traces.path_of(self.traces_of(run), seed.seed) for run in self.runs for seed in run.seeds]
 
     def traces_of(self, run: RunRecord) -> Path:
         if not self.submission:

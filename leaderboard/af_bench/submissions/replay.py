@@ -62,9 +62,11 @@ class _Replay:
         return RejectedError(reason) if self.testbed.criteria.portable else DivergedError(reason)
 
 
-def replay_seed(testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace, version: int) -> float:
+def replay_seed(
+    testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace, precision_on_any_edges: bool
+) -> float:
     """Gives the largest drift by rounding, which is 0 where the replay is exact."""
-    kept = Waypoints.on(testbed, trace.format_version)
+    kept = Waypoints.on(testbed, trace.always_whole_states)
     _check_shapes(testbed, stated.seed, trace, kept)
     replay = _Replay(testbed, kept, list(trace.waypoints[::-1].astype(np.float64)))
     episodes = np.split(trace.actions, trace.lengths.astype(np.int64).cumsum()[:-1])
@@ -78,7 +80,7 @@ def replay_seed(testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace, ver
     measured = measure(
         Evaluation(testbed, stated.seed, rollouts, audit if was_audited else None, stated.diagnostics)
     )
-    if version == 1:  # it states a precision on however few edges
+    if precision_on_any_edges:
         measured["reachability_precision"] = audit.precision
     for key, true in measured.items():
         # A record that is older than a metric does not state it.

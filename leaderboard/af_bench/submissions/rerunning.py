@@ -36,7 +36,7 @@ def _compared(stated: Result, fresh: Result) -> str | None:
         or fresh["controller_used"] > stated["controller_used"]
     ):
         return "it used side information that the entry does not state"
-    if fresh["adapts"] and stated["adapts"] is False:
+    if fresh["adapts"] and not stated["adapts"]:
         return "it adapts from one episode to the next, and the entry states that it does not"
     if any(fresh[key] and not stated[key] for key in ("labels_used", "probes_used")):
         return "it used labels or probes, and the entry states none"

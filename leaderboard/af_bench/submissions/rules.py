@@ -39,7 +39,7 @@ def check_submission(submission: Submission, folder: Path) -> None:
     tasks, first = SUITES[submission.suite], submission.results[0]
     require(submission.code or first.agent in agent_names(), "It has no link to its code.")
     require(
-        submission.format_version == 1 or not is_borrowed(submission.method, first.agent),
+        not is_borrowed(submission.method, first.agent),
         f"Wrong name: {submission.method!r} is a built-in agent's, and this entry is {first.agent}.",
     )
     datasets = [run.dataset for run in submission.results]
@@ -70,7 +70,7 @@ def _check_terms(run: RunRecord, seed_count: int) -> None:
     )
     offered = find_task(run.dataset).label_budget if run.labels_allowed is None else run.labels_allowed
     require(
-        run.format_version == 1 or all(seed.labels_used >= offered for seed in run.seeds),
+        all(seed.labels_used >= offered for seed in run.seeds),
         f"A submission counts every label that it was offered, and on {run.dataset} that is {offered}.",
     )
 
@@ -83,8 +83,8 @@ def _check_curve(submission: Submission) -> None:
         require(run.dataset in results, f"Its curve has a point on {run.dataset}, where it has no result.")
         result, budgets = results[run.dataset], curve_budgets(run.dataset)
         require(
-            run.labels_allowed in budgets and run.format_version > 1,
-            f"A curve on {run.dataset} has points of result format 2, at {budgets} labels.",
+            run.labels_allowed in budgets,
+            f"A curve on {run.dataset} has its points at {budgets} labels.",
         )
         require(
             configuration(run) | {"labels_allowed": None} == configuration(result),
@@ -177,7 +177,7 @@ def _check_arithmetic(run: RunRecord, task: Criteria) -> None:
             agree(run.intervals.get(key), true["intervals"][key]),
             f"Edited figure: the interval of {key} does not follow from its seeds.",
         )
-    for key in ["controller_used"] if run.format_version == 1 else ["controller_used", "adapts"]:
+    for key in ("controller_used", "adapts"):
         require(
             stated[key] == any(seed[key] for seed in stated["seeds"]),
             f"Edited figure: {key} does not follow from its seeds.",

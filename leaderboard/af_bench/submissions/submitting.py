@@ -13,13 +13,15 @@ from af_agents import agent_names
 from af_bench.errors import BenchError
 from af_bench.records import schema, traces
 from af_bench.records.folders import RESULTS, disk_errors, folder_for, writable
-from af_bench.records.results import Result, write_result
+from af_bench.records.results import Result, summarise, write_result
 from af_bench.records.schema import Submission
+from af_bench.records.tracks import track_of, widest
 from af_bench.running.harness import evaluate
 from af_bench.running.recipe import Recipe, Traits
+from af_bench.submissions.entries import Entry
 from af_bench.submissions.names import folder_of, is_borrowed
+from af_bench.submissions.reading import read_submission
 from af_bench.submissions.rules import configuration
-from af_bench.submissions.showing import charged
 from af_bench.submissions.suites import (
     CURVE_SEEDS,
     MOST_PROBES,
@@ -28,6 +30,7 @@ from af_bench.submissions.suites import (
     tasks_of,
     trace_folder,
 )
+from af_bench.submissions.verdicts import OUTDATED
 from af_datasets.progress import say
 from af_datasets.tasks.lookup import find_task
 
@@ -56,6 +59,7 @@ def submit(request: Request, chosen: list[str] | None, device: str, root: Path, 
     wanted, name = _configuration(request, traits), folder_of(request.method)
     folder, work = root / request.suite / name, writable(RESULTS / "submitted" / name)
     writable(folder.parent)
+    _refuse_outdated(folder)
     for point in _points(list(tasks), request.curve):
         dataset, labels = point
         out, fresh = folder_for(work, dataset, "" if labels is None else f"labels-{labels}"), {}
@@ -75,7 +79,7 @@ def submit(request: Request, chosen: list[str] | None, device: str, root: Path, 
                 adapt=request.adapt,
                 jobs=jobs,
             )
-            fresh[point] = charged(result, find_task(dataset), traits.uses_actions)
+            fresh[point] = _charged(result, traits.uses_actions)
         # Other processes may be adding other tasks.
         with disk_errors(folder), FileLock(work / "lock"):
             results = fresh | (earlier := _results(folder, request.method, wanted))
@@ -89,6 +93,23 @@ def submit(request: Request, chosen: list[str] | None, device: str, root: Path, 
             }
             write_result(head | parts, folder / schema.FILE_NAME, indent=0)  # indents would add half again
     return folder
+
+
+def _refuse_outdated(folder: Path) -> None:
+    if (folder / schema.FILE_NAME).exists():
+        earlier, stored = read_submission(folder / schema.FILE_NAME)
+        if Entry(folder, earlier, earlier.results + earlier.curve, stored).is_outdated():
+            raise BenchError(f"Cannot add to {folder}. {OUTDATED}")
+
+
+def _charged(result: Result, uses_actions: bool) -> Result:
+    """As if it had read every label that it was offered. A checkpoint that `fit` loads may have."""
+    seeds = [
+        seed | {"labels_used": max(seed["labels_used"], seed["labels_offered"])} for seed in result["seeds"]
+    ]
+    labels, budget = max(seed["labels_used"] for seed in seeds), find_task(result["dataset"]).label_budget
+    track = widest([result["track"], track_of(labels, budget, uses_actions)])
+    return result | summarise(seeds) | {"seeds": seeds, "track": track}
 
 
 def _points(datasets: list[str], curve: bool) -> list[_Point]:
@@ -135,7 +156,7 @@ def _results(folder: Path, method: str, wanted: dict[str, Any]) -> dict[_Point, 
     path = folder / schema.FILE_NAME
     if not path.exists():
         return {}
-    earlier, stored = schema.read(Submission, path)
+    earlier, stored = read_submission(path)
     if earlier.method != method or any(configuration(run) != wanted for run in earlier.results):
         raise BenchError(
             f"{folder} holds a submission with another name, agent or configuration. "

@@ -2,18 +2,24 @@
 
 import hashlib
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 from af_bench.errors import RejectedError
-from af_bench.records import schema, traces
+from af_bench.records import schema
 from af_bench.records.results import write_result
 from af_bench.submissions.entries import Entry
 
-Status = Literal["reproduced", "replayed", "drifted", "rejected", "unchecked"]
+FORMAT_VERSION: Final = 2
+OUTDATED = (
+    "The leaderboard will not take this entry, because some of its files are in an earlier format. "
+    "Move its folder away, and run afbench submit again."
+)
+
+Status = Literal["reproduced", "replayed", "drifted", "refused", "rejected", "unchecked"]
 
 
 class Verdict(schema.Strict):
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2] = FORMAT_VERSION
     status: Status
     notes: list[str]
     sha256: str | None = None  # of what was checked, if all of it was
@@ -21,7 +27,7 @@ class Verdict(schema.Strict):
     @property
     def stands(self) -> bool:
         """Only such a verdict is recorded, and only such an entry is shown."""
-        return self.status not in ("rejected", "unchecked")
+        return self.status not in ("refused", "rejected", "unchecked")
 
 
 def _path(entry: Entry) -> Path:
@@ -29,27 +35,31 @@ def _path(entry: Entry) -> Path:
     return folder.with_name(f"{folder.name}.verdict.json")
 
 
-def _digest(entry: Entry, format_version: int) -> str:
+def _digest(entry: Entry, record: bytes) -> str:
     """Of everything that a check looks at: the record and its traces."""
-    if format_version == 1:
-        # It hashed the parsed record. Fields that the schema has gained since were no part of that.
-        stated = (entry.submission or entry.runs[0]).model_dump_json(exclude_unset=True).encode()
-    else:
-        stated = entry.stored
-    digest = hashlib.sha256(stated)
-    for run in entry.runs:
-        for seed in run.seeds:
-            digest.update(traces.path_of(entry.traces_of(run), seed.seed).read_bytes())
+    digest = hashlib.sha256(record)
+    for path in entry.trace_files():
+        digest.update(path.read_bytes())
     return digest.hexdigest()
+
+
+def _upgraded(verdict: Verdict, entry: Entry) -> Verdict:
+    """Format 1 hashed the parsed record, and not its bytes. If that hash holds, it gets today's."""
+    if verdict.format_version == FORMAT_VERSION:
+        return verdict
+    parsed = schema.parsed(type(entry.submission or entry.runs[0]), entry.stored)
+    holds = verdict.sha256 == _digest(entry, parsed.model_dump_json(exclude_unset=True).encode())
+    sha256 = _digest(entry, entry.stored) if holds else None
+    return Verdict(status=verdict.status, notes=verdict.notes, sha256=sha256)
 
 
 def recorded(entry: Entry) -> Verdict | None:
     """None if the entry has changed since."""
     try:
-        verdict, _ = schema.read(Verdict, _path(entry))
+        verdict = _upgraded(schema.read(Verdict, _path(entry))[0], entry)
     except RejectedError:
         return None
-    return verdict if verdict.sha256 == _digest(entry, verdict.format_version) else None
+    return verdict if verdict.sha256 == _digest(entry, entry.stored) else None
 
 
 def record(entry: Entry, verdict: Verdict) -> None:
@@ -58,4 +68,4 @@ def record(entry: Entry, verdict: Verdict) -> None:
     if not (
         earlier and earlier.status == "reproduced" and verdict.status == "replayed" and not verdict.notes
     ):
-        write_result(verdict.model_dump() | {"sha256": _digest(entry, verdict.format_version)}, _path(entry))
+        write_result(verdict.model_dump() | {"sha256": _digest(entry, entry.stored)}, _path(entry))

@@ -1,11 +1,13 @@
 """Replays entries. It runs none of their code."""
 
+import math
 from contextlib import ExitStack
 
 from af_bench.errors import RejectedError
 from af_bench.evaluation.testbed import SimulatedTestbed
+from af_bench.metrics.reachability import is_handful
 from af_bench.records import provenance
-from af_bench.records.schema import RunRecord
+from af_bench.records.schema import RunRecord, SeedRecord
 from af_bench.records.traces import Trace, path_of
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.replay import DivergedError, replay_seed
@@ -62,11 +64,8 @@ class Verifier(ExitStack):
             remarks.append(f"the seeds {run.seeds_missing} failed or never ran, and are not in its figures.")
         elif (seeds := [seed.seed for seed in run.seeds]) != list(range(len(seeds))):
             remarks.append(f"the seeds {seeds} may be hand-picked. A submission counts from 0.")
-        precisions = [
-            [seed.reachability_precision for seed in form.seeds] for form in (run, entry.shown(run))
-        ]
-        if precisions[0] != precisions[1]:
-            remarks.append("its precision rests on a handful of its graph's edges, and is not shown.")
+        if run.precision_on_any_edges and any(_rests_on_handful(entry, run, seed) for seed in run.seeds):
+            remarks.append("its precision rests on a handful of its graph's edges, so do not report it.")
         return remarks
 
     def _replay(self, testbed: SimulatedTestbed, entry: Entry, run: RunRecord) -> float:
@@ -76,7 +75,7 @@ class Verifier(ExitStack):
             for seed in run.seeds:
                 try:
                     trace = Trace.read(path_of(entry.traces_of(run), seed.seed))
-                    drifts.append(replay_seed(testbed, seed, trace, run.format_version))
+                    drifts.append(replay_seed(testbed, seed, trace, run.precision_on_any_edges))
                 except RejectedError as error:
                     excused = isinstance(error, DivergedError) and not _same_platform(run)
                     raise (_DriftedError if excused else RejectedError)(
@@ -103,6 +102,11 @@ def verdict_on_error(error: Exception) -> Verdict:
     if isinstance(error, RejectedError):
         return Verdict(status="rejected", notes=[str(error)])
     return Verdict(status="unchecked", notes=[f"{type(error).__name__}: {error}"])
+
+
+def _rests_on_handful(entry: Entry, run: RunRecord, seed: SeedRecord) -> bool:
+    audited = len(Trace.read(path_of(entry.traces_of(run), seed.seed)).edges)
+    return audited > 0 and is_handful(audited, seed.diagnostics.get("edges") or math.inf)
 
 
 def _check_possible(testbed: SimulatedTestbed, run: RunRecord) -> None:

@@ -1,0 +1,68 @@
+"""Reads a result or a submission, and upgrades one of format 1 to today's form.
+
+The upgrades of traces and verdicts are beside their own readers, and are named `_upgraded`.
+"""
+
+from pathlib import Path
+
+from af_bench.records import schema
+from af_bench.records.results import summarise
+from af_bench.records.schema import RunRecord, Submission
+from af_bench.records.tracks import track_of, widest
+from af_bench.submissions.names import is_borrowed
+from af_datasets import catalog
+from af_datasets.tasks.lookup import find_task
+
+
+def read_result(path: Path) -> tuple[RunRecord, bytes]:
+    run, stored = schema.read(RunRecord, path)
+    return _upgraded_result(run), stored
+
+
+def read_submission(path: Path) -> tuple[Submission, bytes]:
+    submission, stored = schema.read(Submission, path)
+    return _upgraded_submission(submission), stored
+
+
+def _upgraded_result(run: RunRecord) -> RunRecord:
+    """In format 1, one object played all of a seed's episodes, as it does today with --adapt."""
+    if run.format_version == schema.FORMAT_VERSION:
+        return run
+    seeds = [seed.model_copy(update={"adapts": True}) for seed in run.seeds]
+    changes = {"seeds": seeds, "adapts": True, "precision_on_any_edges": True}
+    return run.model_copy(update=changes | {"format_version": schema.FORMAT_VERSION})
+
+
+def _upgraded_submission(submission: Submission) -> Submission:
+    """Format 1 counted only the labels that were read, and allowed a built-in agent's name."""
+    versions = {run.format_version for run in submission.results + submission.curve}
+    if versions | {submission.format_version} == {schema.FORMAT_VERSION}:
+        return submission
+
+    def upgraded(run: RunRecord) -> RunRecord:
+        return run if run.format_version == schema.FORMAT_VERSION else _charged(_upgraded_result(run))
+
+    method, results = submission.method, list(map(upgraded, submission.results))
+    if results and is_borrowed(method, results[0].agent):
+        method += f" ({results[0].agent})"
+    changes = {"method": method, "results": results, "curve": list(map(upgraded, submission.curve))}
+    return submission.model_copy(update=changes | {"outdated": True, "format_version": schema.FORMAT_VERSION})
+
+
+def _charged(run: RunRecord) -> RunRecord:
+    """As if it had read every label that it was offered. The other means stay as stated, to be checked."""
+    if run.dataset not in catalog():  # the rules reject it
+        return run
+    budget = find_task(run.dataset).label_budget
+    offered = budget if run.labels_allowed is None else run.labels_allowed
+    seeds = [seed.model_copy(update={"labels_used": max(seed.labels_used, offered)}) for seed in run.seeds]
+    summary = summarise([{"labels_used": seed.labels_used} for seed in seeds])
+    ends = summary["intervals"]["labels_used"]
+    return run.model_copy(
+        update={
+            "seeds": seeds,
+            "labels_used": summary["labels_used"],
+            "intervals": run.intervals | {"labels_used": ends and tuple(ends)},
+            "track": widest([run.track, track_of(offered, budget, uses_actions=False)]),
+        }
+    )

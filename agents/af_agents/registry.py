@@ -5,12 +5,13 @@ import importlib
 import inspect
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from af_agents.common.baseline import Baseline, module_of
 from af_agents.common.checkpoint import Checkpoint
 from af_agents.errors import AgentError, require_agents_extra
 from af_agents.interface import Agent
+from af_agents.upgrades import upgrade
 
 # Each class is in the file of algorithms/ that has the agent's name.
 _BUILT_IN = {
@@ -72,6 +73,7 @@ def load_agent(path: str | Path, agent_class: type[Agent] | None = None) -> Agen
             f"{path} holds the unknown agent {checkpoint.agent!r}. If it is a fork, pass its class: "
             "load_agent(path, YourClass). If not, a newer af-envs may read it."
         )
+    upgrade(checkpoint, dict(cast("type[Baseline[Any, Any]]", agent_class).defaults))
     agent: Any = _built(checkpoint.agent, agent_class, checkpoint.settings)
     import_encoders()
     agent.state = checkpoint.state()
@@ -85,7 +87,7 @@ def _check_class(path: str | Path, saved_by: str, given: Any) -> None:
     # A fork may have moved, as from a script's __main__. If it is still in its place, no namesake will do.
     in_place = given if module == "__main__" else getattr(sys.modules.get(module), given.__qualname__, given)
     same_fork = ":" in given.checkpoint_name() and name == given.__qualname__ and in_place is given
-    # A file that names no class may be a fork's too, since the first release stored only the name.
+    # A file that holds a bare name loads as any class that has this name.
     if not (same_fork or saved_by == given.name):
         raise AgentError(f"{path} holds {saved_by!r}, and not {given.checkpoint_name()!r}. Pass that class.")
 

@@ -11,10 +11,9 @@ from unittest.mock import patch
 import numpy as np
 from scipy.stats import binom
 
-from af_agents.algorithms.afscq import Pipeline
-from af_agents.algorithms.afscq_probed import ProbedAFSCQ, Prober
-from af_agents.common.transitions import Transitions
+from af_agents.algorithms.afscq_probed import ProbedAFSCQ, ProbingPlanner
 from af_agents.encoders.encode import encoded
+from af_agents.planning.planner import PlanningData
 from af_agents.reachability.graph import Graph
 from af_agents.training.context import seeded
 from af_bench.evaluation.testbed import Attempt, SimulatedTestbed, open_testbed
@@ -28,21 +27,20 @@ SETTINGS = ProbedAFSCQ.defaults
 
 def calibrations(testbed: SimulatedTestbed, seed: int) -> Iterator[tuple[float, float | None, int]]:
     """For each: its true false-positive share, or NaN if it abstained; its recall; and its probes."""
-    transitions = Transitions.of(testbed.data, encoded(testbed.data, SETTINGS, seed)[1])
+    latents, grounding = encoded(testbed.data, SETTINGS, seed)[1], grounding_for(testbed, None, 0, seed)
     with seeded(seed) as rng:
-        pipeline = Pipeline(SETTINGS, testbed.data, grounding_for(testbed, None, 0, seed), transitions, rng)
-        prober = Prober(pipeline, transitions, SETTINGS)
-    latents, sources = transitions.latents, sampled_sources(testbed, seed)
+        planner = ProbingPlanner(SETTINGS, PlanningData.of(testbed.data, grounding, latents, SETTINGS, rng))
+    sources = sampled_sources(testbed, seed)
     is_reachable = cache(testbed.is_reachable)  # the repeats ask about the same edges
 
     @cache
     def realised(source: int, target: int) -> bool:
-        action = pipeline.actuator(latents[source], latents[target])
+        action = planner.afscq.actuator(latents[source], latents[target])
         return testbed.try_once(Attempt(testbed.truth.states[source], action, target))
 
     for repeat in range(REPEATS):
         grounding = grounding_for(testbed, None, PROBES, seed)
-        graph = pipeline.graph(prober.certificate(grounding, np.random.default_rng([seed, repeat])))
+        graph = planner.afscq.graph(planner.certificate(grounding, np.random.default_rng([seed, repeat])))
         assert isinstance(graph, Graph)
         outcomes = [realised(*edge) for edge in graph.certified_rows().tolist()]
         starts, ends = graph.edges_from(latents[sources])

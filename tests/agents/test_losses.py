@@ -16,7 +16,7 @@ from af_agents.common.action_spaces import BoxActions
 from af_agents.dynamics.inverse_model import InverseSettings, cross_validate
 from af_agents.model_free.q_functions import Batch
 from af_agents.training.context import seeded
-from af_agents.training.networks import expectile_loss, ridge
+from af_agents.training.networks import expectile_loss, linear_model, ridge
 
 
 class LinearQ:
@@ -87,9 +87,26 @@ def test_the_quantiser_gives_the_nearest_codes_and_passes_the_gradient_through()
 def test_ridge_recovers_a_linear_map_and_shrinks_noise(seed):
     rng = np.random.default_rng(seed)
     inputs, weights, fresh = rng.normal(3, 2, (40, 30)), rng.normal(size=(30, 2)), rng.normal(3, 2, (200, 30))
-    assert ridge(inputs, inputs @ weights + 1)(fresh) == pytest.approx(fresh @ weights + 1, abs=0.02)
+    assert linear_model(inputs, inputs @ weights + 1)(fresh) == pytest.approx(fresh @ weights + 1, abs=0.02)
     noise = rng.normal(size=(40, 8))
-    assert ridge(inputs, noise)(fresh).var() < 0.5
+    assert linear_model(inputs, noise)(fresh).var() < 0.5
+
+
+@given(seed=st.integers(0, 99), penalty=st.floats(0.01, 10), count=st.integers(2, 12))
+def test_ridges_left_out_predictions_are_those_of_fitting_again(seed, penalty, count):
+    rng = np.random.default_rng(seed)
+    inputs, targets = rng.normal(size=(count, 5)), rng.normal(size=(count, 2))
+
+    def solved(kept):
+        return np.linalg.solve(
+            inputs[kept].T @ inputs[kept] + penalty * np.eye(5), inputs[kept].T @ targets[kept]
+        )
+
+    weights, left_out = ridge(inputs, targets, np.array([penalty]), centred=False)
+    assert weights == pytest.approx(solved(slice(None)))
+    assert left_out == pytest.approx(
+        np.array([inputs[i] @ solved(np.arange(count) != i) for i in range(count)])
+    )
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_refuted_edges_are_dropped():
 
     labels, agent = (
         grounding_for(testbed, None, 0, 100).labels,
-        make_agent("afscq-probed", delta=0.3, certificate="length"),
+        make_agent("afscq-probed", delta=0.3, certificate="residual", model_steps=5),
     )
     agent.fit(testbed.data, Grounding(testbed.env.action_space, labels, prober=prober, probe_budget=500), 100)
     edges = set(map(tuple, agent.fitted.plan.graph.certified_rows().tolist()))

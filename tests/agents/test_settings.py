@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 
 from af_agents import NotIdentifiableWarning, UnusedSettingWarning, make_agent
-from af_agents.planning.choice import uses_network_planner
+from af_agents.planning.choice import choose
 from af_agents.training.context import TrainingOptions
-from af_agents.training.policies import DeterministicPolicy
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.running.grounding import grounding_for
 from af_datasets import Grounding, Labels, load_arrays
@@ -36,7 +35,7 @@ NETWORKS = {"inverse_steps": 4, "model_steps": 4, "critic_steps": 4, "policy_ste
 def test_the_data_choose_one_planner_for_all(dataset, networks):
     data = load_arrays(dataset)
     for name in ("afscq", "nocert", "scql", "afscq-diverse"):
-        assert uses_network_planner(data, make_agent(name).settings) == networks
+        assert choose(data, make_agent(name).settings).networks == networks
 
 
 @pytest.mark.parametrize("env_id", ["CartPole-v1", "MountainCar-v0", "Pendulum-v1"])
@@ -47,7 +46,7 @@ def test_momentum_is_noticed_even_where_nodes_would_cover_the_data(env_id):
         episodes.append(
             [env.reset(seed=seed)[0], *(env.step(env.action_space.sample())[0] for _ in range(7))]
         )
-    assert uses_network_planner(data_of(list(np.array(episodes))), make_agent("afscq").settings)
+    assert choose(data_of(list(np.array(episodes))), make_agent("afscq").settings).networks
 
 
 @pytest.mark.parametrize("name", ["afscq", "nocert"])
@@ -108,13 +107,10 @@ def test_steps_that_are_asked_for_are_never_capped(given, taken):
 
 def test_iql_and_cql_have_no_trick_unless_asked():
     assert [make_agent(name).settings.focus for name in ("iql", "cql", "idm-iql")] == [0, 0, 0]
-    assert (make_agent("cql").settings.actor, make_agent("cql").settings.cloning) == ("sac", 0)
     testbed = open_testbed(GRID)
     for counts in (False, True):
         agent = fitted("iql", testbed, critic_steps=4, policy_steps=4, visit_counter=counts)
         assert (len({agent.act(testbed.data.observations[0]) for _ in range(30)}) > 1) == counts
-    earlier = fitted("cql", open_testbed(MAZE), actor="deterministic", cloning=5, focus=20, critic_steps=4)
-    assert isinstance(earlier.fitted.learned.policy, DeterministicPolicy)
 
 
 @pytest.mark.parametrize("name", ["iql", "cql"])

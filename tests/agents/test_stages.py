@@ -5,14 +5,16 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
 
 from af_agents import AgentError, GraphWarning, make_agent
-from af_agents.algorithms.afscq import AFSCQSettings, Pipeline
+from af_agents.algorithms.planners.afscq_graph import GraphPlanner, GraphSettings
 from af_agents.common.action_spaces import BoxActions
 from af_agents.common.transitions import Transitions
 from af_agents.dynamics.inverse_model import Corrector, InverseModel
+from af_agents.planning.choice import Choice
 from af_agents.planning.graph.reward_model import NeighbourRewards
 from af_agents.planning.graph.selection import LeastTriedSelector
 from af_agents.planning.graph.value_iteration import dead_end_value, exact_critic, fixed_point
 from af_agents.planning.network.critic import lambda_returns
+from af_agents.planning.planner import PlanningData
 from af_agents.reachability.certificates import Certificate, Witness, conformal_threshold
 from af_agents.reachability.glitches import strays
 from af_agents.reachability.graph import Graph
@@ -69,8 +71,8 @@ def test_delta_bounds_false_negatives_on_fresh_episodes(delta):
     rng = np.random.default_rng(0)
     known, fresh = transitions_of(load_arrays("af/point-maze/diverse-v0")).split(0.3, rng)
     data = load_arrays("af/point-maze/diverse-v0")
-    pipeline = Pipeline(AFSCQSettings(delta=delta), data, Grounding.absent(data), known, rng)
-    certificate = pipeline.certificate()
+    planning = PlanningData(data, Grounding.absent(data), known, Choice(networks=False, momentum=False), rng)
+    certificate = GraphPlanner(GraphSettings(delta=delta), planning).certificate()
     assert delta / 3 < 1 - certificate.accepts(fresh.states, fresh.next_states).mean() <= delta + 0.02
 
 

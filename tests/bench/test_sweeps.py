@@ -179,13 +179,13 @@ def cluster(tmp_path, monkeypatch):
 
 
 def test_a_two_node_ray_cluster_gives_the_local_results(cluster, tmp_path):
-    configure(["afscq", "random"], 'device = "cpu"\n[settings.afscq]\ncertificate = "length"')
+    configure(["afscq", "random"], 'device = "cpu"\n[settings.afscq]\ncertificate = "none"')
     for options in (["--ray", cluster, "--out", "remote"], ["--out", "local"]):
         done = afbench("sweep", "sweep.toml", *options)
         assert done.returncode == 0, done.stderr
     assert results("remote") == results("local")
     assert results("remote")["afscq"] == timeless(
-        evaluate("afscq", DATASET, seeds=[0, 1], settings={"certificate": "length"})
+        evaluate("afscq", DATASET, seeds=[0, 1], settings={"certificate": "none"})
     )
     assert all((tmp_path / node / DATASET).exists() for node in ("first", "second"))
 

@@ -1,4 +1,4 @@
-"""`afscq-paper`: the six steps of the AF-SCQ paper's section 5, as settings of `afscq`'s pipeline."""
+"""`afscq-paper`: the six steps of the AF-SCQ paper's section 5, as settings of `afscq`'s graph planner."""
 
 from af_agents.algorithms.afscq import AFSCQ, AFSCQSettings
 

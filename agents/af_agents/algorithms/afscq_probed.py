@@ -8,23 +8,25 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 from pydantic import Field
 from scipy.special import bdtr
 
-from af_agents.algorithms.afscq import AFSCQSettings, Pipeline
+from af_agents.algorithms.afscq import AFSCQSettings
+from af_agents.algorithms.planners.afscq_graph import GraphPlanner
+from af_agents.algorithms.planners.afscq_network import NetworkPlanner
 from af_agents.common.checkpoint import storable
-from af_agents.common.transitions import Transitions
 from af_agents.errors import GraphWarning
-from af_agents.planning.agent import AnyPlan, Planner
+from af_agents.planning.agent import PlanningAgent
 from af_agents.planning.graph.plan import GraphPlan
 from af_agents.planning.network.plan import NetworkPlan
+from af_agents.planning.planner import Plan, Planner, PlanningData
 from af_agents.reachability.certificates import Certificate, within
 from af_agents.reachability.graph import Graph
 from af_agents.reachability.neighbours import Neighbours
-from af_datasets.types import ActionFreeData, Array, Grounding
+from af_datasets.types import Array, Grounding
 
 _SHORTEST = 0.5  # in steps
 # Each threshold that is tested would accept this share of the logged steps.
@@ -35,7 +37,7 @@ _DRAWS_AT_ONCE = 10_000
 
 
 class ProbedSettings(AFSCQSettings):
-    certificate: Literal["auto", "witness", "cycle", "residual", "length"] = "auto"
+    certificate: Literal["auto", "witness", "cycle", "residual"] = "auto"
     threshold: None = None
     delta: float = Field(default=0.1, gt=0, lt=1)
     confidence: float = Field(default=0.95, gt=0, lt=1)
@@ -107,13 +109,15 @@ class ProbedCertificate(Certificate):
         return accepted
 
 
-class Prober:
-    """The candidate edges of a pipeline, scored once, and ready to be tried."""
+class ProbingPlanner(Planner):
+    """One of `afscq`'s planners under a probed certificate. Its candidate edges are scored once."""
 
-    def __init__(self, pipeline: Pipeline, transitions: Transitions, settings: ProbedSettings) -> None:
-        score, graph = pipeline.score(), pipeline.graph(None)
+    def __init__(self, settings: ProbedSettings, data: PlanningData) -> None:
+        self.afscq = NetworkPlanner(settings, data) if data.choice.networks else GraphPlanner(settings, data)
+        score, graph, transitions = self.afscq.score(), self.afscq.graph(None), data.transitions
         assert score is not None
-        self._score, self._actuator, self._settings = score, pipeline.actuator, settings
+        self._score, self._actuator = score, self.afscq.actuator
+        self._settings, self._data = settings, data
         self._latents, self._shortest = transitions.latents, _SHORTEST * transitions.step
         # Nodes lie farther apart than this, so no edge of the graph is dropped for another's fault.
         self._same_edge = settings.spacing * transitions.step if isinstance(graph, Graph) else 0.0
@@ -121,7 +125,7 @@ class Prober:
         lengths = np.linalg.norm(self._latents[edges[:, 1]] - self._latents[edges[:, 0]], axis=1)
         self.edges = edges[lengths >= self._shortest]
         self.scores = score(*self._latents[self.edges.T]) if len(self.edges) else np.zeros(0)
-        self._thresholds = np.quantile(pipeline.held_out_scores(score), _COVERAGES)
+        self._thresholds = np.quantile(self.afscq.held_out_scores(score), _COVERAGES)
 
     def certificate(self, grounding: Grounding, rng: np.random.Generator) -> ProbedCertificate:
         def probe(edge: int) -> bool:
@@ -138,23 +142,9 @@ class Prober:
         threshold = -1.0 if found.threshold is None else found.threshold
         return ProbedCertificate(self._score, threshold, self._shortest, refuted, self._same_edge)
 
-
-class ProbedAFSCQ(Planner[ProbedSettings]):
-    name = "afscq-probed"
-    defaults = ProbedSettings()
-    probes_wanted = 500
-    read_after_fit = ("horizon", "concentration")
-
-    def plan(
-        self,
-        data: ActionFreeData,
-        grounding: Grounding,
-        transitions: Transitions,
-        rng: np.random.Generator,
-    ) -> AnyPlan:
-        settings, budget = self.settings, grounding.probes_left
-        pipeline = Pipeline(settings, data, grounding, transitions, rng)
-        certificate = Prober(pipeline, transitions, settings).certificate(grounding, rng)
+    def plan(self) -> Plan:
+        settings, budget = self._settings, self._data.grounding.probes_left
+        certificate = self.certificate(self._data.grounding, self._data.rng)
         if certificate.threshold < 0:
             warnings.warn(
                 f"afscq-probed abstains: {budget} probes showed no threshold to accept at most "
@@ -162,12 +152,24 @@ class ProbedAFSCQ(Planner[ProbedSettings]):
                 GraphWarning,
                 stacklevel=2,
             )
-        return pipeline.plan(pipeline.graph(certificate))
+        return self.afscq.plan_with(certificate)
+
+    def applicable(self) -> dict[str, bool]:
+        own = dict.fromkeys(("confidence", "horizon", "concentration"), True)
+        return self.afscq.applicable() | own | {"spacing": isinstance(self.afscq, GraphPlanner)}
+
+
+class ProbedAFSCQ(PlanningAgent[ProbedSettings]):
+    name = "afscq-probed"
+    defaults = ProbedSettings()
+    probes_wanted = 500
+
+    def planner(self, data: PlanningData) -> ProbingPlanner:
+        return ProbingPlanner(self.settings, data)
 
     def report(self) -> dict[str, float]:
-        plan, settings = self.fitted.plan, self.settings
-        assert isinstance(plan, GraphPlan | NetworkPlan)
-        certificate = plan.graph.certificate
+        settings = self.settings
+        certificate = cast(GraphPlan | NetworkPlan, self.fitted.plan).graph.certificate
         assert isinstance(certificate, ProbedCertificate)
         abstained = certificate.threshold < 0
         bound = plan_success_bound(settings.delta, settings.horizon, settings.concentration)

@@ -2,39 +2,36 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from af_agents.common.action_spaces import BoxActions, DiscreteActions
+from af_agents.common.action_spaces import Actions, BoxActions, DiscreteActions
+from af_agents.common.baseline import Count
 from af_agents.common.checkpoint import storable
 from af_agents.model_free.agent import Learned, ModelFreeAgent, ModelFreeSettings, TrainingData
 from af_agents.model_free.q_functions import Batch, TwinQ
 from af_agents.training.loop import minimise
-from af_agents.training.networks import BATCH, MLP, Net, sampler, steps_for, tensor
+from af_agents.training.networks import BATCH, MLP, Net, sampler, steps_for
 from af_agents.training.policies import DeterministicPolicy, Policy, policy_network
 from af_datasets.types import Array
 
 _CRITIC_STEPS = 6000
 # The paper's soft maximum and entropy bonus are meant for values of about 100, and ours are of about 1.
 _SOFTNESS = 0.01
-_NEAR_POLICY = 0.15  # for a deterministic actor: the spread of sampled actions, as a share of their range
 _LOG_SPREADS = (-5.0, 1.0)
 
 
 class CQLSettings(ModelFreeSettings):
     discount: float = Field(default=0.99, gt=0, lt=1)
-    critic_steps: int | None = Field(default=None, ge=1)
+    critic_steps: Count = None
     target_rate: float = Field(default=0.05, gt=0, le=1)
     fourier_features: int = Field(default=32, ge=0)
     conservatism: float = Field(default=5.0, ge=0)
-    actor: Literal["sac", "deterministic"] = "sac"
     action_samples: int = Field(default=2, ge=1)
     warm_up: float = Field(default=0.25, ge=0, le=1)
-    cloning: float = Field(default=0.0, ge=0)
 
 
 @storable
@@ -97,15 +94,14 @@ class CQL(ModelFreeAgent[CQLSettings]):
     def learn(self, data: TrainingData) -> Learned:
         settings, space, (labelled, actions, weights) = self.settings, data.action_space, data.labelled()
         states, steps = labelled.states, steps_for(len(actions), settings.critic_steps, _CRITIC_STEPS)
-        if isinstance(space, BoxActions) and settings.actor == "sac":
+        if isinstance(space, BoxActions):
             low, high = space.low.ravel(), space.high.ravel()
             actions = 2 * (actions - low) / np.maximum(high - low, 1e-12) - 1
         dataset = Batch.of(labelled, actions, settings.discount)
         q = TwinQ(states, actions, settings.fourier_features)
         if isinstance(space, DiscreteActions):
             return Learned(self._discrete(states, dataset, q, space, weights, steps))
-        train = self._sac if settings.actor == "sac" else self._deterministic
-        return Learned(train(states, dataset, q, space, weights, steps))
+        return Learned(self._sac(states, dataset, q, space, weights, steps))
 
     def _discrete(
         self, states: Array, dataset: Batch, q: TwinQ, space: DiscreteActions, weights: Array, steps: int
@@ -132,10 +128,10 @@ class CQL(ModelFreeAgent[CQLSettings]):
         """Soft actor-critic under the penalty. Actions are scaled to [-1, 1]."""
         settings, size, draw = self.settings, dataset.actions.shape[1], sampler(weights)
         actor, samples = GaussianActor(states, size, settings.width), torch.Size([settings.action_samples])
-        target_rate, warm_up, cloning = settings.target_rate, settings.warm_up * steps, settings.cloning
+        warm_up = settings.warm_up * steps
 
         def loss_at(step: int) -> Tensor:
-            q.soft_update(step, target_rate)
+            q.soft_update(step, settings.target_rate)
             batch = dataset.take(draw())
             normal = actor(batch.states)
             actions, log_densities = squashed(normal, normal.rsample(samples))
@@ -150,7 +146,7 @@ class CQL(ModelFreeAgent[CQLSettings]):
                 )
             likelihood = squashed(normal, batch.actions.clamp(-0.999, 0.999).atanh())[1]
             gain = likelihood if step < warm_up else q.min_target(batch.states, actions[0]) / _SOFTNESS
-            actor_loss = actor.log_temperature.detach().exp() * log_densities[0] - gain - cloning * likelihood
+            actor_loss = actor.log_temperature.detach().exp() * log_densities[0] - gain
             # The temperature steers the entropy to minus the number of the action's coordinates.
             temperature_loss = actor.log_temperature * (size - log_densities.detach().mean())
             return (
@@ -160,27 +156,7 @@ class CQL(ModelFreeAgent[CQLSettings]):
         minimise("critic and actor", loss_at, [q, actor], steps, 2e-3)
         return SquashedPolicy(actor.net.frozen(), space)
 
-    def _deterministic(
-        self, states: Array, dataset: Batch, q: TwinQ, space: BoxActions, weights: Array, steps: int
-    ) -> Policy:
-        """As in TD3+BC, an actor climbs Q and is held near the logged actions by `cloning`."""
-        settings, low, high = self.settings, tensor(space.low.ravel()), tensor(space.high.ravel())
-        actor, draw = Net(states, len(low), (settings.width,) * 2), sampler(weights)
-        action_variance = float(dataset.actions.var(dim=0, correction=0).mean()) or 1.0
-
-        def loss_at(step: int) -> Tensor:
-            q.soft_update(step, settings.target_rate)
-            batch = dataset.take(draw())
-            unclamped = actor(batch.states)
-            actions = unclamped.clamp(low, high)
-            with torch.no_grad():
-                next_values = q.min_target(batch.next_states, actor(batch.next_states).clamp(low, high))
-                near = (actions + _NEAR_POLICY * (high - low) * torch.randn_like(actions)).clamp(low, high)
-                sampled_actions = torch.stack([actions, near, low + (high - low) * torch.rand_like(actions)])
-            actor_value = q.min_target(batch.states, actions).mean() / _SOFTNESS
-            cloning_loss = nn.functional.mse_loss(unclamped, batch.actions) / action_variance
-            q_loss = self.q_loss(q, batch, next_values, sampled_actions)
-            return q_loss + settings.cloning * cloning_loss - actor_value
-
-        minimise("critic and actor", loss_at, [q, actor], steps, 2e-3)
-        return DeterministicPolicy(actor.frozen(), space)
+    def applicable(self, space: Actions) -> dict[str, bool]:
+        discrete = isinstance(space, DiscreteActions)
+        of_cloning, of_actor = ("policy_steps", "policy_decay"), ("action_samples", "warm_up")
+        return dict.fromkeys(of_cloning, discrete) | dict.fromkeys(of_actor, not discrete)

@@ -6,7 +6,7 @@ It is the recipe of semi-supervised offline RL (Zheng, Henaff, Amos and Grover 2
 import numpy as np
 
 from af_agents.algorithms.iql import IQL, IQLSettings
-from af_agents.common.action_spaces import DiscreteActions
+from af_agents.common.action_spaces import Actions, DiscreteActions
 from af_agents.dynamics.inverse_model import PseudoLabels, PseudoLabelSettings
 from af_agents.model_free.agent import Learned, TrainingData
 from af_agents.training.policies import probabilities
@@ -25,15 +25,16 @@ class InverseIQL(IQL):
 
     def learn(self, data: TrainingData) -> Learned:
         space = data.action_space
-        inferred = PseudoLabels.fit(
-            data.transitions, data.demonstrator_ids, data.labels, space, self.settings
-        )
+        inferred = PseudoLabels.fit(data.transitions, data.labels, space, self.settings)
         actions, shares = inferred.actions, None
         if isinstance(space, DiscreteActions):
             # Q has to be asked about whole actions: a blend of two would tell it the outcome.
             actions, shares = np.eye(space.count)[actions.argmax(axis=1)], probabilities(actions)
         policy = self.policy_from(data, data.transitions, actions, data.sample_weights)
         return Learned(policy, inferred.corrector, shares)
+
+    def applicable(self, space: Actions) -> dict[str, bool]:
+        return super().applicable(space) | PseudoLabels.applicable(self.settings, space)
 
     def latent_actions(self) -> Array | None:
         return self.fitted.learned.shares

@@ -6,7 +6,8 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from af_agents.common.action_spaces import DiscreteActions
+from af_agents.common.action_spaces import Actions, DiscreteActions
+from af_agents.common.baseline import Count
 from af_agents.common.transitions import Transitions
 from af_agents.model_free.agent import Learned, ModelFreeAgent, ModelFreeSettings, TrainingData
 from af_agents.model_free.q_functions import Batch, CriticNet, TwinQ
@@ -28,7 +29,7 @@ _GREEDY_VISITS = 2
 
 class IQLSettings(ModelFreeSettings):
     discount: float = Field(default=0.99, gt=0, lt=1)
-    critic_steps: int | None = Field(default=None, ge=1)
+    critic_steps: Count = None
     critic_rate: float = Field(default=3e-3, gt=0)
     target_rate: float = Field(default=0.05, gt=0, le=1)
     fourier_features: int = Field(default=32, ge=0)
@@ -80,6 +81,10 @@ class IQL(ModelFreeAgent[IQLSettings]):
         weights = advantage_weights(gains, temperature)
         seed = data.seed if discrete and settings.visit_counter else None
         return clone(states, actions, weights * sample_weights, space, settings, seed)
+
+    def applicable(self, space: Actions) -> dict[str, bool]:
+        discrete = isinstance(space, DiscreteActions)
+        return {"temperature": not discrete, "discrete_temperature": discrete, "visit_counter": discrete}
 
     def episode_policy(self) -> Policy:
         policy = super().episode_policy()

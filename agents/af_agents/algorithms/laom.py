@@ -4,17 +4,15 @@ Its latent action is wide and not quantised. The inverse model looks several ste
 predicts a slowly averaged encoder and no pixels, and a linear head predicts the labelled actions throughout.
 """
 
-import copy
-
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
 from af_agents.common.action_spaces import Actions
-from af_agents.encoders.end_to_end import Observer, Standardiser, mlp
+from af_agents.encoders.end_to_end import Observer, Standardiser
 from af_agents.model_free.latent_actions import LatentActionAgent, LatentActionModel, LatentActionSettings
-from af_agents.training.networks import tensor
+from af_agents.training.networks import mlp, soft_update, target_of, tensor
 from af_datasets.types import Array, Labels
 
 _HIDDEN = 128
@@ -35,7 +33,7 @@ class SupervisedModel(LatentActionModel):
         self.observer, self.states, self.moves = observer, Standardiser(size), Standardiser(size)
         # It shares the data, and has weights of its own.
         shared = [observer.data, *([observer.reader.frames] if observer.reader else [])]
-        self.target = copy.deepcopy(observer, {id(part): part for part in shared}).requires_grad_(False)
+        self.target = target_of(observer, *shared)
         self.target_moves = Standardiser(size)
         self.inverse = mlp(2 * size, _HIDDEN, _HIDDEN, width)
         self.dynamics = mlp(size + width, _HIDDEN, _HIDDEN, size)
@@ -54,9 +52,8 @@ class SupervisedModel(LatentActionModel):
         rows, known = data.rows[drawn], self._labelled[labelled.numpy(force=True)]
         starts, ends = np.append(rows, known), np.append(rows + self._steps_ahead(drawn), known + 1)
         states, latents = self._encode(*self.observer(np.stack([starts, ends])))
+        soft_update(self.target, self.observer, settings.target_rate)
         with torch.no_grad():
-            for slow, online in zip(self.target.parameters(), self.observer.parameters(), strict=True):
-                slow.lerp_(online, settings.target_rate)
             wanted = self.target_moves(self.target(np.stack([rows, rows + 1])).diff(dim=0)[0])
         predicted = self.dynamics(torch.cat([states, latents], dim=1)[: len(rows)])
         label_loss = nn.functional.mse_loss(self.head(latents[len(rows) :]), self._actions[labelled])

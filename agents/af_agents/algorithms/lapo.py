@@ -10,8 +10,9 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from af_agents.common.action_spaces import Actions
-from af_agents.encoders.end_to_end import Observer, Standardiser, mlp
+from af_agents.encoders.end_to_end import Observer, Standardiser
 from af_agents.model_free.latent_actions import LatentActionAgent, LatentActionModel, LatentActionSettings
+from af_agents.training.networks import mlp
 from af_datasets.types import Labels
 
 _CODE_SIZE = 2

@@ -7,11 +7,11 @@ import numpy as np
 
 from af_agents.common.action_spaces import Actions, actions_of
 from af_agents.common.baseline import Baseline, Settings
-from af_agents.common.checkpoint import stored_as
+from af_agents.common.checkpoint import storable
 from af_datasets.types import Action, ActionFreeData, Array, Grounding
 
 
-@stored_as("Dice")
+@storable
 @dataclass(frozen=True)
 class UniformPolicy:
     actions: Actions

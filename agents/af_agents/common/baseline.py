@@ -1,44 +1,33 @@
 """What all built-in agents share: checked settings and labels, one fitted state, and saving."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from threadpoolctl import threadpool_limits
 
 from af_agents.common.checkpoint import write_checkpoint
 from af_agents.errors import AgentError, require_agents_extra, warn_unused
 from af_datasets.types import Grounding, Labels
 
-_READ: ContextVar[set[str] | None] = ContextVar("settings read", default=None)
+Count = Annotated[int | None, Field(ge=1)]  # None leaves it to the stage
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    if not TYPE_CHECKING:  # or every misspelt name would pass for a setting
 
-        def __getattribute__(self, name):
-            if (read := _READ.get()) is not None:
-                read.add(name)
-            return super().__getattribute__(name)
+def applying(settings: type[Settings], **conditions: bool) -> dict[str, bool]:
+    """For `warn_of_unused`: all of these settings have an effect, but some only under a condition."""
+    return dict.fromkeys(settings.model_fields, True) | conditions
 
 
-@contextmanager
-def settings_read() -> Iterator[set[str]]:
-    """Collects the names of the settings that are read inside. An enclosing one gets them too."""
-    read, outer = set[str](), _READ.get()
-    token = _READ.set(read)
-    try:
-        yield read
-    finally:
-        _READ.reset(token)
-        if outer is not None:
-            outer |= read
+def single_threaded() -> AbstractContextManager[object]:
+    """As torch's do, NumPy's sums depend on how threads split them, and so on the machine's cores."""
+    return threadpool_limits(1, "blas")
 
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -48,7 +37,6 @@ StateT = TypeVar("StateT")
 class Baseline(Generic[SettingsT, StateT]):
     name: ClassVar[str]
     defaults: SettingsT
-    read_after_fit: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, **settings: Any) -> None:
         known = self.defaults.model_dump()
@@ -71,16 +59,11 @@ class Baseline(Generic[SettingsT, StateT]):
             raise AgentError(f"{self.name} has not been fitted: call fit first, or use load_agent.")
         return self.state
 
-    @contextmanager
-    def fitting(self) -> Iterator[None]:
-        """Warns of each setting that was changed, and that nothing inside has read."""
-        # As torch's do, NumPy's sums depend on how threads split them, and so on the machine's cores.
-        with threadpool_limits(1, "blas"), settings_read() as read:
-            yield
-        read.update(self.read_after_fit)
+    def warn_of_unused(self, applicable: Mapping[str, bool]) -> None:
+        """Warns of each setting that was changed and does not apply. A fork may have its own use for one."""
         reason = f"on this dataset, with these settings, no stage of {self.name} takes it"
         for name, default in self.defaults if self.is_built_in() else ():
-            if name not in read and (given := getattr(self.settings, name)) != default:
+            if not applicable.get(name, True) and (given := getattr(self.settings, name)) != default:
                 warn_unused(name, given, reason)
 
     @classmethod

@@ -7,7 +7,7 @@ import dataclasses
 import hashlib
 import json
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,11 +17,11 @@ import numpy as np
 from af_agents.errors import AgentError
 from af_datasets.types import Array, atomic_write
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 T = TypeVar("T")
 
-# These names and the classes' fields are part of the format: add fields, with defaults, but rename none.
+# These names and the classes' fields are part of the format. To change one, extend upgrades.py.
 _CLASSES: dict[str, type] = {}
 _NAMES: dict[type, str] = {}
 
@@ -32,26 +32,17 @@ def storable(dataclass: type[T]) -> type[T]:
     Its fields may be numbers, text, None, arrays, tensors (so also a module's `state_dict()`), other
     storable dataclasses, and lists, tuples and dicts of those.
     """
-    return stored_as(dataclass.__qualname__)(dataclass)
-
-
-def stored_as(name: str) -> Callable[[type[T]], type[T]]:
-    """`storable`, for a class that was released under another name."""
-
-    def register(dataclass: type[T]) -> type[T]:
-        module = dataclass.__module__
-        if not dataclasses.is_dataclass(dataclass):
-            raise AgentError(f"{name} is no dataclass: put @dataclass below @storable.")
-        if not all(field.init for field in dataclasses.fields(dataclass)):
-            raise AgentError(f"{name} could not be loaded with a field of init=False: use a cached_property.")
-        # With its module in the key, somebody's class cannot take the place of one of ours.
-        key = name if module.startswith("af_agents.") else f"{module}:{name}"
-        if key in _CLASSES and _CLASSES[key].__module__ != module:
-            raise AgentError(f"{_CLASSES[key].__module__} already has a storable {name}: rename {module}'s.")
-        _CLASSES[key], _NAMES[dataclass] = dataclass, key
-        return dataclass
-
-    return register
+    name, module = dataclass.__qualname__, dataclass.__module__
+    if not dataclasses.is_dataclass(dataclass):
+        raise AgentError(f"{name} is no dataclass: put @dataclass below @storable.")
+    if not all(field.init for field in dataclasses.fields(dataclass)):
+        raise AgentError(f"{name} could not be loaded with a field of init=False: use a cached_property.")
+    # With its module in the key, somebody's class cannot take the place of one of ours.
+    key = name if module.startswith("af_agents.") else f"{module}:{name}"
+    if key in _CLASSES and _CLASSES[key].__module__ != module:
+        raise AgentError(f"{_CLASSES[key].__module__} already has a storable {name}: rename {module}'s.")
+    _CLASSES[key], _NAMES[dataclass] = dataclass, key
+    return dataclass
 
 
 def write_checkpoint(path: Path, agent: str, settings: dict[str, Any], state: object) -> None:
@@ -76,27 +67,28 @@ class Checkpoint:
         from safetensors import safe_open
 
         self._path = path
-        with self._reading():
+        with self.reading():
             with safe_open(path, framework="numpy") as file:
                 header = file.metadata() or {}
                 self._arrays = {key: file.get_tensor(key) for key in list(file.keys())}
-            if header["format_version"] != str(FORMAT_VERSION):
+            if header["format_version"] not in map(str, range(1, FORMAT_VERSION + 1)):
                 raise AgentError(
                     f"{path} has format version {header['format_version']}, and this release reads "
-                    f"version {FORMAT_VERSION}. Upgrade af-envs."
+                    f"versions up to {FORMAT_VERSION}. Upgrade af-envs."
                 )
             if header["sha256"] != _digest(header["contents"], self._arrays):
                 raise AgentError(f"{path} is damaged: its contents do not match their hash. Save it again.")
             contents = json.loads(header["contents"])
             self.agent, self.settings = str(contents["agent"]), dict(contents["settings"])
-            self._state = contents["state"]
+            self.format_version, self.tree = int(header["format_version"]), contents["state"]
 
     def state(self) -> Any:
-        with self._reading():
-            return _restore(self._state, self._arrays)
+        with self.reading():
+            return _restore(self.tree, self._arrays)
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def reading(self) -> Iterator[None]:
+        """Turns what a malformed file raises into an error that names it."""
         from safetensors import SafetensorError
 
         malformed = AttributeError, KeyError, RecursionError, TypeError, ValueError

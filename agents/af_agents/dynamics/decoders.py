@@ -11,7 +11,7 @@ from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions
 from af_agents.dynamics.latent_control import LatentControl
 from af_agents.errors import AgentError
-from af_agents.training.networks import MLP, regress
+from af_agents.training.networks import MLP, regress, ridge
 from af_datasets.types import Action, ActionFreeData, Array, Grounding
 
 _RIDGE = 1e-3
@@ -38,7 +38,7 @@ class RidgeDecoder:
     @classmethod
     def fit(cls, labelled: Transitions, taken: Array, actions: Actions) -> "RidgeDecoder":
         wanted, inputs = actions.to_vectors(taken), _inputs(labelled.states, labelled.moves)
-        full, full_guesses = _ridge(inputs, wanted)
+        full, full_guesses = _fit_linear(inputs, wanted)
         if isinstance(actions, DiscreteActions):
             plain = _nearest_typical_move(labelled.moves, wanted)
             errors = [
@@ -46,7 +46,7 @@ class RidgeDecoder:
                 for guesses in (full_guesses, inputs @ plain)
             ]
         else:
-            on_moves, plain_guesses = _ridge(labelled.moves, wanted)
+            on_moves, plain_guesses = _fit_linear(labelled.moves, wanted)
             plain = np.pad(on_moves, ((0, len(full) - len(on_moves)), (0, 0)))
             errors = [np.square(wanted - guesses).mean() for guesses in (full_guesses, plain_guesses)]
         return cls(full if errors[0] < _CLEAR_GAIN * errors[1] else plain, actions)
@@ -103,14 +103,12 @@ def _nearest_typical_move(moves: Array, taken: Array) -> Array:
     return weights
 
 
-def _ridge(inputs: Array, wanted: Array) -> tuple[Array, Array]:
-    """The weights, and what they would predict for each example had it been left out."""
-    gram = inputs.T @ inputs
-    solver = np.linalg.solve(
-        gram + _RIDGE * np.diag(np.diag(gram) + 1e-3 * np.trace(gram) / len(gram) + 1e-9), inputs.T
-    )
-    weights, leverages = solver @ wanted, (inputs * solver.T).sum(axis=1, keepdims=True)
-    return weights, wanted - (wanted - inputs @ weights) / (1 - leverages)
+def _fit_linear(inputs: Array, wanted: Array) -> tuple[Array, Array]:
+    """The weights, and the left-out predictions. Each input is penalised by its own size."""
+    energies = np.square(inputs, dtype=np.float64).sum(axis=0)
+    scale = np.sqrt(energies + 1e-3 * energies.mean() + 1e-9)
+    weights, left_out = ridge(inputs / scale, wanted, np.array([_RIDGE]), centred=False)
+    return weights / scale[:, None], left_out
 
 
 @storable

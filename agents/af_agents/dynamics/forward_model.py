@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from af_agents.common.checkpoint import stored_as
+from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions
 from af_agents.dynamics.inverse_model import InverseModel
 from af_agents.training.networks import MLP, regress
 from af_datasets.types import Array
 
 
-@stored_as("PredictedMiss")
+@storable
 @dataclass(frozen=True)
 class ForwardModels:
     """As a score: the worst miss, over models and coordinates, as a share of the one-step range."""

@@ -2,43 +2,37 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, Protocol, get_args, runtime_checkable
 
 import numpy as np
 from pydantic import Field
 
 from af_agents.common.action_spaces import Actions, BoxActions
-from af_agents.common.baseline import Settings
+from af_agents.common.baseline import Count, Settings, applying
 from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions
-from af_agents.training.networks import MLP, regress, ridge
+from af_agents.training.networks import MLP, linear_model, regress
 from af_agents.training.policies import Policy
 from af_datasets.types import Action, Array, Labels
 
-Form = Literal["ridge", "network", "stiff-network"]
+Form = Literal["ridge", "network"]
 Auto = Literal["auto"]
 
-# A stiff network may have the least error, but its bias is what a policy would then learn.
-_CANDIDATES: tuple[Form, ...] = ("ridge", "network")
 _DECAY_TIMES_LABELS = 1000
 _LARGEST_DECAY = 0.5
-_STIFF_DECAY = 3.0
 _FEWEST_STEPS, _MOST_STEPS = 400, 2000
 _FOLDS = 5
 _ENOUGH_TESTED = 100  # labels, after which no further fold is run
 # Of the action's range. Where an action has no effect, the correction would keep growing.
 _LARGEST_CORRECTION = 0.125
-_MOVES_AHEAD = 3
-_MOST_DEMONSTRATORS = 32
 
 
 class InverseSettings(Settings):
-    inverse_steps: int | None = Field(default=None, ge=1)
+    inverse_steps: Count = None
 
 
 class PseudoLabelSettings(InverseSettings):
     inverse_form: Literal[Auto, Form] = "auto"
-    hindsight: bool = False
     correction: float | None = Field(default=None, ge=0, le=1)
 
 
@@ -122,12 +116,7 @@ class PseudoLabels:
 
     @classmethod
     def fit(
-        cls,
-        transitions: Transitions,
-        demonstrators: Array,
-        labels: Labels,
-        actions: Actions,
-        settings: PseudoLabelSettings,
+        cls, transitions: Transitions, labels: Labels, actions: Actions, settings: PseudoLabelSettings
     ) -> "PseudoLabels":
         labelled, wanted = transitions.take(labels.transitions), actions.to_vectors(labels.actions)
         known, form = np.hstack([labelled.states, labelled.moves]), settings.inverse_form
@@ -137,14 +126,14 @@ class PseudoLabels:
             # The error that an inaccurate model senses is mostly noise, which a correction would only add.
             gain = explained * persistence(transitions) if gain is None else gain
         inverse = InverseModel.fit(labelled, labels.actions, actions, settings, form)
-        inferred = inverse.vectors(transitions.states, transitions.next_states)
-        if settings.hindsight:
-            inputs = _with_hindsight(transitions, demonstrators)
-            model = fit_form("hindsight model", form, inputs[labels.transitions], wanted, settings)
-            inferred = actions.bounded(model(inputs))
-        inferred = inferred.astype(np.float64)
+        inferred = inverse.vectors(transitions.states, transitions.next_states).astype(np.float64)
         inferred[labels.transitions] = wanted
         return cls(inverse, inferred, Corrector(inverse, gain) if gain else None)
+
+    @staticmethod
+    def applicable(settings: PseudoLabelSettings, actions: Actions) -> dict[str, bool]:
+        trains, continuous = settings.inverse_form != "ridge", isinstance(actions, BoxActions)
+        return applying(PseudoLabelSettings, inverse_steps=trains, correction=continuous)
 
 
 def persistence(transitions: Transitions) -> float:
@@ -159,10 +148,10 @@ def fit_form(
     name: str, form: Form, inputs: Array, wanted: Array, settings: InverseSettings, trial: bool = False
 ) -> MLP:
     if form == "ridge":
-        return ridge(inputs, wanted)
+        return linear_model(inputs, wanted)
     steps = settings.inverse_steps or min(_FEWEST_STEPS + len(inputs), _MOST_STEPS)
     # A few labels are soon learned by heart, and the fewer they are the more decay they need.
-    decay = min(_DECAY_TIMES_LABELS / len(inputs), _LARGEST_DECAY) if form == "network" else _STIFF_DECAY
+    decay = min(_DECAY_TIMES_LABELS / len(inputs), _LARGEST_DECAY)
     return regress(name, inputs, wanted, -(-steps // 2) if trial else steps, decay=decay)
 
 
@@ -170,7 +159,7 @@ def cross_validate(
     inputs: Array, wanted: Array, actions: Actions, settings: InverseSettings, asked: Form | Auto = "auto"
 ) -> tuple[Form, float]:
     """The better form, or the one asked for, and the share of held-out labels' variance that it explains."""
-    forms = _CANDIDATES if asked == "auto" else (asked,)
+    forms: tuple[Form, ...] = get_args(Form) if asked == "auto" else (asked,)
     if len(inputs) < 2 * _FOLDS:
         return forms[0], 0.0
     folds = np.arange(len(inputs)) % _FOLDS
@@ -182,14 +171,3 @@ def cross_validate(
 
     missed, best = min((sum(error(form, test) for test in tests), form) for form in forms)
     return best, max(1 - missed / (float(np.sum(tests) * wanted.var(axis=0).sum()) or 1.0), 0.0)
-
-
-def _with_hindsight(transitions: Transitions, demonstrators: Array) -> Array:
-    """Where one step shows little of its action, as in pictures, the next few and who took it show more."""
-    places, episodes, columns = np.arange(len(demonstrators)), transitions.episode_ids, [transitions.states]
-    for ahead in range(_MOVES_AHEAD):
-        later = np.minimum(places + ahead, len(places) - 1)
-        columns.append(transitions.moves[later] * (episodes[later] == episodes)[:, None])
-    if len(names := np.unique(demonstrators)) <= _MOST_DEMONSTRATORS:
-        columns.append(demonstrators[:, None] == names)
-    return np.hstack(columns, dtype=np.float32)

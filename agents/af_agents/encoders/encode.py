@@ -13,7 +13,7 @@ import numpy as np
 from filelock import FileLock
 from pydantic import Field
 
-from af_agents.common.baseline import Settings, settings_read
+from af_agents.common.baseline import Count, Settings, applying
 from af_agents.common.checkpoint import Checkpoint, storable, write_checkpoint
 from af_agents.errors import AgentError, NotIdentifiableWarning, require_rewards, warn_unused
 from af_agents.training.context import current_options
@@ -51,7 +51,7 @@ class EncoderSettings(Settings):
     encoder_steps: int = Field(default=600, ge=1)
     keypoints: int = Field(default=KEYPOINTS, ge=1)
     frames: int = Field(default=3, ge=1)
-    axes: int | None = Field(default=None, ge=1)
+    axes: Count = None
 
 
 class Encoder(Protocol):
@@ -134,6 +134,19 @@ def encoded(
     return encoded(data, settings.model_copy(update={"encoder": "auto"}), seed, grounding)
 
 
+def encoder_applicable(data: ActionFreeData, settings: EncoderSettings) -> dict[str, bool]:
+    kind, frames = settings.encoder, data.observations.ndim == 4
+    keypoints = frames and kind != "palette"
+    trained_on_states = not (frames or is_categorical(data) or kind in ("auto", "demonstrator"))
+    return applying(
+        EncoderSettings,
+        encoder_steps=keypoints or trained_on_states,
+        keypoints=keypoints,
+        axes=keypoints and kind != "recurrent",
+        frames=frames and (data.frame_stack > 1 or kind == "palette"),
+    )
+
+
 def import_encoders() -> None:
     """Makes their classes known, since a checkpoint may hold any of them."""
     for encoder in _MODULES:
@@ -157,13 +170,12 @@ def _cached(
         key.update(grounding.labels.transitions.tobytes() + grounding.labels.actions.tobytes())
     path = folder / f"seed-{seed}.{key.hexdigest()[:12]}.safetensors"
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")), settings_read() as read:
+    with FileLock(path.with_suffix(".lock")):
         with suppress(AgentError):
-            encoder, latents, seconds, names = Checkpoint(path).state()
+            encoder, latents, seconds = Checkpoint(path).state()
             current_options().seconds_saved.append(seconds)
-            read.update(names)
             return encoder, latents
         started = time.perf_counter()
         encoder, latents = fit(data, settings, seed, grounding)
-        write_checkpoint(path, "encoder", {}, [encoder, latents, time.perf_counter() - started, sorted(read)])
+        write_checkpoint(path, "encoder", {}, [encoder, latents, time.perf_counter() - started])
     return encoder, latents

@@ -1,7 +1,5 @@
 """Observations as features that another model's loss can train."""
 
-from itertools import pairwise
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -72,8 +70,3 @@ class Standardiser(nn.Module):
     def spread(self) -> Tensor:
         # A feature that hardly varies would be blown up into noise.
         return (self.square + 1e-3 * self.square.mean() + 1e-12).sqrt()
-
-
-def mlp(*sizes: int) -> nn.Sequential:
-    layers = [part for pair in pairwise(sizes) for part in (nn.Linear(*pair), nn.ReLU())]
-    return nn.Sequential(*layers[:-1])

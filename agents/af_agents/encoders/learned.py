@@ -12,7 +12,7 @@ from af_agents.encoders.keypoints import KeypointReader
 from af_agents.encoders.objectives import train
 from af_agents.errors import AgentError
 from af_agents.training.context import seeded
-from af_agents.training.networks import MLP, Net, ridge, spread_of, tensor
+from af_agents.training.networks import MLP, Net, linear_model, spread_of, tensor
 from af_datasets.types import ActionFreeData, Array, Grounding, Observations
 
 _THUMBNAIL = 16
@@ -59,7 +59,7 @@ def _steered(points: Array, data: ActionFreeData, grounding: Grounding) -> Array
     )
     moves = points[rows + 1] - points[rows]
     explained, total = (
-        part.var(axis=0).reshape(-1, 2).sum(axis=1) for part in (ridge(actions, moves)(actions), moves)
+        part.var(axis=0).reshape(-1, 2).sum(axis=1) for part in (linear_model(actions, moves)(actions), moves)
     )
     return explained / np.maximum(total, 1e-20)
 

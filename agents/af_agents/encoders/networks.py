@@ -7,6 +7,8 @@ only follow what is in the picture, so one action makes nearly the same latent m
 import torch
 from torch import Tensor, nn
 
+from af_agents.training.networks import mlp
+
 _MEMORY = 16
 _SHARPNESS = 3
 
@@ -56,4 +58,4 @@ class ClipNet(nn.Module):
 def standardising_head(inputs: int, outputs: int, width: int = 128) -> nn.Sequential:
     """Reads keypoints in units of their spread in the batch, which starts out tiny and grows."""
     standardise = nn.BatchNorm1d(inputs, affine=False, track_running_stats=False)
-    return nn.Sequential(standardise, nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, outputs))
+    return nn.Sequential(standardise, mlp(inputs, width, outputs))

@@ -13,7 +13,7 @@ from af_agents.encoders.encode import EncoderSettings
 from af_agents.encoders.frame_stacks import history
 from af_agents.encoders.networks import standardising_head
 from af_agents.training.loop import minimise
-from af_agents.training.networks import tensor
+from af_agents.training.networks import mlp, tensor
 from af_datasets.types import ActionFreeData, Array, Grounding
 
 _EPISODES, _PAIRS_EACH = 8, 8
@@ -45,11 +45,7 @@ def train(
         minimise("encoder", supervised_loss_at, [encoder, predictor], settings.encoder_steps, learning_rate)
         return
     size, likeness_size = (at(data.rows[:1]).shape[1] for at in (latents_at, likeness_at))
-    head = nn.Sequential(
-        nn.Linear(size, 128),
-        nn.ReLU(),
-        nn.Linear(128, likeness_size if settings.encoder == "autoencoder" else size),
-    )
+    head = mlp(size, 128, likeness_size if settings.encoder == "autoencoder" else size)
     reward_unit = float(data.rewards.std()) or 1.0
 
     def loss_at(_: int) -> Tensor:

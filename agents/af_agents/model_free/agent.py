@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from af_agents.common.action_spaces import Actions, DiscreteActions, actions_of
-from af_agents.common.baseline import Baseline, Settings, required_labels
-from af_agents.common.checkpoint import storable, stored_as
+from af_agents.common.baseline import Baseline, Settings, required_labels, single_threaded
+from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions, observed
-from af_agents.encoders.encode import Encoder, EncoderSettings, encoded
+from af_agents.encoders.encode import Encoder, EncoderSettings, encoded, encoder_applicable
 from af_agents.errors import require_rewards
 from af_agents.training.context import seeded
 from af_agents.training.policies import Policy, PolicySettings, clone, focus_weights
@@ -64,7 +64,7 @@ class Learned:
     shares: Array | None = None  # of discrete actions, where they were inferred for each transition
 
 
-@stored_as("LearnerState")
+@storable
 @dataclass(frozen=True)
 class ModelFreeState:
     encoder: Encoder
@@ -97,6 +97,10 @@ class ModelFreeAgent(PolicyAgent[SettingsT], ABC):
     def learn(self, data: TrainingData) -> Learned:
         """The algorithm. It runs with torch seeded, and on the device."""
 
+    def applicable(self, space: Actions) -> dict[str, bool]:
+        """Whether each setting has an effect, for those that have none with some actions."""
+        return {"sample": isinstance(space, DiscreteActions)}
+
     def studied(self, data: ActionFreeData, labels: Labels, weights: Array) -> tuple[Labels, Array]:
         """The part of the data that it learns from, which the labels refer to, and its sample weights."""
         return replace(labels, data=data), weights
@@ -104,10 +108,11 @@ class ModelFreeAgent(PolicyAgent[SettingsT], ABC):
     def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
         whole, last = data, grounding.last_actions
         data, grounding = observed(data, grounding)
-        with self.fitting():
+        with single_threaded():
             if self.needs_rewards or self.settings.focus:
                 require_rewards(self.name, data.has_rewards)
             labels, space = required_labels(grounding), actions_of(grounding.action_space)
+            self.warn_of_unused(encoder_applicable(data, self.settings) | self.applicable(space))
             labels, weights = self.studied(data, labels, focus_weights(data, self.settings.focus))
             data = labels.data
             encoder, latents = encoded(data, self.settings, seed, Grounding(grounding.action_space, labels))

@@ -10,7 +10,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from af_agents.common.action_spaces import Actions, BoxActions, actions_of
-from af_agents.common.baseline import required_labels
+from af_agents.common.baseline import Count, required_labels, single_threaded
 from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions, observed
 from af_agents.dynamics.inverse_model import (
@@ -38,7 +38,7 @@ _ROWS_AT_ONCE = 4096
 
 
 class LatentActionSettings(PolicySettings, InverseSettings):
-    model_steps: int | None = Field(default=None, ge=1)
+    model_steps: Count = None
     keypoints: int = Field(default=KEYPOINTS, ge=1)
     correction: float | None = Field(default=None, ge=0, le=1)
 
@@ -88,7 +88,7 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
 
     def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
         data, grounding = observed(data, grounding)
-        with self.fitting(), seeded(seed) as rng:
+        with single_threaded(), seeded(seed) as rng:
             settings, labels, space = (
                 self.settings,
                 required_labels(grounding),
@@ -96,11 +96,11 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
             )
             if settings.focus:
                 require_rewards(self.name, data.has_rewards)
+            frames = data.observations.ndim == 4
+            self.warn_of_unused({"keypoints": frames, "correction": isinstance(space, BoxActions)})
 
             # The latent-action model trains the encoder along with itself.
-            observer = Observer(
-                data, KeypointReader(data, settings.keypoints, rng) if data.observations.ndim == 4 else None
-            )
+            observer = Observer(data, KeypointReader(data, settings.keypoints, rng) if frames else None)
             model = self.model(observer, labels, space)
             most, rate = (
                 (_STEPS_ON_FRAMES, _RATE_ON_FRAMES)

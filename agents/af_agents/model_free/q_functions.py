@@ -1,6 +1,5 @@
 """Twin Q-networks with their target networks, and the transitions that they learn from."""
 
-import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from af_agents.common.transitions import Transitions
-from af_agents.training.networks import Net, tensor
+from af_agents.training.networks import Net, soft_update, target_of, tensor
 from af_datasets.types import Array
 
 _UPDATE_EVERY = 4  # steps
@@ -68,7 +67,7 @@ class TwinQ(nn.Module):
         self.nets = nn.ModuleList(
             CriticNet(states, actions, fourier_features=fourier_features) for _ in range(2)
         )
-        self.targets = copy.deepcopy(self.nets).requires_grad_(False)
+        self.targets = target_of(self.nets)
 
     def forward(self, states: Tensor, actions: Tensor) -> Tensor:
         """Both estimates, along a new first axis."""
@@ -78,8 +77,6 @@ class TwinQ(nn.Module):
         """The lower of the target networks' estimates."""
         return torch.minimum(*(net(states, actions)[..., 0] for net in self.targets))
 
-    @torch.no_grad()
     def soft_update(self, step: int, rate: float) -> None:
         if step % _UPDATE_EVERY == 0:
-            for target, online in zip(self.targets.parameters(), self.nets.parameters(), strict=True):
-                target.lerp_(online, 1 - (1 - rate) ** _UPDATE_EVERY)
+            soft_update(self.targets, self.nets, 1 - (1 - rate) ** _UPDATE_EVERY)

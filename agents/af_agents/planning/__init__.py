@@ -1,1 +1,1 @@
-"""What the agents with a graph share: values over its edges, and the choice among them."""
+"""The stages that the planners share: candidate edges, values over them, and the choice among them."""

@@ -3,43 +3,28 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from af_agents.common.baseline import Baseline, Tally
+from af_agents.common.baseline import Baseline, Tally, single_threaded
 from af_agents.common.checkpoint import storable
-from af_agents.common.transitions import Transitions, observed
-from af_agents.encoders.encode import Encoder, encoded
+from af_agents.common.transitions import observed
+from af_agents.encoders.encode import Encoder, encoded, encoder_applicable
 from af_agents.errors import require_rewards
+from af_agents.planning.choice import ChoiceSettings
 from af_agents.planning.graph.selection import LeastTriedSelector
 from af_agents.planning.network.plan import NetworkPlan
-from af_agents.planning.settings import PlannerSettings
+from af_agents.planning.planner import NodePlan, Plan, Planner, PlanningData
 from af_agents.reachability.neighbours import Neighbours
 from af_agents.reachability.summary import warn_if_broken
 from af_agents.training.context import seeded
 from af_agents.training.policies import Policy
 from af_datasets.types import Action, ActionFreeData, Array, Grounding, Observations
 
-SettingsT = TypeVar("SettingsT", bound=PlannerSettings)
+SettingsT = TypeVar("SettingsT", bound=ChoiceSettings)
 
 _IMITATED = 32
-
-
-class Plan(Protocol):
-    @property
-    def restless(self) -> bool:
-        """Whether to pass over an edge that keeps being tried in one episode."""
-
-    def options(self, latent: Array) -> tuple[Array, Array]:
-        """The dataset rows that are accepted as successors, and the value of aiming at each."""
-
-    def action(self, state: Array, next_state: Array) -> Action: ...
-
-    def summary(self) -> dict[str, float]: ...
-
-
-AnyPlan = Plan | NetworkPlan
 
 
 @storable
@@ -49,7 +34,7 @@ class PlannerState:
     latents: Array
     source_rows: Array
     step: float
-    plan: AnyPlan
+    plan: Plan
 
     @cached_property
     def _sources(self) -> Neighbours:
@@ -61,7 +46,7 @@ class PlannerState:
         return int(self.source_rows[np.random.default_rng(turn).choice(nearest)]) + 1
 
 
-class Planner(Baseline[SettingsT, PlannerState], ABC):
+class PlanningAgent(Baseline[SettingsT, PlannerState], ABC):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self._tally = Tally()
@@ -69,14 +54,8 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         self.reset()
 
     @abstractmethod
-    def plan(
-        self,
-        data: ActionFreeData,
-        grounding: Grounding,
-        transitions: Transitions,
-        rng: np.random.Generator,
-    ) -> AnyPlan:
-        """The algorithm. It runs with torch seeded, and on the device."""
+    def planner(self, data: PlanningData) -> Planner:
+        """The algorithm for this dataset."""
 
     def fit_encoder(self, data: ActionFreeData, grounding: Grounding, seed: int) -> tuple[Encoder, Array]:
         return encoded(data, self.settings, seed, grounding)
@@ -84,16 +63,28 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
     def fit(self, data: ActionFreeData, grounding: Grounding, seed: int) -> None:
         require_rewards(self.name, data.has_rewards)
         data, grounding = observed(data, grounding)
-        with self.fitting():
+        with single_threaded():
             encoder, latents = self.fit_encoder(data, grounding, seed)
-            transitions = Transitions.of(data, latents)
             with seeded(seed) as rng:
-                plan = self.plan(data, grounding, transitions, rng)
+                planning = PlanningData.of(data, grounding, latents, self.settings, rng)
+                planner = self.planner(planning)
+                plan = planner.plan()
+        self.warn_of_unused(self._applicable(planner, planning))
         warn_if_broken(self.name, plan.summary())
+        transitions = planning.transitions
         self.state = PlannerState(encoder, transitions.latents, data.rows, transitions.step, plan)
         self._encoded = data.observations
         self._tally = Tally()
         self.reset()
+
+    def _applicable(self, planner: Planner, data: PlanningData) -> dict[str, bool]:
+        """The settings of the other planners have no effect."""
+        stages = (
+            planner.applicable(),
+            data.choice.applicable(),
+            encoder_applicable(data.dataset, self.settings),
+        )
+        return {name: any(stage.get(name) for stage in stages) for name, _ in self.settings}
 
     def reset(self) -> None:
         self._selector: LeastTriedSelector | None = None
@@ -110,7 +101,7 @@ class Planner(Baseline[SettingsT, PlannerState], ABC):
         self._chosen = self._select(plan, latent)
         return plan.action(latent, self.fitted.latents[self._chosen])
 
-    def _select(self, plan: Plan, latent: Array) -> int:
+    def _select(self, plan: NodePlan, latent: Array) -> int:
         state = self.fitted
         rows, values = plan.options(latent)
         self._fell_back = len(rows) == 0

@@ -1,10 +1,14 @@
-"""Which of the two planners runs. It depends on the dataset and the settings, and on no seed or encoder."""
+"""Whether a dataset gets a graph or networks. No seed and no trained encoder has a say in that."""
+
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
+from af_agents.common.baseline import Settings
 from af_agents.common.transitions import Transitions
-from af_agents.encoders.encode import StepScaled, is_categorical
-from af_agents.planning.settings import GraphSettings
+from af_agents.encoders.encode import EncoderSettings, StepScaled, is_categorical
 from af_agents.reachability.neighbours import Neighbours
 from af_agents.reachability.nodes import Nodes
 from af_datasets.types import ActionFreeData
@@ -13,19 +17,41 @@ _SAMPLE = 20_000
 _FOREGONE = 0.05  # the share of a move's variance that is left open, where the state all but settles it
 
 
-def uses_network_planner(data: ActionFreeData, settings: GraphSettings) -> bool:
+class NodeSettings(Settings):
+    spacing: float = Field(default=0.25, ge=0)
+    max_nodes: int = Field(default=6000, ge=1)
+
+
+class ChoiceSettings(NodeSettings, EncoderSettings):
+    planner: Literal["auto", "graph", "network"] = "auto"
+
+
+@dataclass(frozen=True)
+class Choice:
+    networks: bool
+    momentum: bool
+    counted_nodes: bool = False  # whether their number decided
+
+    def applicable(self) -> dict[str, bool]:
+        return {"planner": True, "spacing": self.counted_nodes, "max_nodes": self.counted_nodes}
+
+
+def choose(data: ActionFreeData, settings: ChoiceSettings) -> Choice:
     """The graph takes a step that can land on any node nearby, and few enough nodes to cover the data."""
+    momentum = has_momentum(data, settings)
     if settings.planner != "auto":
-        return settings.planner == "network"
-    if is_categorical(data) or has_momentum(data, settings):
-        return True
+        return Choice(settings.planner == "network", momentum)
+    if momentum or is_categorical(data):
+        return Choice(True, momentum)
     if data.observations.ndim == 4:
-        return False
-    most = settings.max_nodes
-    return len(Nodes.spread_over(_as_logged(data), settings.spacing, np.random.default_rng(0), most)) >= most
+        return Choice(False, momentum)
+    nodes = Nodes.spread_over(
+        _as_logged(data), settings.spacing, np.random.default_rng(0), settings.max_nodes
+    )
+    return Choice(len(nodes) >= settings.max_nodes, momentum, counted_nodes=True)
 
 
-def has_momentum(data: ActionFreeData, settings: GraphSettings) -> bool:
+def has_momentum(data: ActionFreeData, settings: EncoderSettings) -> bool:
     """Whether the state settles the move in some direction, as a velocity does for a position.
 
     Frames are stacked only where one does not show the state, so a stack is taken to have momentum.

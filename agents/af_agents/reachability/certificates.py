@@ -52,15 +52,6 @@ def conformal_threshold(scores: Array, delta: float) -> float:
 
 @storable
 @dataclass(frozen=True)
-class Length:
-    """How long the move is, and nothing else."""
-
-    def __call__(self, states: Array, next_states: Array) -> Array:
-        return np.linalg.norm(next_states - states, axis=1)
-
-
-@storable
-@dataclass(frozen=True)
 class Witness:
     """The distance to the `count`th most similar logged transition, in where it happens and how it moves.
 

@@ -43,9 +43,6 @@ def minimise(
     tensors = together.state_dict() | {f"kept/{index}": value for index, value in enumerate(kept)}
     path = options.snapshots / f"{stage}.safetensors" if options.snapshots else None
     curve = restore_snapshot(path, tensors, optimiser) if path else []
-    if path and curve and curve[-1][0] == steps:
-        loss_at(0)  # so that the settings which it reads count as used
-        restore_snapshot(path, tensors, optimiser)
     for point in curve:
         options.record(stage, *point)
     done, saved_at = curve[-1][0] if curve else 0, time.monotonic()

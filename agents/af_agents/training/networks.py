@@ -1,8 +1,10 @@
 """Small networks: trained in torch, then kept and run as NumPy arrays."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -13,10 +15,13 @@ from af_agents.training.loop import minimise
 from af_datasets.types import Array
 
 BATCH = 256
+MODEL_STEPS = 1500  # of a dynamics or a reward model
 _ROWS_AT_ONCE = 1024
 _FEWEST_STEPS = 1000
 _MOST_PASSES = 20
 _PENALTIES = np.logspace(-6, 1, 15)
+
+ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 
 @storable
@@ -50,6 +55,23 @@ class MLP:
         return forward
 
 
+def mlp(*sizes: int) -> nn.Sequential:
+    """Linear layers from the first size to the last, with a ReLU between each two."""
+    layers = [part for pair in pairwise(sizes) for part in (nn.Linear(*pair), nn.ReLU(inplace=True))]
+    return nn.Sequential(*layers[:-1])
+
+
+def target_of(online: ModuleT, *shared: object) -> ModuleT:
+    """A copy that no gradient trains. It has the `shared` objects in common with the original."""
+    return copy.deepcopy(online, {id(part): part for part in shared}).requires_grad_(False)
+
+
+@torch.no_grad()
+def soft_update(target: nn.Module, online: nn.Module, rate: float) -> None:
+    for slow, fast in zip(target.parameters(), online.parameters(), strict=True):
+        slow.lerp_(fast, rate)
+
+
 class Net(nn.Module):
     """A ReLU network that standardises its inputs as `examples` suggest."""
 
@@ -62,23 +84,19 @@ class Net(nn.Module):
         super().__init__()
         self.register_buffer("mean", tensor(examples.mean(axis=0)))
         self.register_buffer("scale", tensor(spread_of(examples)))
-        sizes = (examples.shape[1] + added_inputs, *hidden, outputs)
-        self.layers = [nn.Linear(*pair) for pair in pairwise(sizes)]
-        self._registered = nn.ModuleList(self.layers)
+        self.layers = mlp(examples.shape[1] + added_inputs, *hidden, outputs)
 
     def features(self, inputs: Tensor) -> Tensor:
         """What the first layer reads. A network that adds to the standardised inputs cannot be frozen."""
         return inputs
 
     def forward(self, *parts: Tensor) -> Tensor:
-        hidden = self.features((torch.cat(parts, dim=-1) - self.mean) / self.scale)
-        for layer in self.layers[:-1]:
-            hidden = layer(hidden).relu_()
-        return self.layers[-1](hidden)
+        return self.layers(self.features((torch.cat(parts, dim=-1) - self.mean) / self.scale))
 
     def frozen(self, output_scale: Array | float = 1.0) -> MLP:
-        weights = [layer.weight.numpy(force=True).T.copy() for layer in self.layers]
-        biases = [layer.bias.numpy(force=True).copy() for layer in self.layers]
+        linear = [layer for layer in self.layers if isinstance(layer, nn.Linear)]
+        weights = [layer.weight.numpy(force=True).T.copy() for layer in linear]
+        biases = [layer.bias.numpy(force=True).copy() for layer in linear]
         weights[0] /= self.scale.numpy(force=True)[:, None]
         biases[0] -= self.mean.numpy(force=True) @ weights[0]
         weights[-1] *= output_scale
@@ -125,20 +143,29 @@ def regress(
     return net.frozen()
 
 
-def ridge(inputs: Array, targets: Array) -> MLP:
-    """A linear model under the penalty that does best on examples left out one at a time."""
-    mean, spread, level = inputs.mean(axis=0), spread_of(inputs), targets.mean(axis=0)
-    left, values, right = np.linalg.svd((inputs - mean) / spread, full_matrices=False)
-    projected = left.T @ (targets - level)
+def ridge(inputs: Array, targets: Array, penalties: Array, centred: bool) -> tuple[Array, Array]:
+    """Ridge regression's weights, and each example's prediction had it been left out.
 
-    def left_out_error(penalty: float) -> float:
+    It takes the penalty under which those predictions miss least. Centred data have had a mean fitted too.
+    """
+    left, values, right = np.linalg.svd(inputs, full_matrices=False)
+    projected = left.T @ targets
+
+    def left_out_misses(penalty: float) -> Array:
         kept = values**2 / (values**2 + penalty)
-        misses = targets - level - left @ (kept[:, None] * projected)
-        freedom = 1 - 1 / len(inputs) - np.square(left) @ kept
-        return float(np.square(misses / np.maximum(freedom, 1e-9)[:, None]).mean())
+        freedom = 1 - centred / len(inputs) - np.square(left) @ kept
+        return (targets - left @ (kept[:, None] * projected)) / np.maximum(freedom, 1e-9)[:, None]
 
-    penalty = min(len(inputs) * _PENALTIES, key=left_out_error)
-    weights = right.T @ ((values / (values**2 + penalty))[:, None] * projected) / spread[:, None]
+    penalty = min(penalties, key=lambda penalty: np.square(left_out_misses(penalty)).mean())
+    weights = right.T @ ((values / (values**2 + penalty))[:, None] * projected)
+    return weights, targets - left_out_misses(penalty)
+
+
+def linear_model(inputs: Array, targets: Array) -> MLP:
+    """Ridge regression on standardised inputs, with an intercept."""
+    mean, spread, level = inputs.mean(axis=0), spread_of(inputs), targets.mean(axis=0)
+    weights = ridge((inputs - mean) / spread, targets - level, len(inputs) * _PENALTIES, centred=True)[0]
+    weights = weights / spread[:, None]
     return MLP([weights], [level - mean @ weights])
 
 

@@ -9,8 +9,8 @@ from pydantic import Field
 from scipy.stats import rankdata
 
 from af_agents.common.action_spaces import Actions, DiscreteActions
-from af_agents.common.baseline import Settings
-from af_agents.common.checkpoint import stored_as
+from af_agents.common.baseline import Count, Settings
+from af_agents.common.checkpoint import storable
 from af_agents.training.networks import MLP, regress, steps_for
 from af_datasets.types import Action, ActionFreeData, Array
 
@@ -22,7 +22,7 @@ _FOCUS_FLOOR = 1e-4
 
 class PolicySettings(Settings):
     width: int = Field(default=128, ge=1)
-    policy_steps: int | None = Field(default=None, ge=1)
+    policy_steps: Count = None
     policy_decay: float = Field(default=0.1, ge=0)
     focus: float = Field(default=BEST, ge=0, le=100)
 
@@ -31,7 +31,7 @@ class Policy(Protocol):
     def __call__(self, latent: Array) -> Action: ...
 
 
-@stored_as("Deterministic")
+@storable
 @dataclass(frozen=True)
 class DeterministicPolicy:
     network: MLP
@@ -44,7 +44,7 @@ class DeterministicPolicy:
         return self.actions.bounded(self.network(latent[None])[0])
 
 
-@stored_as("Sampling")
+@storable
 @dataclass(frozen=True)
 class CategoricalPolicy:
     """It samples, since the likeliest of several demonstrators' actions may walk into a wall for ever."""

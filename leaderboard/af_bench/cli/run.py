@@ -104,12 +104,11 @@ def graph(
     from af_agents.errors import require_agents_extra
 
     require_agents_extra("The graph report")
-    from af_agents.algorithms.afscq import AFSCQ, graph_report
+    from af_agents.algorithms.afscq import AFSCQ
     from af_bench.reports import tables
     from af_datasets import load_arrays
 
-    chosen = AFSCQ(**parse_settings(settings)).settings
-    report = graph_report(load_arrays(dataset), chosen, seed)
+    report = AFSCQ(**parse_settings(settings)).graph_report(load_arrays(dataset), seed)
     if as_json:
         print(json.dumps(report, indent=2))
     else:

@@ -1,10 +1,12 @@
-"""Reads a result or a submission, and upgrades one of format 1 to today's form.
+"""Reads a result or a submission, and upgrades one of an earlier release to today's form.
 
 The upgrades of traces and verdicts are beside their own readers, and are named `_upgraded`.
 """
 
 from pathlib import Path
 
+from af_agents.registry import built_in_name
+from af_agents.upgrades import without_deleted
 from af_bench.records import schema
 from af_bench.records.results import summarise
 from af_bench.records.schema import RunRecord, Submission
@@ -25,9 +27,11 @@ def read_submission(path: Path) -> tuple[Submission, bytes]:
 
 
 def _upgraded_result(run: RunRecord) -> RunRecord:
-    """In format 1, one object played all of a seed's episodes, as it does today with --adapt."""
+    if built_in_name(run.agent):
+        run = run.model_copy(update={"settings": without_deleted(run.settings)})
     if run.format_version == schema.FORMAT_VERSION:
         return run
+    # In format 1, one object played all of a seed's episodes, as it does today with --adapt.
     seeds = [seed.model_copy(update={"adapts": True}) for seed in run.seeds]
     changes = {"seeds": seeds, "adapts": True, "precision_on_any_edges": True}
     return run.model_copy(update=changes | {"format_version": schema.FORMAT_VERSION})
@@ -35,18 +39,20 @@ def _upgraded_result(run: RunRecord) -> RunRecord:
 
 def _upgraded_submission(submission: Submission) -> Submission:
     """Format 1 counted only the labels that were read, and allowed a built-in agent's name."""
-    versions = {run.format_version for run in submission.results + submission.curve}
-    if versions | {submission.format_version} == {schema.FORMAT_VERSION}:
-        return submission
 
     def upgraded(run: RunRecord) -> RunRecord:
-        return run if run.format_version == schema.FORMAT_VERSION else _charged(_upgraded_result(run))
+        today = _upgraded_result(run)
+        return today if run.format_version == schema.FORMAT_VERSION else _charged(today)
 
+    versions = {run.format_version for run in submission.results + submission.curve}
+    outdated = versions | {submission.format_version} != {schema.FORMAT_VERSION}
     method, results = submission.method, list(map(upgraded, submission.results))
-    if results and is_borrowed(method, results[0].agent):
+    if outdated and results and is_borrowed(method, results[0].agent):
         method += f" ({results[0].agent})"
     changes = {"method": method, "results": results, "curve": list(map(upgraded, submission.curve))}
-    return submission.model_copy(update=changes | {"outdated": True, "format_version": schema.FORMAT_VERSION})
+    return submission.model_copy(
+        update=changes | {"outdated": outdated, "format_version": schema.FORMAT_VERSION}
+    )
 
 
 def _charged(run: RunRecord) -> RunRecord:

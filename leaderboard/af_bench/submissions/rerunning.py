@@ -1,9 +1,14 @@
 """Trains an entry's agent again, on seeds that its authors could not know. This does run their code."""
 
 import secrets
+from typing import Any
 
 import numpy as np
 
+from af_agents.common.baseline import Baseline
+from af_agents.registry import class_of
+from af_agents.upgrades import without_deleted
+from af_bench.evaluation.guards import agent_code
 from af_bench.records.results import LARGEST_SEED, Result
 from af_bench.records.schema import RunRecord
 from af_bench.records.tracks import widest
@@ -23,11 +28,20 @@ def shortfall(run: RunRecord) -> str | None:
         seeds=seeds,
         labels=run.labels_allowed,
         probes=run.probes_allowed,
-        settings=run.settings,
+        settings=_settings_of(run),
         adapt=bool(run.adapts),
     )
     reason = _compared(run.model_dump(), fresh)
     return reason and f"{run.dataset}: not reproduced on seeds {seeds[0]} to {seeds[-1]}: {reason}."
+
+
+def _settings_of(run: RunRecord) -> dict[str, Any]:
+    """A fork's result states its parent's settings too. Only its class shows which of them are gone."""
+    with agent_code():
+        agent_class = class_of(run.agent)
+    if not issubclass(agent_class, Baseline):
+        return run.settings
+    return without_deleted(run.settings, dict(agent_class.defaults))
 
 
 def _compared(stated: Result, fresh: Result) -> str | None:

@@ -1,14 +1,20 @@
 """A plan made of a certified graph, a critic and an actuator."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
+from af_agents.common.baseline import Settings
 from af_agents.common.checkpoint import storable
 from af_agents.dynamics.decoders import Actuator
 from af_agents.planning.graph.value_iteration import Critic
 from af_agents.reachability.graph import Graph
 from af_datasets.types import Action, Array
+
+
+class SelectionSettings(Settings):
+    choice: Literal["restless", "greedy"] = "restless"
 
 
 @storable
@@ -17,12 +23,10 @@ class GraphPlan:
     graph: Graph
     critic: Critic
     actuator: Actuator
-    snap: bool
     restless: bool
 
     def options(self, latent: Array) -> tuple[Array, Array]:
-        nodes = self.graph.nodes
-        source = nodes.latents[nodes.snap(latent[None])] if self.snap else latent[None]
+        nodes, source = self.graph.nodes, latent[None]
         _, targets = self.graph.edges_from(source)
         return nodes.rows[targets], self.critic(np.repeat(source, len(targets), axis=0), targets, nodes)
 

@@ -7,18 +7,31 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from pydantic import Field
 from torch import Tensor
 
+from af_agents.common.baseline import Count
 from af_agents.common.transitions import Transitions
-from af_agents.planning.settings import GraphSettings
+from af_agents.planning.planner import PlannerSettings
 from af_agents.reachability.successor_graph import SuccessorGraph
 from af_agents.training.loop import minimise
 from af_agents.training.networks import MLP, Net, expectile_loss, sampler, steps_for, tensor
-from af_agents.training.policies import advantage_weights, focus_weights
+from af_agents.training.policies import PolicySettings, advantage_weights, focus_weights
 from af_datasets.types import ActionFreeData, Array
 
 _STEPS = 4000
 _BACKUPS = 30
+
+
+class CriticSettings(PlannerSettings, PolicySettings):
+    """Of the edges, their values, and the weights by which they pull the policy."""
+
+    neighbours: int = Field(default=3, ge=1)
+    stitching: float = Field(default=0.5, ge=0)
+    critic_steps: Count = None
+    trace: float = Field(default=0.95, ge=0, le=1)
+    expectile: float = Field(default=0.7, gt=0, lt=1)
+    temperature: float = Field(default=2.0, gt=0)
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,7 @@ class EdgeValues:
 
 
 def fit_critic(
-    graph: SuccessorGraph, transitions: Transitions, settings: GraphSettings, discount: float
+    graph: SuccessorGraph, transitions: Transitions, settings: CriticSettings, discount: float
 ) -> EdgeValues:
     """Q(z, z') is the λ-return of the logged transition that ends in z'."""
     starts, ends = graph.edges
@@ -63,7 +76,7 @@ def fit_critic(
 
 
 def edge_weights(
-    graph: SuccessorGraph, critic: EdgeValues, data: ActionFreeData, settings: GraphSettings
+    graph: SuccessorGraph, critic: EdgeValues, data: ActionFreeData, settings: CriticSettings
 ) -> Array:
     """How strongly each edge pulls the policy: by its advantage, and by its demonstrator's rank."""
     weights = graph.shares(settings.stitching) * advantage_weights(critic.advantages, settings.temperature)

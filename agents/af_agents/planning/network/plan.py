@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from af_agents.common.checkpoint import stored_as
+from af_agents.common.checkpoint import storable
 from af_agents.dynamics.decoders import Actuator
 from af_agents.dynamics.inverse_model import Corrector
 from af_agents.reachability.successor_graph import SuccessorGraph
@@ -10,7 +10,7 @@ from af_agents.training.policies import Policy
 from af_datasets.types import Action, Array
 
 
-@stored_as("ProposingPlan")
+@storable
 @dataclass(frozen=True)
 class NetworkPlan:
     graph: SuccessorGraph

@@ -1,7 +1,5 @@
 """Where nobody is good everywhere: whether to switch among demonstrators, and whom to follow where."""
 
-import copy
-
 import numpy as np
 import torch
 from pydantic import Field
@@ -9,12 +7,12 @@ from scipy.special import softmax
 from torch import Tensor
 
 from af_agents.common.transitions import Transitions
-from af_agents.planning.network.critic import EdgeValues, edge_weights
-from af_agents.planning.settings import GraphSettings
+from af_agents.planning.network.critic import CriticSettings, EdgeValues, edge_weights
+from af_agents.planning.planner import PlanningData
 from af_agents.reachability.neighbours import Exhaustive
 from af_agents.reachability.successor_graph import SuccessorGraph
 from af_agents.training.loop import minimise
-from af_agents.training.networks import BATCH, Net, spread_of, steps_for, tensor
+from af_agents.training.networks import BATCH, Net, soft_update, spread_of, steps_for, target_of, tensor
 from af_agents.training.policies import mean_returns
 from af_datasets.types import ActionFreeData, Array
 
@@ -27,31 +25,33 @@ _TARGET_RATE, _UPDATE_EVERY = 0.2, 4
 _CENTRING = 0.01
 
 
-class SwitchingSettings(GraphSettings):
+class SwitchingSettings(CriticSettings):
     least_gain: float = 0.2
     patchwork_temperature: float = Field(default=0.5, gt=0)
 
 
 def switching_weights(
-    graph: SuccessorGraph,
-    critic: EdgeValues,
-    data: ActionFreeData,
-    transitions: Transitions,
-    settings: SwitchingSettings,
-    rng: np.random.Generator,
+    graph: SuccessorGraph, critic: EdgeValues, data: PlanningData, settings: SwitchingSettings
 ) -> tuple[Array, dict[str, float]]:
     """The edges' weights, and diagnostics. In a patchwork, an edge counts by who took it where."""
-    gain = switching_gain(data, transitions, critic.td_errors, rng)
+    dataset, transitions = data.dataset, data.transitions
+    gain = switching_gain(dataset, transitions, critic.td_errors, data.rng)
     findings = {"switching_gain": gain, "patchwork": gain >= settings.least_gain}
     if not findings["patchwork"]:
-        return edge_weights(graph, critic, data, settings), findings
-    ranks = _ranks(data)
+        return edge_weights(graph, critic, dataset, settings), findings
+    ranks = _ranks(dataset)
     advantages = demonstrator_advantages(transitions, ranks, settings)
     followed = softmax(advantages / (settings.patchwork_temperature * (advantages.std() or 1.0)), axis=1)
     return graph.shares(settings.stitching) * followed[graph.edges[0], ranks[graph.edges[1]]], findings
 
 
-def demonstrator_advantages(transitions: Transitions, who: Array, settings: GraphSettings) -> Array:
+def switching_applicable(findings: dict[str, float]) -> dict[str, bool]:
+    switches = bool(findings["patchwork"])
+    by_advantage = dict.fromkeys(("focus", "temperature"), not switches)
+    return by_advantage | {"least_gain": True, "patchwork_temperature": switches}
+
+
+def demonstrator_advantages(transitions: Transitions, who: Array, settings: CriticSettings) -> Array:
     """Q-learning in which the action is whom to follow for one step. It gives (transition, demonstrator).
 
     That action is in the logs, so this needs no label. A state is worth halfway from the demonstrators' mean
@@ -65,7 +65,7 @@ def demonstrator_advantages(transitions: Transitions, who: Array, settings: Grap
     columns = transitions.states, rewards, discount * ~transitions.terminations, transitions.next_states
     dataset, followed = [tensor(column) for column in columns], torch.tensor(who)[:, None]
     net = Net(transitions.states, 2 + who.max())
-    target = copy.deepcopy(net).requires_grad_(False)
+    target = target_of(net)
 
     def dueling(outputs: Tensor) -> tuple[Tensor, Tensor]:
         return outputs[:, 0] / (1 - discount) ** 0.5, outputs[:, 1:]
@@ -75,8 +75,7 @@ def demonstrator_advantages(transitions: Transitions, who: Array, settings: Grap
         states, rewards, discounts, next_states = (column[batch] for column in dataset)
         with torch.no_grad():
             if step % _UPDATE_EVERY == 0:
-                for slow, online in zip(target.parameters(), net.parameters(), strict=True):
-                    slow.lerp_(online, _TARGET_RATE)
+                soft_update(target, net, _TARGET_RATE)
             values, gains = dueling(target(next_states))
             td_targets = rewards + discounts * (values + (gains.amax(dim=1) + gains.mean(dim=1)) / 2)
         values, gains = dueling(net(states))

@@ -1,0 +1,1 @@
+"""One file for each planner of `afscq`, `afscq-diverse` and `scql`, with its settings."""

@@ -1,0 +1,79 @@
+"""`afscq` with networks, for data whose states lie too far apart for a step to land on one.
+
+1. Retrieve the logged successors of each state's nearest `neighbours` as its candidates.
+2. Certify those that a forward model reaches under the inferred action: the cycle score.
+3. Value the accepted edges by a critic whose backup is an upper expectile.
+4. Select and actuate in one policy, which clones the edges' inferred actions, weighted by their advantage.
+"""
+
+from typing import Literal
+
+from pydantic import Field
+
+from af_agents.algorithms.planners.afscq_stages import AFSCQPlanner, StageSettings
+from af_agents.common.baseline import applying
+from af_agents.common.transitions import Transitions
+from af_agents.dynamics.inverse_model import InverseModel
+from af_agents.errors import warn_unused
+from af_agents.planning.network.critic import CriticSettings, EdgeValues, edge_weights, fit_critic
+from af_agents.planning.network.plan import NetworkPlan
+from af_agents.planning.network.policy import fit_direct
+from af_agents.planning.network.proposer import Proposer
+from af_agents.planning.planner import PlanningData
+from af_agents.reachability.certificates import Certificate
+from af_agents.reachability.successor_graph import SuccessorGraph
+from af_agents.training.policies import Policy
+from af_datasets.types import Array
+
+
+class NetworkSettings(StageSettings, CriticSettings):
+    policy: Literal["direct", "proposer"] = "direct"
+    anchor: float = Field(default=0.03, ge=0)
+
+
+class NetworkPlanner(AFSCQPlanner):
+    settings: NetworkSettings
+
+    def __init__(self, settings: NetworkSettings, data: PlanningData) -> None:
+        # Among sparse states every candidate has a witness as near as a logged step's, so the witness
+        # score serves only where there is no inverse model for the cycle score.
+        infers = data.grounding.has_action_space and settings.actuator in ("auto", "inverse")
+        score = "cycle" if infers else "witness"
+        super().__init__(settings, data, None, auto_score=score, auto_actuator="inverse")
+
+    @property
+    def transitions(self) -> Transitions:
+        return self.data.transitions
+
+    def graph(self, certificate: Certificate | None) -> SuccessorGraph:
+        return SuccessorGraph.of(self.transitions, self.settings.neighbours, certificate)
+
+    def critic(self, graph: SuccessorGraph) -> EdgeValues:
+        """V(s) is an upper expectile of the λ-returns of its accepted edges."""
+        settings = self.settings
+        if settings.value in ("exact", "neural"):
+            warn_unused("value", settings.value, "the network planner has one critic, which is an expectile")
+        discount = 0.0 if settings.value == "myopic" else settings.discount
+        return fit_critic(graph, self.transitions, settings, discount)
+
+    def edge_weights(self, graph: SuccessorGraph, critic: EdgeValues) -> Array:
+        """How strongly each accepted edge pulls the policy."""
+        return edge_weights(graph, critic, self.data.dataset, self.settings)
+
+    def policy(self, graph: SuccessorGraph, weights: Array) -> Policy:
+        """It learns the edges' actions, or else their successors, which the actuator then reaches."""
+        settings, transitions = self.settings, self.transitions
+        if isinstance(self.actuator, InverseModel) and settings.policy == "direct":
+            return fit_direct(graph, transitions, weights, self.pseudo_labels, settings)
+        return Proposer.fit(graph, transitions, weights, self.actuator, settings, settings.anchor)
+
+    def plan_with(self, certificate: Certificate | None) -> NetworkPlan:
+        graph, actuator = self.graph(certificate), self.actuator
+        policy = self.policy(graph, self.edge_weights(graph, self.critic(graph)))
+        corrector = self.pseudo_labels.corrector if isinstance(actuator, InverseModel) else None
+        return NetworkPlan(graph, actuator, policy, corrector)
+
+    def applicable(self) -> dict[str, bool]:
+        infers = isinstance(self.actuator, InverseModel)
+        anchors = infers and self.settings.policy == "proposer"
+        return applying(NetworkSettings, policy=infers, anchor=anchors) | self.stages_applicable()

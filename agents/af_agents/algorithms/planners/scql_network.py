@@ -1,0 +1,83 @@
+"""`scql` where a step cannot land on a node: a critic values the reachable edges, and an actor follows it."""
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from af_agents.algorithms.planners.scql_stages import MOST_STEPS, ReachabilitySettings, fit_models
+from af_agents.common.baseline import applying, required_labels
+from af_agents.common.transitions import Transitions
+from af_agents.dynamics.forward_model import ForwardModels
+from af_agents.planning.network.critic import fit_critic
+from af_agents.planning.network.plan import NetworkPlan
+from af_agents.planning.network.policy import edge_actions
+from af_agents.planning.network.switching import SwitchingSettings, switching_applicable, switching_weights
+from af_agents.planning.planner import Planner, PlanningData
+from af_agents.reachability.certificates import Certificate
+from af_agents.reachability.successor_graph import SuccessorGraph
+from af_agents.training.loop import minimise
+from af_agents.training.networks import MLP, Net, sampler, spread_of, steps_for, tensor
+from af_agents.training.policies import POLICY_STEPS, DeterministicPolicy
+from af_datasets.types import Array
+
+
+class NetworkSettings(ReachabilitySettings, SwitchingSettings):
+    ambition: float = Field(default=0.01, ge=0)
+
+
+class NetworkPlanner(Planner):
+    def __init__(self, settings: NetworkSettings, data: PlanningData) -> None:
+        self.settings, self.data = settings, data
+
+    def plan(self) -> NetworkPlan:
+        settings, data, transitions = self.settings, self.data, self.data.transitions
+        labels = required_labels(data.grounding)
+        models = fit_models(settings, data, steps_for(len(labels), None, MOST_STEPS))
+        graph = SuccessorGraph.of(transitions, settings.neighbours, Certificate(models, settings.tolerance))
+
+        # V(s) is an upper expectile of its reachable edges' returns, and each edge counts by its advantage.
+        critic = fit_critic(graph, transitions, settings, settings.discount)
+        weights, self._findings = switching_weights(graph, critic, data, settings)
+
+        taken = models.inverse.vectors(transitions.states, transitions.next_states).astype(float)
+        taken[labels.transitions] = models.inverse.actions.to_vectors(labels.actions)
+        actor = fit_actor(graph, transitions, weights, taken, models, critic.value, settings)
+        return NetworkPlan(graph, models.inverse, actor, None, self._findings)
+
+    def applicable(self) -> dict[str, bool]:
+        return applying(NetworkSettings) | switching_applicable(self._findings)
+
+
+def fit_actor(
+    graph: SuccessorGraph,
+    transitions: Transitions,
+    weights: Array,
+    taken: Array,
+    models: ForwardModels,
+    value: MLP,
+    settings: NetworkSettings,
+) -> DeterministicPolicy:
+    """Its predicted successor stays near the ends of the best accepted edges, and climbs the value."""
+    (starts, ends), box = graph.edges, models.inverse.actions
+    states, next_states = tensor(transitions.states), tensor(transitions.next_states)
+    actions = tensor(edge_actions(graph, transitions, taken, models.inverse))
+    start_of, end_of, draw = torch.tensor(starts), torch.tensor(ends), sampler(weights)
+    forward, value_of = models.forwards[0].differentiable(), value.differentiable()
+    step_range, move_unit = tensor(models.step_range), tensor(spread_of(transitions.moves))
+    action_unit = float(taken.var(axis=0).mean()) or 1.0
+    values = value(transitions.latents)[:, 0]
+    value_unit = float((values[transitions.rows + 1] - values[transitions.rows]).std()) or 1.0
+    net = Net(transitions.states, taken.shape[1], (settings.width,) * 2)
+
+    def loss_at(_: int) -> Tensor:
+        batch = draw()
+        here = states[start_of[batch]]
+        chosen = net(here)
+        predicted = here + forward(here, chosen) * step_range
+        constraint_loss = ((predicted - next_states[end_of[batch]]) / move_unit).square().mean()
+        constraint_loss = constraint_loss + nn.functional.mse_loss(chosen, actions[batch]) / action_unit
+        return constraint_loss - settings.ambition * value_of(predicted).mean() / value_unit
+
+    steps = steps_for(len(states), settings.policy_steps, POLICY_STEPS)
+    minimise("actor", loss_at, [net], steps, decay=settings.policy_decay)
+    return DeterministicPolicy(net.frozen(), box)

@@ -1,14 +1,16 @@
 """Forks, as a researcher would write them. A stored sample names `TorchBC` and `TorchPolicy`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
 from torch import nn
 
 from af_agents import storable
+from af_agents.algorithms.afscq import AFSCQ
 from af_agents.algorithms.bc import BC
 from af_agents.algorithms.iql import IQL, IQLSettings
+from af_agents.algorithms.planners.afscq_graph import GraphPlanner
 from af_agents.model_free.agent import Learned
 from af_agents.training.loop import minimise
 
@@ -31,6 +33,17 @@ class Pessimist(IQL):
     def q_loss(self, q, value, batch):
         penalty = self.settings.pessimism * q(batch.states, batch.actions).mean()
         return super().q_loss(q, value, batch) + penalty
+
+
+class WaryGraphPlanner(GraphPlanner):
+    def certificate(self):
+        certificate = super().certificate()
+        return replace(certificate, threshold=certificate.threshold / 2)
+
+
+class Wary(AFSCQ):
+    name = "wary"
+    graph_planner = WaryGraphPlanner
 
 
 def network():

@@ -10,11 +10,14 @@ import pytest
 
 import af_agents
 import af_bench
+import af_datasets
+import af_envs
 import benchmarks
 from af_datasets.types import atomic_write
 from helpers import REPOSITORY, python, without
 
 GRID = "af/grid-stitch/diverse-v0"
+PACKAGES = af_envs, af_datasets, af_agents, af_bench, benchmarks
 
 
 @pytest.mark.parametrize("agent", ["bc", "bco", "cql", "iql"])
@@ -48,12 +51,17 @@ def test_the_baselines_need_no_stable_baselines3_and_the_model_free_ones_no_plan
     assert not [line for line in requires("af-envs") if re.match("stable.baselines3.*'agents'", line)]
 
 
-@pytest.mark.parametrize("package", [af_agents, af_bench, benchmarks], ids=lambda package: package.__name__)
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.__name__)
 def test_the_architecture_page_names_the_folders_that_there_are(package):
     page = (REPOSITORY / "docs" / "architecture.md").read_text(encoding="utf-8")
     section = page.partition(f"## Inside `{package.__name__}`")[2].partition("\n## ")[0]
     named = set(re.findall(r"^\|[^|]*\| `(\w+)/`", section, re.MULTILINE))
     assert named == {path.parent.name for path in Path(package.__file__).parent.glob("*/__init__.py")}
+
+
+@pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.__name__)
+def test_a_package_has_at_most_ten_loose_files(package):
+    assert sum(path.is_file() for path in Path(package.__file__).parent.iterdir()) <= 10
 
 
 def test_a_metric_and_a_track_take_one_place_each_and_spoil_no_verdict():

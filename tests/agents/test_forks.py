@@ -22,7 +22,7 @@ from af_agents.common import checkpoint
 from af_agents.common.checkpoint import Checkpoint, write_checkpoint
 from af_bench import evaluate
 from af_bench.evaluation.testbed import open_testbed
-from forks import Halved, Pessimist, TorchBC
+from forks import Halved, Pessimist, TorchBC, Wary
 from helpers import REPOSITORY, fitted, python
 
 MAZE, PATH = "af/point-maze/diverse-1000steps-v0", Path("agent.safetensors")
@@ -59,6 +59,12 @@ def test_a_forks_loss_is_the_one_that_is_trained():
     assert np.array_equal(behaviour(saved("forks:Pessimist", pessimism=0, **QUICK)), plain)
     assert not np.array_equal(behaviour(saved("forks:Pessimist", pessimism=3, **QUICK)), plain)
     assert evaluate(Pessimist, MAZE, seeds=[0], settings=QUICK)["settings"]["pessimism"] == 1
+
+
+def test_a_fork_of_a_planner_plans_with_its_own_stage():
+    plain, wary = (saved(name).fitted.plan.graph.certificate for name in ("afscq", "forks:Wary"))
+    assert wary.threshold == plain.threshold / 2
+    assert load_agent(PATH, Wary).fitted.plan.graph.certificate.threshold == wary.threshold
 
 
 def test_a_built_in_loads_with_its_own_class_only():

@@ -32,7 +32,7 @@ NETWORK = SMALL | TINY | {"planner": "network", "critic_steps": 5}
 AGENTS = [
     ("random", GRID, {}),
     ("afscq", PIXELS, SMALL),
-    ("afscq", MAZE, {"certificate": "length"}),
+    ("afscq", MAZE, {}),
     ("afscq-paper", MAZE, SMALL | {"critic_steps": 5}),
     ("afscq-diverse", GRID, {}),
     ("bco", GRID, TINY | {"inverse_steps": 5}),
@@ -47,6 +47,7 @@ AGENTS = [
     ("bc", MAZE, TINY),
     ("iql", MAZE, TINY | {"critic_steps": 5}),
     ("cql", GRID, TINY | {"critic_steps": 5}),
+    ("cql", MAZE, {"critic_steps": 5, "width": 8}),
 ]
 
 

@@ -10,6 +10,7 @@ import pytest
 
 import af_datasets
 from af_agents import load_agent
+from af_agents.common.checkpoint import Checkpoint
 from af_bench.comparing.sources import gather
 from af_bench.submissions import verdicts
 from af_bench.submissions.checking import check
@@ -52,6 +53,27 @@ def test_its_checkpoints_act_as_they_did(release):
         )
         actions = [agent.act(observation) for observation in observations[:5]]
         assert np.array(actions) == pytest.approx(np.array(before["actions"]), abs=2e-2)
+
+
+def test_a_checkpoint_that_snaps_still_takes_the_nearest_nodes_options():
+    """The samples in this folder were stored with settings that have since been deleted."""
+    path = HERE / "format-1-deleted-settings" / "0-afscq.safetensors"
+    plan = load_agent(path).fitted.plan
+    nodes = plan.graph.nodes.latents
+    far = np.array([-1000.0, -1000.0])
+    options = plan.options(far)[0]
+    assert len(options) > 0
+    assert options.tolist() == plan.options(nodes[np.linalg.norm(nodes - far, axis=1).argmin()])[0].tolist()
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("format-1*/*.safetensors")), ids=lambda path: path.stem)
+def test_an_upgraded_checkpoint_can_be_saved_again(path):
+    first = load_agent(path)
+    first.save("again.safetensors")
+    second = load_agent("again.safetensors")
+    assert second.settings == first.settings
+    second.save("thrice.safetensors")
+    assert Checkpoint(Path("thrice.safetensors")).tree == Checkpoint(Path("again.safetensors")).tree
 
 
 def test_a_missing_final_observation_stays_missing(root):

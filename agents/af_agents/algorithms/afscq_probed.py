@@ -155,7 +155,7 @@ class ProbingPlanner(Planner):
         return self.afscq.plan_with(certificate)
 
     def applicable(self) -> dict[str, bool]:
-        own = dict.fromkeys(("confidence", "horizon", "concentration"), True)
+        own = {"confidence": True, "horizon": True, "concentration": True, "threshold": False}
         return self.afscq.applicable() | own | {"spacing": isinstance(self.afscq, GraphPlanner)}
 
 

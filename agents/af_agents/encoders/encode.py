@@ -143,7 +143,7 @@ def encoder_applicable(data: ActionFreeData, settings: EncoderSettings) -> dict[
         encoder_steps=keypoints or trained_on_states,
         keypoints=keypoints,
         axes=keypoints and kind != "recurrent",
-        frames=frames and (data.frame_stack > 1 or kind == "palette"),
+        frames=frames and kind != "recurrent" and (data.frame_stack > 1 or kind == "palette"),
     )
 
 

@@ -81,7 +81,7 @@ class PlanningAgent(Baseline[SettingsT, PlannerState], ABC):
         """The settings of the other planners have no effect."""
         stages = (
             planner.applicable(),
-            data.choice.applicable(),
+            data.choice.applicable(data.dataset),
             encoder_applicable(data.dataset, self.settings),
         )
         return {name: any(stage.get(name) for stage in stages) for name, _ in self.settings}

@@ -32,8 +32,9 @@ class Choice:
     momentum: bool
     counted_nodes: bool = False  # whether their number decided
 
-    def applicable(self) -> dict[str, bool]:
-        return {"planner": True, "spacing": self.counted_nodes, "max_nodes": self.counted_nodes}
+    def applicable(self, data: ActionFreeData) -> dict[str, bool]:
+        of_nodes = dict.fromkeys(NodeSettings.model_fields, self.counted_nodes)
+        return of_nodes | {"planner": True, "frames": data.frame_stack > 1}
 
 
 def choose(data: ActionFreeData, settings: ChoiceSettings) -> Choice:

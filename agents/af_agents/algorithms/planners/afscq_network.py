@@ -63,9 +63,11 @@ class NetworkPlanner(AFSCQPlanner):
     def policy(self, graph: SuccessorGraph, weights: Array) -> Policy:
         """It learns the edges' actions, or else their successors, which the actuator then reaches."""
         settings, transitions = self.settings, self.transitions
-        if isinstance(self.actuator, InverseModel) and settings.policy == "direct":
+        infers = isinstance(self.actuator, InverseModel)
+        if infers and settings.policy == "direct":
             return fit_direct(graph, transitions, weights, self.pseudo_labels, settings)
-        return Proposer.fit(graph, transitions, weights, self.actuator, settings, settings.anchor)
+        anchor = settings.anchor if infers else 1.0  # no other actuator has a loss to weigh against it
+        return Proposer.fit(graph, transitions, weights, self.actuator, settings, anchor)
 
     def plan_with(self, certificate: Certificate | None) -> NetworkPlan:
         graph, actuator = self.graph(certificate), self.actuator

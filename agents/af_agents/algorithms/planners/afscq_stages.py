@@ -54,8 +54,7 @@ class AFSCQPlanner(Planner):
     ) -> None:
         """`believable` marks the transitions to plan on, where those are not all."""
         self.settings, self.data, self._believable = settings, data, believable
-        self._score_kind = auto_score if settings.certificate == "auto" else settings.certificate
-        self._actuator_kind = auto_actuator if settings.actuator == "auto" else settings.actuator
+        self._auto_score, self._auto_actuator = auto_score, auto_actuator
 
     @property
     @abstractmethod
@@ -125,6 +124,14 @@ class AFSCQPlanner(Planner):
         grounding = self.data.grounding
         labels, actions = required_labels(grounding), actions_of(grounding.action_space)
         return PseudoLabels.fit(self.data.transitions, labels, actions, self.settings)
+
+    @property
+    def _score_kind(self) -> str:
+        return self._auto_score if self.settings.certificate == "auto" else self.settings.certificate
+
+    @property
+    def _actuator_kind(self) -> str:
+        return self._auto_actuator if self.settings.actuator == "auto" else self.settings.actuator
 
     def _witness(self, logged: Transitions) -> Witness:
         # Where states repeat exactly, there is no noise for a second witness to guard against.

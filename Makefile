@@ -24,7 +24,9 @@ demo: install
 
 # Many tests start a process, and under PYTHONDONTWRITEBYTECODE each would compile the packages again.
 unexport PYTHONDONTWRITEBYTECODE
-test: lint pytest
+# Lint runs beside the tests.
+test: .venv/installed-ray
+	$(MAKE) --no-print-directory -j 2 lint pytest
 
 lint: .venv/installed-ray
 	$(BIN)/ruff check .
@@ -36,7 +38,7 @@ pytest: .venv/installed-ray
 	$(BIN)/pytest -n 2 --dist worksteal --durations 10
 
 test-all: test
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -n 2 --dist loadgroup --durations 10 -m slow
 
 # The manual, with the leaderboard beside it. REPOSITORY is the address for its links to the code.
 docs: install

@@ -7,12 +7,25 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pytest
 
 from af_agents import make_agent
 from af_bench.running.grounding import grounding_for
 from af_datasets import ActionFreeData, Grounding, Labels
 
 REPOSITORY = Path(__file__).parent.parent
+
+
+def slow_except(cases, *quick):
+    """The cases of a parametrised test. `make test` runs the quick ones, and `make test-all` all."""
+    cases = list(cases)
+    assert all(case in cases for case in quick)
+    return [
+        case
+        if case in quick
+        else pytest.param(*case if type(case) is tuple else [case], marks=pytest.mark.slow)
+        for case in cases
+    ]
 
 
 def without(*packages):
@@ -47,9 +60,8 @@ def afbench(*arguments):
 
 def fitted(name, testbed, seed=0, **settings):
     agent = make_agent(name, **settings)
-    agent.fit(
-        testbed.data, grounding_for(testbed, None, 0, seed, getattr(agent, "uses_actions", False)), seed
-    )
+    probes, uses_actions = getattr(agent, "probes_wanted", 0), getattr(agent, "uses_actions", False)
+    agent.fit(testbed.data, grounding_for(testbed, None, probes, seed, uses_actions), seed)
     return agent
 
 

@@ -22,6 +22,7 @@ OLDEST_PYTHON = PROJECT["requires-python"].removeprefix(">=")
 
 pytestmark = [
     pytest.mark.slow,
+    pytest.mark.xdist_group("lowest"),  # or each worker would install its own copy
     pytest.mark.skipif(
         not sys.version.startswith(f"{OLDEST_PYTHON}."),
         reason=f"the lowest versions have wheels for Python {OLDEST_PYTHON}, and not for every later one",

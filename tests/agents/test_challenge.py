@@ -1,6 +1,7 @@
 """The stages that the challenge suite asks for, on their default settings."""
 
 import numpy as np
+import pytest
 
 from af_agents.common.transitions import Transitions
 from af_agents.planning.network.switching import SwitchingSettings, demonstrator_advantages
@@ -14,6 +15,7 @@ def score(agent, dataset, episodes):
         return testbed.criteria.score(mean_return(fitted(agent, testbed, 100), testbed.env, episodes))
 
 
+@pytest.mark.slow
 def test_diversity_tells_firm_bridges_from_ice_and_a_certificate_does_not():
     assert score("afscq-diverse", "af/chance/easy-v0", 20) >= 90
     assert score("afscq", "af/chance/easy-v0", 50) <= 50

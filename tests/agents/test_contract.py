@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from af_agents import AgentError, agent_names, load_agent, make_agent
 from af_agents.registry import SEE_ACTIONS
 from af_bench.evaluation.testbed import open_testbed
-from helpers import fitted, python
+from helpers import fitted, python, slow_except
 
 QUICK = {
     "encoder_steps": 5,
@@ -29,6 +29,12 @@ WORLDS = ("grid-slip", "point-maze", "grid-slip-pixels", "reacher")
 ALIKE = ("bc-best", "bco-best", "nocert", "nn")
 CASES = [(name, world) for name in agent_names() if name not in ALIKE for world in WORLDS]
 CASES += zip(ALIKE, WORLDS, strict=True)
+# Discrete actions on a graph and continuous ones with networks; and frames, for each kind of agent.
+QUICK_CASES = [
+    (name, world)
+    for name, world in CASES
+    if world in ("grid-slip", "reacher") or name in (*ALIKE, "afscq", "bco", "lapo")
+]
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::af_agents.UnusedSettingWarning", "ignore::af_agents.NotIdentifiableWarning"
@@ -44,7 +50,7 @@ def behaviour(agent, testbed):
     return [agent.act(observation) for observation in testbed.data.observations[:60]]
 
 
-@pytest.mark.parametrize(("name", "world"), CASES)
+@pytest.mark.parametrize(("name", "world"), slow_except(CASES, *QUICK_CASES))
 def test_one_seed_gives_one_agent_and_a_checkpoint_gives_it_back(name, world, monkeypatch):
     testbed = open_testbed(f"af/{world}/diverse-2500steps-v0")
     agent = quickly_fitted(name, testbed)

@@ -6,12 +6,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from af_agents import AgentError, make_agent
+from af_agents import AgentError, agent_names, make_agent
 from af_bench import evaluate
 from af_bench.evaluation.testbed import open_testbed
 from af_datasets import Grounding, Labels
 from benchmarks.experiments.gymnasium_tasks import record_classic
-from helpers import data_of, fitted, mean_return
+from helpers import data_of, fitted, mean_return, slow_except
 
 
 def dataset_of(task):
@@ -30,6 +30,35 @@ def scored(agent, task, episodes=5, **settings):
     return 100 * (earned - criteria.random_return) / (criteria.best_return - criteria.random_return)
 
 
+EXPERT = "reacher/expert-5000steps"
+# For each agent: a task that it learns quickly, the episodes to play, and the least score.
+QUICKLY_LEARNED = {
+    "afscq": ("grid-stitch", 5, 95),
+    "afscq-paper": ("distinct-actions", 5, 75),
+    "afscq-diverse": ("grid-stitch", 5, 95),
+    "afscq-probed": ("grid-stitch", 5, 95),
+    "nocert": ("grid-stitch", 5, 95),
+    "nn": ("grid-stitch", 5, 95),
+    "bco": (EXPERT, 20, 75),
+    "bco-best": ("theorem-choice", 5, 90),
+    "bc-labels": (EXPERT, 20, 75),
+    "idm-iql": ("theorem-choice", 5, 90),
+    "lapo": (EXPERT, 20, 75),
+    "laom": (EXPERT, 20, 75),
+    "scql": ("grid-stitch", 5, 95),
+    "bc": (EXPERT, 20, 75),
+    "bc-best": ("theorem-choice", 5, 90),
+    "iql": ("theorem-choice", 5, 90),
+    "cql": ("remote-tv/diverse-1000steps", 5, 90),
+}
+
+
+@pytest.mark.parametrize("agent", [name for name in agent_names() if name != "random"])
+def test_every_agent_learns(agent):
+    task, episodes, least = QUICKLY_LEARNED[agent]
+    assert scored(agent, task, episodes) >= least
+
+
 def test_the_decoder_tells_a_step_from_a_leap():
     assert run("afscq", "shared-leap")["score"] == pytest.approx(100)
 
@@ -40,7 +69,11 @@ def test_stitching_takes_the_step_that_nobody_took(agent):
 
 
 @pytest.mark.parametrize(
-    ("agent", "task"), [("afscq", "point-maze"), ("afscq", "point-maze-thin"), ("scql", "point-maze")]
+    ("agent", "task"),
+    slow_except(
+        [("afscq", "point-maze"), ("afscq", "point-maze-thin"), ("scql", "point-maze")],
+        ("afscq", "point-maze-thin"),
+    ),
 )
 def test_mazes_are_solved(agent, task):
     result = run(agent, task)
@@ -54,12 +87,9 @@ def test_without_a_certificate_the_plan_runs_into_walls():
     assert result["chosen_edge_precision"] < 0.5 < result["reachability_precision"]
 
 
+@pytest.mark.slow
 def test_the_maze_is_solved_from_pixels():
     assert scored("afscq", "point-maze-pixels/diverse-5000steps") >= 75
-
-
-def test_the_papers_recipe_learns():
-    assert scored("afscq-paper", "distinct-actions") >= 75
 
 
 def test_the_controller_replaces_the_labels():
@@ -76,13 +106,21 @@ def test_without_any_grounding_the_agent_says_what_it_needs():
         evaluate("afscq", "af/grid-stitch/diverse-v0", labels=0)
 
 
+@pytest.mark.slow
 def test_expectations_keep_off_the_ice_where_a_plain_graph_does_not():
     scores = {agent: run(agent, "grid-slip")["score"] for agent in ("afscq-diverse", "scql", "afscq")}
     assert min(scores["afscq-diverse"], scores["scql"]) >= 90
     assert scores["afscq"] < 70
 
 
-@pytest.mark.parametrize("task", ["fork-choice", "fork-chance", "remote-tv", "noisy-tv", "aliased-actions"])
+@pytest.mark.parametrize(
+    "task",
+    slow_except(
+        ["fork-choice", "fork-chance", "remote-tv", "noisy-tv", "aliased-actions"],
+        "fork-choice",
+        "fork-chance",
+    ),
+)
 def test_diversity_tells_a_choice_from_a_lottery(task):
     result = run("afscq-diverse", task)
     assert result["score"] == pytest.approx(100)
@@ -96,6 +134,7 @@ def test_one_demonstrator_forces_regret(agent):
     assert 1 + 0.75 - sum(returns) >= 0.25 - 0.06
 
 
+@pytest.mark.slow
 def test_continuity_carries_the_labels_across_the_swirl_but_not_over_water(monkeypatch):
     # No precision is read here, and trying the edges takes longer than all the rest.
     monkeypatch.setattr("af_bench.evaluation.testbed.TRIES", 1)
@@ -107,17 +146,14 @@ def test_continuity_carries_the_labels_across_the_swirl_but_not_over_water(monke
     ] == pytest.approx([0, 0.5], abs=0.05)
 
 
-@pytest.mark.parametrize("agent", ["bco", "lapo", "laom"])
-def test_an_expert_is_cloned_without_its_actions(agent):
-    assert scored(agent, "reacher/expert-5000steps", episodes=20) >= 75
-
-
+@pytest.mark.slow
 def test_on_a_robot_the_best_demonstrator_is_worth_more_than_the_average():
     task = "half-cheetah/diverse-12000steps"
     best = [scored(agent, task, episodes=2) for agent in ("bc-best", "bco-best", "afscq")]
     assert min(best) >= 1.2 * scored("bc", task, episodes=2)
 
 
+@pytest.mark.slow
 def test_a_latent_action_is_decoded_where_its_meaning_depends_on_the_pose():
     """On the left, an action moves the agent the other way. The demonstrator's is half its height."""
     rng = np.random.default_rng(0)
@@ -130,27 +166,18 @@ def test_a_latent_action_is_decoded_where_its_meaning_depends_on_the_pose():
     assert taken == pytest.approx([-0.4, 0.4] * 2, abs=0.12)
 
 
-def test_the_labels_alone_teach_something():
-    assert scored("bc-labels", "reacher/expert-5000steps", episodes=20) >= 75
-
-
+@pytest.mark.slow
 def test_the_proposer_learns_to_reach():
-    assert scored("afscq", "reacher/expert-5000steps", episodes=20, policy="proposer", model_steps=200) >= 70
+    assert scored("afscq", EXPERT, episodes=20, policy="proposer", model_steps=200) >= 70
 
 
-@pytest.mark.parametrize(
-    ("agent", "task"),
-    [("iql", "theorem-choice"), ("idm-iql", "theorem-choice"), ("cql", "remote-tv/diverse-1000steps")],
-)
-def test_the_q_learners_find_the_better_end(agent, task):
-    assert scored(agent, task) >= 90
-
-
+@pytest.mark.slow
 def test_a_critic_learns_the_step_in_value_across_a_thin_wall():
     assert scored("idm-iql", "point-maze-thin", episodes=20) >= 70
 
 
 @pytest.mark.parametrize("agent", ["cql", "iql"])
+@pytest.mark.slow
 def test_with_continuous_actions_the_q_learners_beat_the_data(agent):
     """One step that pays for moving against the state, by a demonstrator who moves at random."""
     states, actions = np.random.default_rng(0).uniform(-1, 1, (2, 1000, 1))
@@ -167,10 +194,12 @@ def test_with_continuous_actions_the_q_learners_beat_the_data(agent):
 @pytest.mark.parametrize(
     ("agent", "task", "steps"), [("scql", "taxi", 20_000), ("afscq-diverse", "cartpole", 5000)]
 )
+@pytest.mark.slow
 def test_gymnasiums_own_tasks_are_learned(agent, task, steps, root):
     assert scored(agent, record_classic(task, steps)) >= 80
 
 
+@pytest.mark.slow
 def test_where_nobody_is_good_everywhere_the_critic_beats_them_all():
     """The move is the action, and pays if it heads for 0. Each demonstrator knows that on one side only."""
     rng, who = np.random.default_rng(0), np.arange(3000) % 2

@@ -13,7 +13,7 @@ from af_agents.encoders.keypoints import Keypoints
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.running.grounding import grounding_for
 from af_datasets import load_arrays
-from helpers import data_of, fitted, mean_return, shuffled
+from helpers import data_of, fitted, mean_return, shuffled, slow_except
 
 CLIPS = "af/momentum-maze-pixels/diverse-1500steps-v0"
 
@@ -27,7 +27,12 @@ def share_explained(latents, wanted):
 
 
 @pytest.mark.parametrize(
-    "kind", ["palette", "contrastive", "forward", "autoencoder", "bisimulation", "recurrent", "inverse"]
+    "kind",
+    slow_except(
+        ["palette", "contrastive", "forward", "autoencoder", "bisimulation", "recurrent", "inverse"],
+        "palette",
+        "inverse",
+    ),
 )
 def test_each_encoder_finds_the_ball_and_acts_as_it_was_trained(kind):
     testbed = open_testbed(CLIPS)
@@ -72,6 +77,7 @@ def test_diversity_picks_the_agents_coordinates_and_warns_of_shuffled_ids():
         assert encoded(shuffled(data), settings, seed=100)[1].shape[1] == 12
 
 
+@pytest.mark.slow
 def test_diversity_finds_the_agent_among_decoys_and_the_maze_is_solved():
     testbed = open_testbed("af/decoy-maze-pixels/diverse-v0")
     agent = fitted("afscq-diverse", testbed, 100)

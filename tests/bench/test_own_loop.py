@@ -36,6 +36,7 @@ class Copycat:
         Path(path).write_text(self.device)
 
 
+@pytest.mark.slow
 def test_the_example_learns_and_its_result_replays(monkeypatch):
     monkeypatch.setattr(sys, "argv", ["own_loop.py", "af/reacher/expert-20000steps-v0"])
     runpy.run_path(str(REPOSITORY / "examples" / "own_loop.py"), run_name="__main__")

@@ -13,7 +13,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 import af_datasets
 from af_bench import evaluate, open_task
 from af_datasets.loading.obtaining import Stored
-from helpers import afbench
+from helpers import afbench, slow_except
 
 pytestmark = pytest.mark.usefixtures("root")
 
@@ -135,7 +135,7 @@ def test_a_model_sees_what_its_vec_normalize_shows_it(attached, rough_references
     assert (normalised.obs_rms.mean == 0.5).all()
 
 
-@pytest.mark.parametrize("name", ["GridStitch", "Reacher"])
+@pytest.mark.parametrize("name", slow_except(["GridStitch", "Reacher"], "GridStitch"))
 def test_the_packages_own_demonstrators_are_recorded(name):
     demonstrators = gym.make(f"af_envs:AF/{name}-v0").unwrapped.demonstrators()
     af_datasets.record("lab/own-v0", f"af_envs:AF/{name}-v0", demonstrators, steps=1500)

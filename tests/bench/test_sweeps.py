@@ -11,7 +11,7 @@ from filelock import FileLock
 import af_datasets
 from af_bench import BenchError, evaluate
 from af_bench.sweeps.plan import read_jobs
-from helpers import afbench, timeless
+from helpers import afbench, slow_except, timeless
 
 DATASET = "af/grid-slip/diverse-1000steps-v0"
 AGENTS = """
@@ -116,7 +116,7 @@ def test_a_dataset_that_was_made_anew_is_run_again(root):
     assert len(hashes) == 2
 
 
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", slow_except([signal.SIGTERM, signal.SIGKILL], signal.SIGKILL))
 @pytest.mark.parametrize("command", ["sweep sweep.toml", f"run own:Endless {DATASET} --seeds 0,1"])
 def test_workers_end_with_their_command(command, ending):
     configure(["own:Endless"])
@@ -178,6 +178,7 @@ def cluster(tmp_path, monkeypatch):
         nodes.shutdown()
 
 
+@pytest.mark.slow
 def test_a_two_node_ray_cluster_gives_the_local_results(cluster, tmp_path):
     configure(["afscq", "random"], 'device = "cpu"\n[settings.afscq]\ncertificate = "none"')
     for options in (["--ray", cluster, "--out", "remote"], ["--out", "local"]):

@@ -16,7 +16,7 @@ import af_envs
 from af_datasets import DatasetError
 from af_datasets.tasks.lookup import find_task, variant_id
 from af_datasets.verifying.integrity import examine
-from helpers import WITHOUT_EXTRA, python
+from helpers import WITHOUT_EXTRA, python, slow_except
 
 TASKS = [find_task(dataset_id) for dataset_id in af_datasets.catalog()]
 OWN_REFERENCES = [
@@ -24,10 +24,28 @@ OWN_REFERENCES = [
     for task in TASKS
     if "pixels" not in task.name and (task.mix == "diverse" or "layout_seed" in task.env_options)
 ]
+ONE_OF_EACH_KIND = [
+    f"af/{name}-v0"
+    for name in (
+        "grid-slip/diverse",
+        "grid-slip-pixels/diverse",
+        "fork-chance/single",
+        "swirl/diverse",
+        "point-maze/diverse",
+        "point-maze-pixels/distracted",
+        "hopper/diverse",
+        "reacher-pixels/diverse",
+        "chance/easy",
+        "grounding/easy",
+        "decoys-pixels/easy",
+        "patchwork/easy",
+    )
+]
 
 
-@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.id)
-def test_plain_minari_reads_it_and_the_ground_truth_replays_it(task):
+@pytest.mark.parametrize("entry", slow_except(af_datasets.catalog(), *ONE_OF_EACH_KIND))
+def test_plain_minari_reads_it_and_the_ground_truth_replays_it(entry):
+    task = find_task(entry)
     dataset_id = variant_id(task.id, steps=120)
     folder = af_datasets.generate(dataset_id)
     assert examine(dataset_id).is_exact
@@ -73,11 +91,10 @@ def test_every_environment_has_a_diverse_and_a_single_mix_or_an_easy_and_a_hard_
 
 
 @pytest.mark.parametrize(
-    "task",
-    [task for task in TASKS if task.id in OWN_REFERENCES],
-    ids=lambda task: task.id,
+    "entry", slow_except(OWN_REFERENCES, "af/grid-slip/diverse-v0", "af/reacher/diverse-v0")
 )
-def test_reference_returns_are_the_measured_ones(task):
+def test_reference_returns_are_the_measured_ones(entry):
+    task = find_task(entry)
     with task.make_env() as env:
         sampled = hasattr(env.unwrapped, "reference_episodes")
         if sampled:

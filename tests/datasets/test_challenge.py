@@ -17,6 +17,7 @@ from af_datasets.verifying.integrity import examine
 from af_envs.robots.patchwork import Patchwork
 from benchmarks.admission.record import recorded
 from benchmarks.admission.rules import Admission, Best, admission
+from helpers import slow_except
 
 CHALLENGE = suite_tasks("challenge")
 
@@ -52,7 +53,10 @@ def test_each_question_of_the_admission_test_can_fail(changes, easy, hard):
     assert (result.failures("easy"), result.failures("hard")) == (easy, hard)
 
 
-@pytest.mark.parametrize("dataset", [name for name in CHALLENGE if "easy" in name])
+@pytest.mark.parametrize(
+    "dataset",
+    slow_except([name for name in CHALLENGE if "easy" in name], "af/chance/easy-v0", "af/patchwork/easy-v0"),
+)
 def test_an_instance_is_another_draw_that_replays_and_has_its_own_references(dataset):
     own, other = (af_datasets.load_arrays(dataset, steps=120, instance=number) for number in (0, 1))
     assert not np.array_equal(own.observations[:100], other.observations[:100])
@@ -81,6 +85,7 @@ def test_distraction_changes_the_picture_of_every_pixel_task_and_nothing_else(da
     assert np.abs(plain.observations[:20].astype(int) - distracted.observations[:20]).mean() > 3
 
 
+@pytest.mark.slow
 def test_hard_chance_holds_the_answer_for_a_method_that_pools_its_surfaces():
     """No state is visited enough, but on firm ground one demonstrator's steps agree more than on ice."""
     data = af_datasets.load_arrays("af/chance/hard-v0")

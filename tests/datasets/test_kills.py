@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers import python
+from helpers import python, slow_except
 
 TRIALS = """
     import os, random, shutil, signal, time
@@ -35,7 +35,7 @@ TRIALS = """
     started = time.perf_counter()
     run(replacing=False)
     duration, killed, rng = time.perf_counter() - started, 0, random.Random(0)
-    while killed < 20:
+    while killed < {kills}:
         replacing = "{job}" != "download" and rng.random() < 0.5
         killed += run(replacing, rng.uniform(0, duration)) != 0
         if target in minari.list_local_datasets():
@@ -49,6 +49,7 @@ TRIALS = """
 """
 
 
+@pytest.mark.parametrize("kills", slow_except([3, 20], 3))
 @pytest.mark.parametrize("job", ["generate", "download", "import"])
-def test_twenty_kills_leave_no_part_harm_nothing_and_block_nothing(root, job):
-    assert python(TRIALS.format(job=job)).stdout == "20\n"
+def test_kills_leave_no_part_harm_nothing_and_block_nothing(root, job, kills):
+    assert python(TRIALS.format(job=job, kills=kills)).stdout == f"{kills}\n"

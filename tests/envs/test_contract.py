@@ -13,8 +13,12 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env as check_env_for_sb3
 
 import af_envs
+from helpers import slow_except
 
-pytestmark = pytest.mark.parametrize("env_id", af_envs.env_ids())
+every_environment = pytest.mark.parametrize("env_id", af_envs.env_ids())
+# Discrete and continuous actions, from state and from frames.
+KINDS = "AF/GridSlip-v0", "AF/GridSlipPixels-v0", "AF/Hopper-v0", "AF/PointMazePixels-v0"
+one_of_each_kind = pytest.mark.parametrize("env_id", slow_except(af_envs.env_ids(), *KINDS))
 
 
 def actions_for(env, count=12):
@@ -34,6 +38,7 @@ def trace(env, actions):
 
 @pytest.mark.filterwarnings("ignore:.*symmetric and normalized")  # Pusher's actions are Gymnasium's own
 @pytest.mark.filterwarnings("error")
+@every_environment
 def test_passes_both_checkers_in_silence(env_id, capfd):
     with gym.make(env_id, render_mode="rgb_array") as env:
         check_env(env.unwrapped)
@@ -43,6 +48,7 @@ def test_passes_both_checkers_in_silence(env_id, capfd):
     assert not list(Path().iterdir())
 
 
+@every_environment
 def test_a_seed_fixes_the_episode_even_through_the_spec(env_id):
     with gym.make(env_id) as first, gym.make(EnvSpec.from_json(first.spec.to_json())) as second:
         second.reset(seed=9)
@@ -51,6 +57,7 @@ def test_a_seed_fixes_the_episode_even_through_the_spec(env_id):
         assert trace(first, actions_for(first)) == trace(second, actions_for(first))
 
 
+@every_environment
 def test_a_pickled_copy_goes_on_from_where_it_was(env_id):
     with gym.make(env_id) as env:
         env.reset(seed=1)
@@ -60,6 +67,7 @@ def test_a_pickled_copy_goes_on_from_where_it_was(env_id):
             assert trace(copy, actions) == trace(env, actions)
 
 
+@every_environment
 def test_a_restored_state_has_the_same_future(env_id):
     with gym.make(env_id) as wrapped, gym.make(env_id) as other:
         env, actions = wrapped.unwrapped, actions_for(wrapped)
@@ -76,6 +84,7 @@ def test_a_restored_state_has_the_same_future(env_id):
 
 
 @pytest.mark.parametrize("mode", ["sync", "async"])
+@one_of_each_kind
 def test_vector_copies_match_single_ones(env_id, mode):
     # The single one draws first: a worker forked after that must still work.
     with gym.make(env_id) as env:
@@ -87,6 +96,7 @@ def test_vector_copies_match_single_ones(env_id, mode):
             assert np.array_equal(copies.step(np.array([action, action]))[0][1], expected)
 
 
+@one_of_each_kind
 def test_ppo_trains_on_it(env_id):
     with gym.make(env_id) as env:
         policy = "CnnPolicy" if env.unwrapped.pixels else "MlpPolicy"
@@ -97,6 +107,7 @@ def test_ppo_trains_on_it(env_id):
     assert not np.array_equal(before, after)
 
 
+@every_environment
 def test_a_malformed_action_is_refused(env_id):
     with gym.make(env_id) as env:
         env.reset(seed=0)

@@ -112,9 +112,9 @@ class ModelFreeAgent(PolicyAgent[SettingsT], ABC):
             if self.needs_rewards or self.settings.focus:
                 require_rewards(self.name, data.has_rewards)
             labels, space = required_labels(grounding), actions_of(grounding.action_space)
-            self.warn_of_unused(encoder_applicable(data, self.settings) | self.applicable(space))
             labels, weights = self.studied(data, labels, focus_weights(data, self.settings.focus))
             data = labels.data
+            self.warn_of_unused(encoder_applicable(data, self.settings) | self.applicable(space))
             encoder, latents = encoded(data, self.settings, seed, Grounding(grounding.action_space, labels))
             if last and data is whole.observed:
                 # Cloning and Q-learning read no state after a termination.

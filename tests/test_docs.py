@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import REPOSITORY, afbench, python
+from helpers import REPOSITORY, afbench, python, slow_except
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").rglob("*.md")])
 
@@ -18,7 +18,14 @@ def samples_of(page):
     return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), flags=re.DOTALL)
 
 
-@pytest.mark.parametrize("page", list(filter(samples_of, PAGES)), ids=lambda page: page.name)
+WITH_SAMPLES = list(filter(samples_of, PAGES))
+
+
+@pytest.mark.parametrize(
+    "page",
+    slow_except(WITH_SAMPLES, *(page for page in WITH_SAMPLES if page.parent.name != "challenge")),
+    ids=lambda page: page.name,
+)
 def test_samples_run(page):
     assert "Traceback" not in python(*samples_of(page)).stderr
 

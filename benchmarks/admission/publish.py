@@ -5,7 +5,14 @@ from af_datasets.tasks.lookup import find_task
 from af_datasets.tasks.task import Task
 from benchmarks.admission.record import SEEDS, Lines, recorded
 from benchmarks.admission.rules import PLAIN, Admission, Best, admission, is_measured, mean, mean_score
-from benchmarks.admission.task_lists import CHALLENGE, CLONED, INSTANCES, PIXEL_ROBOTS, STARTERS, WITH_PALETTE
+from benchmarks.admission.task_lists import (
+    CHALLENGE,
+    CLONED,
+    PIXEL_ROBOTS,
+    STARTERS,
+    WITH_PALETTE,
+    other_instances,
+)
 from benchmarks.demonstrator_returns import mean_returns
 from benchmarks.manual import MISSING, publish_table
 
@@ -109,7 +116,7 @@ def main() -> None:
     for name in dict.fromkeys(find_task(dataset).name for dataset in CHALLENGE):
         own, others, cloned = (
             [dataset for dataset in group if find_task(dataset).name == name]
-            for group in (CHALLENGE, INSTANCES, CLONED)
+            for group in (CHALLENGE, other_instances(), CLONED)
         )
         family(own, others, cloned, lines)
     starters(STARTERS, lines)

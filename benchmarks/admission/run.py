@@ -14,13 +14,13 @@ from af_agents import make_agent
 from af_datasets.tasks.lookup import find_task
 from benchmarks.admission.record import SEEDS, Lines, recorded, run_once
 from benchmarks.admission.rules import OTHERS, PLAIN, Unmeasured, admission
-from benchmarks.admission.task_lists import CHALLENGE, FURTHER, INSTANCES, STARTERS
+from benchmarks.admission.task_lists import CHALLENGE, FURTHER, STARTERS, other_instances
 
 
 def wanted(dataset: str, lines: Lines) -> list[str]:
     """The agents to run on it, as far as the runs so far tell."""
     agents = list(FURTHER.get(dataset, []))
-    if dataset in CHALLENGE + INSTANCES + STARTERS:
+    if dataset in CHALLENGE + other_instances() + STARTERS:
         try:
             admission(find_task(dataset), lines)
         except Unmeasured as needed:
@@ -30,7 +30,7 @@ def wanted(dataset: str, lines: Lines) -> list[str]:
 
 def run(*patterns: str) -> None:
     make_agent("afscq")  # imports torch once, for all the processes
-    order = dict.fromkeys([*CHALLENGE, *FURTHER, *INSTANCES, *STARTERS])
+    order = dict.fromkeys([*CHALLENGE, *FURTHER, *other_instances(), *STARTERS])
     datasets = [own for pattern in patterns or "*" for own in order if fnmatch(own, pattern)]
     while True:
         lines = recorded()

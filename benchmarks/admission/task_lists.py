@@ -1,11 +1,11 @@
 """The datasets that take the admission test, and the further runs that the pages show."""
 
+from functools import cache
+
 from af_bench.submissions.suites import SUITES
 from af_datasets.tasks.lookup import variant_id
 
 CHALLENGE = list(SUITES["challenge"])
-# Decoys has one fixed maze, so another instance is only other episodes.
-INSTANCES = [variant_id(dataset, instance=1) for dataset in CHALLENGE if "decoys" not in dataset]
 STARTERS = [dataset for suite in ("grid", "mujoco-state", "mujoco-pixels") for dataset in SUITES[suite]]
 CLONED = [variant_id(f"af/{name}/easy-v0", diversity=0) for name in ("chance", "decoys-pixels")]
 PIXEL_ROBOTS = [f"af/{name}-pixels/diverse-v0" for name in ("reacher", "half-cheetah")]
@@ -18,3 +18,9 @@ FURTHER = {
     "af/decoys-pixels/hard-v0": ["afscq-diverse encoder_steps=2400"],
     **dict.fromkeys(PIXEL_ROBOTS, WITH_PALETTE),
 }
+
+
+@cache
+def other_instances() -> list[str]:
+    """Drawing them takes seconds. Decoys has one fixed maze, so another instance is only other episodes."""
+    return [variant_id(dataset, instance=1) for dataset in CHALLENGE if "decoys" not in dataset]

@@ -8,6 +8,7 @@ from af_agents import Reporting, agent_names, make_agent
 from af_agents.common.baseline import Baseline, Settings
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.running.grounding import grounding_for
+from helpers import slow_except
 
 WORLDS = {
     "grid": "af/grid-slip/diverse-2500steps-v0",
@@ -39,10 +40,11 @@ CASES += [
     ("lapo", "clips", {}),
     ("laom", "frames", {}),
 ]
+QUICK_CASES = [case for case in CASES if case[1] == "grid" or case[0] in ("afscq", "scql")]
 
 
 @pytest.mark.filterwarnings("ignore::af_agents.NotIdentifiableWarning")
-@pytest.mark.parametrize(("name", "world", "chosen"), CASES, ids=str)
+@pytest.mark.parametrize(("name", "world", "chosen"), slow_except(CASES, *QUICK_CASES), ids=str)
 def test_the_settings_that_apply_are_those_that_are_read(name, world, chosen, monkeypatch):
     known = dict(make_agent(name).settings)
     agent = make_agent(name, **{key: value for key, value in QUICK.items() if key in known} | chosen)

@@ -29,12 +29,11 @@ WORLDS = ("grid-slip", "point-maze", "grid-slip-pixels", "reacher")
 ALIKE = ("bc-best", "bco-best", "nocert", "nn")
 CASES = [(name, world) for name in agent_names() if name not in ALIKE for world in WORLDS]
 CASES += zip(ALIKE, WORLDS, strict=True)
-# Discrete actions on a graph and continuous ones with networks; and frames, for each kind of agent.
+# Every agent once, and each kind of agent with continuous actions and from frames.
 QUICK_CASES = [
-    (name, world)
-    for name, world in CASES
-    if world in ("grid-slip", "reacher") or name in (*ALIKE, "afscq", "bco", "lapo")
+    case for case in CASES if case[1] == "grid-slip" or case[0] in (*ALIKE, "afscq", "bco", "scql")
 ]
+QUICK_CASES += [("cql", "reacher"), ("lapo", "grid-slip-pixels")]
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::af_agents.UnusedSettingWarning", "ignore::af_agents.NotIdentifiableWarning"

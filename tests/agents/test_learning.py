@@ -81,6 +81,7 @@ def test_mazes_are_solved(agent, task):
     assert result["reachability_precision"] >= 0.9
 
 
+@pytest.mark.slow
 def test_without_a_certificate_the_plan_runs_into_walls():
     result = run("nocert", "point-maze")
     assert result["success_rate"] <= 0.1
@@ -129,6 +130,7 @@ def test_diversity_tells_a_choice_from_a_lottery(task):
 
 @pytest.mark.filterwarnings("ignore::af_agents.NotIdentifiableWarning")
 @pytest.mark.parametrize("agent", ["afscq", "afscq-diverse"])
+@pytest.mark.slow
 def test_one_demonstrator_forces_regret(agent):
     returns = [run(agent, f"{task}/single-3000steps")["return"] for task in ("fork-choice", "fork-chance")]
     assert 1 + 0.75 - sum(returns) >= 0.25 - 0.06

@@ -165,7 +165,7 @@ def test_diagnose_tells_the_forks_apart(command, twin, rank, verdict):
         ("fork-choice/clones-3000steps", "no difference"),
         ("fork-choice/single-3000steps", "too few visits"),
         ("fork-choice/clones-120steps", "too few visits"),
-        ("swirl/diverse", "identifiable"),
+        pytest.param("swirl/diverse", "identifiable", marks=pytest.mark.slow),
     ],
 )
 def test_diagnose_verdicts(command, dataset, verdict):

@@ -156,7 +156,8 @@ def test_a_submitters_text_stays_text_in_every_export():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_the_latex_compiles_with_no_package_and_stays_on_the_page():
+def test_the_latex_compiles_with_no_package_and_stays_on_the_page(monkeypatch):
+    monkeypatch.setattr("af_bench.comparing.statistics._RESAMPLES", 200)  # no interval is read here
     standings = standings_under(COMMITTED / "grid")
     methods, tasks, _ = gather([], "controls")
     boards = [*rankings(standings), task_board(SLIP, standings)]

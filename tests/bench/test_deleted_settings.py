@@ -10,7 +10,7 @@ from af_bench import evaluate
 from af_bench.comparing.sources import gather
 from af_bench.submissions.checking import check
 from af_bench.submissions.submitting import Request, submit
-from helpers import REPOSITORY
+from helpers import REPOSITORY, slow_except
 
 SAMPLE, GRID = REPOSITORY / "tests/releases/format-2/grid/sample", "af/grid-stitch/diverse-v0"
 
@@ -26,11 +26,14 @@ def verdict(folder, rerun):
     return finding.verdict
 
 
-def test_submit_adds_a_task_to_its_entry():
+@pytest.mark.parametrize(
+    "tasks", slow_except([["grid-stitch"], ["grid-stitch", "grid-slip"]], ["grid-stitch"])
+)
+def test_submit_goes_on_with_its_entry(tasks):
     folder = shutil.copytree(SAMPLE, Path("grid/sample"))
     assert '"hindsight"' in (folder / "submission.json").read_text()
-    submit(Request("afscq", "grid", "sample", "", None, None, None, {}), None, "cpu", Path())
-    assert len(json.loads((folder / "submission.json").read_text())["results"]) == 2
+    submit(Request("afscq", "grid", "sample", "", None, None, None, {}), tasks, "cpu", Path())
+    assert len(json.loads((folder / "submission.json").read_text())["results"]) == len(tasks)
     assert verdict(folder, rerun=False).status == "replayed"
 
 

@@ -13,7 +13,7 @@ from af_bench.evaluation.rollouts import evaluation_seed, play
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.records.traces import Trace
 from af_bench.records.tracks import division_of
-from helpers import fitted
+from helpers import fitted, slow_except
 
 GRID = "af/grid-stitch/diverse-v0"
 MOVES = 4
@@ -174,7 +174,7 @@ def test_noise_differs_between_episodes_and_repeats_between_runs(agent, settings
     assert episodes == episodes_in(tmp_path / "second")
 
 
-@pytest.mark.parametrize("name", ["afscq", "nn", "bc"])
+@pytest.mark.parametrize("name", slow_except(["afscq", "nn", "bc"], "afscq"))
 def test_a_baseline_plays_as_one_object_would(name, tmp_path):
     """Its copies share its fitted state, which is right only while acting leaves that alone."""
     dataset = "af/grid-slip/diverse-1000steps-v0"

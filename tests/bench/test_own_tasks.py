@@ -74,7 +74,9 @@ class LoggedSteps:
         return None
 
 
-def test_gymnasiums_inverted_pendulum_gets_every_metric_probes_and_a_replay():
+@pytest.fixture
+def pendulum():
+    """Records Gymnasium's inverted pendulum, and gives its better pilot and a random policy."""
     rng = np.random.default_rng(0)
 
     def pilot(noise):
@@ -82,17 +84,26 @@ def test_gymnasiums_inverted_pendulum_gets_every_metric_probes_and_a_replay():
 
     pilots = [pilot(0.1), pilot(1.5)]
     af_datasets.record("lab/pendulum-v0", "InvertedPendulum-v5", pilots, steps=4000, label_budget=200)
+    return pilots[0], lambda _: rng.uniform(-3, 3, 1)
+
+
+@pytest.mark.slow
+def test_gymnasiums_inverted_pendulum_is_learned_with_every_metric_and_a_replay(pendulum):
     result = in_a_fresh_process("afscq", "lab/pendulum-v0")
     assert (result["labels_used"], result["track"]) == (200, "action-free")
     assert result["score"] == pytest.approx(result["return"] / 10, abs=1)  # from about 5 to 1,000
     assert result["score"] >= 80
     assert result["reachability_precision"] >= 0.8
     assert afbench("verify", "here").stdout == "here: replayed\n"
+    with open_task("lab/pendulum-v0") as task:
+        assert task.test(pendulum[1])["violation_proxy"] > result["violation_proxy"]
 
+
+def test_gymnasiums_inverted_pendulum_gets_scores_probes_and_a_precision(pendulum):
+    pilot, wild = pendulum
     with open_task("lab/pendulum-v0", probes=2) as task:
-        wild = task.test(lambda _: rng.uniform(-3, 3, 1))
-        assert (abs(wild["score"]) < 1, wild["violation_proxy"] > result["violation_proxy"]) == (True, True)
-        assert task.test(pilots[0])["score"] == pytest.approx(100, abs=1)
+        assert abs(task.test(wild)["score"]) < 1
+        assert task.test(pilot)["score"] == pytest.approx(100, abs=1)
         labels = task.grounding.labels
         row, action = task.data.rows[labels.transitions[0]], labels.actions[0]
         assert [task.grounding.probe(row, row + 1, a) for a in (action, np.full(1, 3.0))] == [True, False]

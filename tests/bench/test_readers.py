@@ -19,7 +19,7 @@ from af_bench.records import schema
 from af_bench.records.traces import ARRAYS, Trace
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.verifying import Verifier
-from helpers import REPOSITORY
+from helpers import REPOSITORY, slow_except
 
 SAMPLES = sorted(REPOSITORY.glob("tests/releases/format-*/grid/sample"))
 TRACE = Path("traces/grid-stitch/0.npz")
@@ -56,7 +56,7 @@ def places_in(value):
         yield from places_in(value[key])
 
 
-@pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.parts[-3])
+@pytest.mark.parametrize("sample", slow_except(SAMPLES, SAMPLES[-1]), ids=lambda path: path.parts[-3])
 @fuzzing
 @given(choice=st.data(), value=json_values, remove=st.booleans())
 def test_any_value_anywhere_in_a_record(verifier, sample, choice, value, remove):

@@ -76,9 +76,10 @@ def test_a_variants_id_gives_back_its_values(instance, distraction, diversity):
     assert task.level == "hard"
 
 
-@pytest.mark.parametrize(
-    "dataset", {find_task(own).env_id: own for own in af_datasets.catalog() if "pixels" in own}.values()
-)
+FROM_PIXELS = {find_task(own).env_id: own for own in af_datasets.catalog() if "pixels" in own}
+
+
+@pytest.mark.parametrize("dataset", slow_except(FROM_PIXELS.values(), FROM_PIXELS["AF/PointMazePixels-v0"]))
 def test_distraction_changes_the_picture_of_every_pixel_task_and_nothing_else(dataset):
     plain, distracted = (af_datasets.load_arrays(dataset, steps=120, distraction=d) for d in (None, 0.8))
     assert np.array_equal(plain.rewards, distracted.rewards)
@@ -107,7 +108,10 @@ def test_hard_chance_holds_the_answer_for_a_method_that_pools_its_surfaces():
     assert max(agreements[::2]) < min(agreements[1::2])
 
 
-@pytest.mark.parametrize("dataset", ["af/chance/hard-v0", "af/grounding/easy-6000steps-v0"])
+@pytest.mark.parametrize(
+    "dataset",
+    slow_except(["af/chance/hard-v0", "af/grounding/easy-6000steps-v0"], "af/grounding/easy-6000steps-v0"),
+)
 def test_the_lawn_is_left_out_of_the_data(dataset):
     with open_testbed(dataset) as testbed:
         signs = np.array([list(row) for row in testbed.simulator.map.split()])[::-1].T

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 import af_datasets
+from helpers import slow_except
 
 GRID = "af/grid-slip/diverse-2000steps-v0"
 
 
-@pytest.mark.parametrize("limit", [3_000, 100_000])
+@pytest.mark.parametrize("limit", slow_except([3_000, 100_000], 100_000))
 @pytest.mark.parametrize(
     "command",
     [

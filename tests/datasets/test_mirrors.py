@@ -18,6 +18,7 @@ from af_datasets import DatasetError
 from af_datasets.loading.obtaining import Stored
 from af_datasets.mirrors import locations, transport
 from af_datasets.tasks import pins
+from helpers import slow_except
 
 GRID, SMALL = "af/grid-stitch/diverse-v0", "af/grid-stitch/diverse-1000steps-v0"
 pinned = pytest.mark.parametrize("offered", [GRID], ids=["pinned"])
@@ -111,7 +112,7 @@ def test_an_export_lists_its_sums_and_grows(mirror):
     )
 
 
-@pytest.mark.parametrize("kind", ["http", "folder", "file", "hub"])
+@pytest.mark.parametrize("kind", slow_except(["http", "folder", "file", "hub"], "hub"))
 @pinned
 def test_a_download_is_the_pinned_dataset_and_its_ground_truth_comes_apart(
     mirror, kind, tmp_path, monkeypatch, capsys

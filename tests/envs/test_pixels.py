@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import af_envs
-from helpers import python
+from helpers import python, slow_except
 
 PIXEL_IDS = [env_id for env_id in af_envs.env_ids() if "Pixels" in env_id]
 DRAW = "import gymnasium as gym; print(gym.make('af_envs:AF/PointMazePixels-v0').reset(seed=0)[0].std() > 5)"
@@ -47,7 +47,7 @@ def test_size_and_stack_are_options(env_id):
     assert np.array_equal(stacks[4], np.concatenate(each[2:], axis=2))
 
 
-@pytest.mark.parametrize("env_id", PIXEL_IDS)
+@pytest.mark.parametrize("env_id", slow_except(PIXEL_IDS, "AF/GridSlipPixels-v0", "AF/ReacherPixels-v0"))
 def test_distractors_grow_with_their_dial_and_leave_the_world_alone(env_id):
     envs = [gym.make(env_id, distraction=strength) for strength in (0, 0.3, 1, 1)]
     clean, mild, strong, again = (np.array(frames(env), dtype=float) for env in envs)

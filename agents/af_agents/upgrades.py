@@ -21,9 +21,9 @@ _RENAMED_CLASSES = {
     "ProposingPlan": "NetworkPlan",
     "Sampling": "CategoricalPolicy",
 }
-# Each with the value under which it did what the agents always do now.
+# Each deleted setting, and its value that matches today's behaviour.
 _DELETED_SETTINGS = {"actor": "sac", "cloning": 0, "deployment": "on-the-fly", "hindsight": False}
-# Each with the nearest value that is left.
+# Each setting that lost a value: that value, and the nearest one that is left.
 _DELETED_VALUES = {"certificate": ("length", "auto"), "inverse_form": ("stiff-network", "network")}
 
 

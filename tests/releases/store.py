@@ -34,7 +34,7 @@ AGENTS = [
     ("afscq", PIXELS, SMALL),
     ("afscq", MAZE, {}),
     ("afscq-paper", MAZE, SMALL | {"critic_steps": 5}),
-    ("afscq-diverse", GRID, {}),
+    ("afscq-diverse", GRID, {"threshold": 0.5}),
     ("bco", GRID, TINY | {"inverse_steps": 5}),
     ("scql", GRID, {}),
     ("scql", MAZE, SMALL),

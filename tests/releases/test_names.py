@@ -21,3 +21,14 @@ RELEASED = {
 @pytest.mark.parametrize("module", RELEASED)
 def test_released_names_import(module):
     assert all(pkgutil.resolve_name(f"{module}:{name}") for name in RELEASED[module].split())
+
+
+@pytest.mark.parametrize(
+    "entry_point",
+    [
+        "af_datasets.environments.flattening:FlattenNumbers",
+        "af_datasets.environments.normalising:FrozenStatistics",
+    ],
+)
+def test_the_wrappers_that_recorded_datasets_name_stay_in_place(entry_point):
+    assert pkgutil.resolve_name(entry_point).__module__ == entry_point.partition(":")[0]

@@ -41,7 +41,7 @@ def test_its_datasets_open(release):
 
 @pytest.mark.parametrize(
     "release",
-    [path.parent for path in HERE.glob("*/behaviour.json")],
+    sorted({path.parent for path in HERE.glob("format-*/*.safetensors")}),
     ids=lambda path: path.name,
     indirect=True,
 )

@@ -16,7 +16,7 @@ from af_datasets.types import ActionFreeData, Grounding
 
 
 class AFSCQSettings(GraphSettings, NetworkSettings, ChoiceSettings):
-    """Those of both planners, of the choice between them, and of the encoder."""
+    """The settings of both planners, of the choice between them, and of the encoder."""
 
 
 class AFSCQ(PlanningAgent[AFSCQSettings]):

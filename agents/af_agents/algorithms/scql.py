@@ -16,7 +16,7 @@ from af_agents.planning.planner import Planner, PlanningData
 
 
 class SCQLSettings(TableSettings, GraphSettings, NetworkSettings, ChoiceSettings):
-    """Those of the three planners, of the choice among them, and of the encoder."""
+    """The settings of the three planners, of the choice among them, and of the encoder."""
 
 
 class SCQL(PlanningAgent[SCQLSettings]):

@@ -20,7 +20,7 @@ from af_agents.reachability.graph import Graph
 
 
 class GraphSettings(StageSettings, RetrievalSettings, NeuralCriticSettings, SelectionSettings):
-    """Those of its stages."""
+    """The graph planner's settings, which are those of its stages."""
 
 
 class GraphPlanner(AFSCQPlanner):

@@ -42,7 +42,7 @@ class StageSettings(PlannerSettings, PseudoLabelSettings):
 
 
 class AFSCQPlanner(Planner):
-    """A planner says which score and which actuator `auto` stands for. Either takes any of the others."""
+    """Each planner picks its default score and actuator. Both accept every other choice too."""
 
     def __init__(
         self,

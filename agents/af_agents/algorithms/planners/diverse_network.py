@@ -15,7 +15,7 @@ from af_datasets.types import Array
 
 
 class SwitchingPlannerSettings(NetworkSettings, SwitchingSettings):
-    """Those of `afscq`'s network planner, and those of switching."""
+    """The settings of `afscq`'s network planner, and of switching among demonstrators."""
 
 
 class SwitchingPlanner(NetworkPlanner):

@@ -10,7 +10,7 @@ from af_agents.reachability.certificates import Certificate
 
 
 class GraphSettings(ReachabilitySettings, PlannerSettings, RetrievalSettings, SelectionSettings):
-    """Those of its stages."""
+    """The graph planner's settings, which are those of its stages."""
 
 
 class GraphPlanner(Planner):

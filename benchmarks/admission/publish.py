@@ -1,6 +1,8 @@
 """Writes the tables of the challenge suite's pages, from the record of the admission test's runs."""
 
+from af_agents.training.policies import mean_returns
 from af_bench.submissions.suites import short_name
+from af_datasets import load_arrays
 from af_datasets.tasks.lookup import find_task
 from af_datasets.tasks.task import Task
 from benchmarks.admission.record import SEEDS, Lines, recorded
@@ -13,7 +15,6 @@ from benchmarks.admission.task_lists import (
     WITH_PALETTE,
     other_instances,
 )
-from benchmarks.demonstrator_returns import mean_returns
 from benchmarks.manual import MISSING, publish_table
 
 PAGE = "docs/challenge.md"
@@ -105,7 +106,7 @@ def family(datasets: list[str], instances: list[str], cloned: list[str], lines: 
 
 def best_demonstrator(dataset: str) -> float:
     """The score of the highest mean return in the logs."""
-    score = find_task(dataset).score(mean_returns(dataset).max())
+    score = find_task(dataset).score(mean_returns(load_arrays(dataset))[1].max())
     assert score is not None
     return score
 

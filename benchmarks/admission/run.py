@@ -28,7 +28,7 @@ def wanted(dataset: str, lines: Lines) -> list[str]:
     return agents + [*OTHERS[:2]] * (dataset in CHALLENGE)
 
 
-def run(*patterns: str) -> None:
+def main(*patterns: str) -> None:
     make_agent("afscq")  # imports torch once, for all the processes
     order = dict.fromkeys([*CHALLENGE, *FURTHER, *other_instances(), *STARTERS])
     datasets = [own for pattern in patterns or "*" for own in order if fnmatch(own, pattern)]
@@ -41,9 +41,5 @@ def run(*patterns: str) -> None:
             time.sleep(5)  # for another process's run
 
 
-def main() -> None:
-    run(*sys.argv[1:])
-
-
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

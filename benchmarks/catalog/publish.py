@@ -10,12 +10,13 @@ from typing import Any
 
 import gymnasium as gym
 
+from af_agents.training.policies import mean_returns
 from af_bench.demonstrators.recipes import RECIPES
+from af_datasets import load_arrays
 from af_datasets.environments.specs import horizon_of
 from af_datasets.tasks.entries import TASKS
 from benchmarks.command_cost import cells
 from benchmarks.command_line import run_parts
-from benchmarks.demonstrator_returns import mean_returns
 from benchmarks.manual import MISSING, publish_table
 from benchmarks.paths import generation_cost_file
 
@@ -63,7 +64,7 @@ def demonstrator_table() -> None:
     rows = []
     for robot in RECIPES:
         task = TASKS[f"af/{robot}/diverse-v0"]
-        returns = zip(task.demonstrators, mean_returns(task.id), strict=True)
+        returns = zip(task.demonstrators, mean_returns(load_arrays(task.id))[1], strict=True)
         demonstrators = [f"{name} {mean:.4g}" for name, mean in returns]
         rows.append([robot, ", ".join(demonstrators)])
     publish_table(PAGE, "demonstrators", ["robot", "mean return in the diverse dataset"], rows)

@@ -29,7 +29,7 @@ class ChoiceSettings(NodeSettings, EncoderSettings):
 @dataclass(frozen=True)
 class Choice:
     networks: bool
-    momentum: bool
+    momentum: bool = False  # only a graph depends on it, so it is not tested under planner=network
     counted_nodes: bool = False  # whether their number decided
 
     def applicable(self, data: ActionFreeData) -> dict[str, bool]:
@@ -39,9 +39,11 @@ class Choice:
 
 def choose(data: ActionFreeData, settings: ChoiceSettings) -> Choice:
     """The graph takes a step that can land on any node nearby, and few enough nodes to cover the data."""
+    if settings.planner == "network":
+        return Choice(True)
     momentum = has_momentum(data, settings)
-    if settings.planner != "auto":
-        return Choice(settings.planner == "network", momentum)
+    if settings.planner == "graph":
+        return Choice(False, momentum)
     if momentum or is_categorical(data):
         return Choice(True, momentum)
     if data.observations.ndim == 4:

@@ -16,9 +16,6 @@ from af_datasets.tasks.pins import Origin
 FORMAT_VERSION = 2
 FILE_NAME = "manifest.json"
 
-# The catalog's very bits; a catalog task that came out otherwise here; one at another size or diversity;
-# and a dataset that a user made.
-
 
 class Manifest(BaseModel, frozen=True):
     format_version: int

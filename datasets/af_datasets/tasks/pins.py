@@ -5,6 +5,8 @@ import json
 from pathlib import Path
 from typing import Literal
 
+# The catalog's very bits; a catalog task that came out otherwise here; one at another size or diversity;
+# and a dataset that a user made.
 Origin = Literal["pinned", "local-regeneration", "variant", "own"]
 
 PINS_FILE = Path(__file__).with_name("pins.json")

@@ -8,9 +8,8 @@ from pathlib import Path
 from af_agents.registry import built_in_name
 from af_agents.upgrades import without_deleted
 from af_bench.records import schema
-from af_bench.records.results import summarise
 from af_bench.records.schema import RunRecord, Submission
-from af_bench.records.tracks import track_of, widest
+from af_bench.submissions.charging import charged
 from af_bench.submissions.names import is_borrowed
 from af_datasets import catalog
 from af_datasets.tasks.lookup import find_task
@@ -41,8 +40,7 @@ def _upgraded_submission(submission: Submission) -> Submission:
     """Format 1 counted only the labels that were read, and allowed a built-in agent's name."""
 
     def upgraded(run: RunRecord) -> RunRecord:
-        today = _upgraded_result(run)
-        return today if run.format_version == schema.FORMAT_VERSION else _charged(today)
+        return _upgraded_result(run if run.format_version == schema.FORMAT_VERSION else _with_all_labels(run))
 
     versions = {run.format_version for run in submission.results + submission.curve}
     outdated = versions | {submission.format_version} != {schema.FORMAT_VERSION}
@@ -55,20 +53,9 @@ def _upgraded_submission(submission: Submission) -> Submission:
     )
 
 
-def _charged(run: RunRecord) -> RunRecord:
-    """As if it had read every label that it was offered. The other means stay as stated, to be checked."""
+def _with_all_labels(run: RunRecord) -> RunRecord:
     if run.dataset not in catalog():  # the rules reject it
         return run
-    budget = find_task(run.dataset).label_budget
-    offered = budget if run.labels_allowed is None else run.labels_allowed
-    seeds = [seed.model_copy(update={"labels_used": max(seed.labels_used, offered)}) for seed in run.seeds]
-    summary = summarise([{"labels_used": seed.labels_used} for seed in seeds])
-    ends = summary["intervals"]["labels_used"]
-    return run.model_copy(
-        update={
-            "seeds": seeds,
-            "labels_used": summary["labels_used"],
-            "intervals": run.intervals | {"labels_used": ends and tuple(ends)},
-            "track": widest([run.track, track_of(offered, budget, uses_actions=False)]),
-        }
-    )
+    offered = find_task(run.dataset).label_budget if run.labels_allowed is None else run.labels_allowed
+    result = charged(run.model_dump(exclude_unset=True), [offered] * len(run.seeds), uses_actions=False)
+    return RunRecord.model_validate(result, strict=False)

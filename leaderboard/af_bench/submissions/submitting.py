@@ -13,11 +13,11 @@ from af_agents import agent_names
 from af_bench.errors import BenchError
 from af_bench.records import schema, traces
 from af_bench.records.folders import RESULTS, disk_errors, folder_for, writable
-from af_bench.records.results import Result, summarise, write_result
+from af_bench.records.results import Result, write_result
 from af_bench.records.schema import Submission
-from af_bench.records.tracks import track_of, widest
 from af_bench.running.harness import evaluate
 from af_bench.running.recipe import Recipe, Traits
+from af_bench.submissions.charging import charged
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.names import folder_of, is_borrowed
 from af_bench.submissions.reading import read_submission
@@ -32,7 +32,6 @@ from af_bench.submissions.suites import (
 )
 from af_bench.submissions.verdicts import OUTDATED
 from af_datasets.progress import say
-from af_datasets.tasks.lookup import find_task
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,8 @@ def submit(request: Request, chosen: list[str] | None, device: str, root: Path, 
                 adapt=request.adapt,
                 jobs=jobs,
             )
-            fresh[point] = _charged(result, traits.uses_actions)
+            offered = [seed["labels_offered"] for seed in result["seeds"]]
+            fresh[point] = charged(result, offered, traits.uses_actions)
         # Other processes may be adding other tasks.
         with disk_errors(folder), FileLock(work / "lock"):
             results = fresh | (earlier := _results(folder, request.method, wanted))
@@ -100,16 +100,6 @@ def _refuse_outdated(folder: Path) -> None:
         earlier, stored = read_submission(folder / schema.FILE_NAME)
         if Entry(folder, earlier, earlier.results + earlier.curve, stored).is_outdated():
             raise BenchError(f"Cannot add to {folder}. {OUTDATED}")
-
-
-def _charged(result: Result, uses_actions: bool) -> Result:
-    """As if it had read every label that it was offered. A checkpoint that `fit` loads may have."""
-    seeds = [
-        seed | {"labels_used": max(seed["labels_used"], seed["labels_offered"])} for seed in result["seeds"]
-    ]
-    labels, budget = max(seed["labels_used"] for seed in seeds), find_task(result["dataset"]).label_budget
-    track = widest([result["track"], track_of(labels, budget, uses_actions)])
-    return result | summarise(seeds) | {"seeds": seeds, "track": track}
 
 
 def _points(datasets: list[str], curve: bool) -> list[_Point]:

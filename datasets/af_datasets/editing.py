@@ -47,11 +47,15 @@ def subset(
 
 
 def merge(source_ids: Sequence[str], dataset_id: str, *, force: bool = False) -> minari.MinariDataset:
-    """All episodes of the sources, in order. Demonstrators of one name become one."""
+    """All episodes of the sources, in order. Demonstrators of one name become one.
+
+    Instances of one task keep their demonstrators apart. Where their worlds differ, the merged dataset has
+    no environment, and serves for pretraining.
+    """
     if isinstance(source_ids, str) or not source_ids:
         raise DatasetError("Pass the ids of the datasets to merge as a list.")
     sources = [Stored.obtain(source_id) for source_id in source_ids]
-    headers = [source.header() for source in sources]
+    headers = _headers(sources)
     episodes = [
         [(h.demonstrators[pair[0].demonstrator_id], pair) for pair in s.pairs()]
         for s, h in zip(sources, headers, strict=True)
@@ -98,12 +102,36 @@ def _id_of(who: str | int, names: list[str]) -> int:
     )
 
 
+def _headers(sources: list[Stored]) -> list[Header]:
+    headers, tasks = [source.header() for source in sources], [own for s in sources if (own := s.task)]
+    of_one_task = len(tasks) == len(sources) and len({task.entry.id for task in tasks}) == 1
+    if not of_one_task or len({task.instance for task in tasks}) == 1:
+        return headers
+    headers = [
+        replace(header, demonstrators=[f"instance{task.instance}/{name}" for name in header.demonstrators])
+        for header, task in zip(headers, tasks, strict=True)
+    ]
+    if all(task.env_options == tasks[0].env_options for task in tasks):
+        return headers
+    worldless: dict[str, Any] = dict.fromkeys(("env_spec", "evaluation_spec", "reference_returns", "based_on"))
+    spaces = [header.observation_space for header in headers]
+    shared: dict[str, Any] = {"observation_space": _hull(spaces)} if len({space.shape for space in spaces}) == 1 else {}
+    return [replace(header, **worldless, **shared) for header in headers]
+
+
+def _hull(boxes: list[Any]) -> gym.spaces.Box:
+    """A world's bounds may follow from its layout."""
+    low, high = np.min([box.low for box in boxes], axis=0), np.max([box.high for box in boxes], axis=0)
+    return gym.spaces.Box(low, high, dtype=boxes[0].dtype)
+
+
 def _traits(header: Header, pair: Pair) -> dict[str, object]:
     """What datasets must share to be merged."""
     spec, withheld = header.evaluation_spec or header.env_spec, pair[1]
     return {
         "environments": spec and (spec.id, spec.kwargs, spec.max_episode_steps),
         "observations": header.observation_space,
+        "frame stacks": header.frame_stack,
         "having rewards": header.has_rewards,
         "actions": (withheld.actions.shape[1:], withheld.actions.dtype.name),
         "being a catalog task's": header.based_on is not None,

@@ -31,9 +31,12 @@ class InverseSettings(Settings):
     inverse_steps: Count = None
 
 
-class PseudoLabelSettings(InverseSettings):
+class CorrectedSettings(InverseSettings):
+    correction: float | None = Field(default=0.0, ge=0, le=1)  # the Corrector's gain. None lets the data decide.
+
+
+class PseudoLabelSettings(CorrectedSettings):
     inverse_form: Literal[Auto, Form] = "auto"
-    correction: float | None = Field(default=None, ge=0, le=1)
 
 
 @storable
@@ -70,6 +73,7 @@ class Corrector:
 
     A policy learned from inferred actions inherits the model's errors. Those change slowly along a
     trajectory. The agent knows its own last action, so it sees the last error, and adds that to the next.
+    That is learning what its actions do from its own steps, so a run with it is marked as adapting.
     """
 
     inverse: InverseModel

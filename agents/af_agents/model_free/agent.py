@@ -76,6 +76,10 @@ class PolicyAgent(Baseline[AnySettingsT, ModelFreeState]):
         super().__init__(**settings)
         self.reset()
 
+    @property
+    def adapts(self) -> bool:
+        return self.state is not None and self.state.learned.corrector is not None
+
     def episode_policy(self) -> Policy:
         """What acts in one episode. It may remember that episode's steps."""
         learned = self.fitted.learned

@@ -14,9 +14,9 @@ from af_agents.common.baseline import Count, required_labels, single_threaded
 from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions, observed
 from af_agents.dynamics.inverse_model import (
+    CorrectedSettings,
     Corrector,
     InverseModel,
-    InverseSettings,
     cross_validate,
     fit_form,
     persistence,
@@ -37,10 +37,9 @@ _RATE_ON_STATES, _RATE_ON_FRAMES = 3e-3, 6e-3
 _ROWS_AT_ONCE = 4096
 
 
-class LatentActionSettings(PolicySettings, InverseSettings):
+class LatentActionSettings(PolicySettings, CorrectedSettings):
     model_steps: Count = None
     keypoints: int = Field(default=KEYPOINTS, ge=1)
-    correction: float | None = Field(default=None, ge=0, le=1)
 
 
 SettingsT = TypeVar("SettingsT", bound=LatentActionSettings)

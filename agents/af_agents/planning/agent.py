@@ -86,6 +86,11 @@ class PlanningAgent(Baseline[SettingsT, PlannerState], ABC):
         )
         return {name: any(stage.get(name) for stage in stages) for name, _ in self.settings}
 
+    @property
+    def adapts(self) -> bool:
+        plan = self.state and self.state.plan
+        return isinstance(plan, NetworkPlan) and plan.corrector is not None
+
     def reset(self) -> None:
         self._selector: LeastTriedSelector | None = None
         self._policy: Policy | None = None

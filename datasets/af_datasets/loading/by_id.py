@@ -11,11 +11,12 @@ from af_datasets.loading.obtaining import Stored
 from af_datasets.mirrors.locations import MirrorNames
 from af_datasets.storage.store import LocalStore
 from af_datasets.tasks.lookup import find_task, variant_id
+from af_datasets.tasks.variants import Value
 from af_datasets.types import ActionFreeData
 
 
 def generate(
-    dataset_id: str, *, workers: int | None = None, force: bool = False, **variant: float | None
+    dataset_id: str, *, workers: int | None = None, force: bool = False, **variant: Value | None
 ) -> Path:
     """Generate a catalog dataset unless it is there, or anew with `force`. Gives its folder."""
     if workers is not None and not (isinstance(workers, int) and workers >= 1):
@@ -30,16 +31,16 @@ def generate(
     return store.folder
 
 
-def load(dataset_id: str, *, mirrors: MirrorNames = None, **variant: float | None) -> minari.MinariDataset:
+def load(dataset_id: str, *, mirrors: MirrorNames = None, **variant: Value | None) -> minari.MinariDataset:
     """The local copy, else a mirror's, else one generated now. `mirrors` overrides AF_DATASETS_MIRRORS.
 
-    Keywords such as `steps=2_000` or `diversity=0.5` ask for a variant, which has an id of its own.
+    Keywords such as `steps=2_000` or `image_size=224` ask for a variant, which has an id of its own.
     """
     return Stored.obtain(variant_id(dataset_id, **variant), mirrors).minari()
 
 
 def load_arrays(
-    dataset_id: str, *, mirrors: MirrorNames = None, frame_stack: int | None = None, **variant: float | None
+    dataset_id: str, *, mirrors: MirrorNames = None, frame_stack: int | None = None, **variant: Value | None
 ) -> ActionFreeData:
     """The dataset as agents receive it. By default, frames are stacked as its environment stacks them."""
     if frame_stack is not None and not (isinstance(frame_stack, int) and frame_stack >= 1):

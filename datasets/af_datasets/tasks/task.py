@@ -31,10 +31,17 @@ class Task(Criteria):
     diversity: float = 1.0
     steps: int
     limit: float | None = None  # the most that an action-free agent can count on, if below `best_return`
+    instance: int = 0
+    variant_of: "Task | None" = field(default=None, compare=False, repr=False)
 
     @property
     def id(self) -> str:
         return f"af/{self.name}/{self.mix}-v0"
+
+    @property
+    def entry(self) -> "Task":
+        """The catalog's task that this is, or is a variant of."""
+        return self.variant_of or self
 
     @property
     def frame_stack(self) -> int:
@@ -45,9 +52,13 @@ class Task(Criteria):
         """Of a challenge task or of its variant."""
         return level if (level := self.mix.partition("-")[0]) in LEVELS else None
 
+    @property
+    def has_instances(self) -> bool:
+        return bool(self.level or self.label_budgets)
+
     def redrawn(self, instance: int) -> "Task":
         """Another draw of the episodes, and of whatever is procedural: the layout, or the patchwork."""
-        task = replace(self, seed=self.seed + _SEEDS_AN_INSTANCE * instance)
+        task = replace(self, seed=self.seed + _SEEDS_AN_INSTANCE * instance, instance=instance)
         if self.patchwork:
             return replace(task, patchwork=replace(self.patchwork, seed=instance))
         if "layout_seed" not in self.env_options:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from af_datasets.tasks.variants import VARIANTS
+from af_datasets.tasks.variants import VARIANTS, Value
 
 app = Typer(help="Get, make, inspect and publish datasets.", no_args_is_help=True)
 
@@ -61,7 +61,7 @@ def _with_variant_options(command: Any) -> Any:
             key,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[variant.number | None, Option(help=variant.help)],
+            annotation=Annotated[variant.kind | None, Option(help=variant.help)],
         )
         for key, variant in VARIANTS.items()
     ]
@@ -80,7 +80,7 @@ def generate(
         ),
     ] = None,
     force: Annotated[bool, Option("--force", help="Replace the local copy.")] = False,
-    **variant: float | None,
+    **variant: Value | None,
 ) -> None:
     """Run the demonstrators and store the dataset, and print its folder."""
     import af_datasets

@@ -106,7 +106,7 @@ def _views(testbed: Testbed, rows: Array) -> Array:
 
 
 def _frames(task: Task, states: Array) -> Array:
-    with gym.make(task.env_id, render_mode="rgb_array") as env:
+    with gym.make(task.env_id, render_mode="rgb_array", **task.env_options) as env:
         simulator = simulator_of(env)
         frames = []
         for state in states:

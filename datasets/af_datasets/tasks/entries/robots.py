@@ -20,7 +20,6 @@ _HOPPER = Task(
     best_return=3326.282431,
     highest_return=31_000.0,  # 30 m/s and the bonus for standing, at each of the 1,000 steps
     evaluation_episodes=10,
-    balances=True,
 )
 _HALF_CHEETAH = replace(
     _HOPPER,
@@ -32,7 +31,6 @@ _HALF_CHEETAH = replace(
     violation_radius=0.42,
     random_return=-79.7017,
     best_return=7756.258677,
-    balances=False,  # Its gait is too chaotic for waypoints: one last bit outgrows them in 50 steps.
 )
 _WALKER = replace(
     _HOPPER,
@@ -56,7 +54,6 @@ _REACHER = replace(
     best_return=-1.492163,
     highest_return=0.0,
     evaluation_episodes=100,
-    balances=False,
 )
 _PUSHER = replace(
     _REACHER,

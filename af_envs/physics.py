@@ -50,6 +50,11 @@ class MujocoWorld(Simulator):
         mujoco.mj_setState(self.model, self.data, np.array(state, dtype=np.float64), _STATE)
         mujoco.mj_kinematics(self.model, self.data)
 
+    def without_solver_state(self, state: Array) -> Array:
+        # A state's parts come in the order of their bits.
+        start = mujoco.mj_stateSize(self.model, _STATE & (mujoco.mjtState.mjSTATE_WARMSTART.value - 1))
+        return np.delete(state, np.s_[start : start + self.model.nv])
+
     def _draw(self, size: int) -> Array:
         return self._camera.draw(self.data.qpos, size)
 

@@ -195,6 +195,10 @@ class Simulator(gym.Env[Array, Any], ABC):
     def reference_returns(self, horizon: int) -> tuple[float, float]:
         """The expected return of a uniformly random policy, and of the optimum or else the expert."""
 
+    def without_solver_state(self, state: Array) -> Array:
+        """The part of a state that says where the world is, and not how a step was computed."""
+        return state
+
     def may_label(self, states: Array) -> Array:
         """Whether an action-free agent may be shown the action taken in each of these states."""
         return np.ones(len(states), dtype=bool)

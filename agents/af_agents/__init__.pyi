@@ -18,3 +18,4 @@ from .registry import load_agent as load_agent
 from .registry import make_agent as make_agent
 from .training.context import device as device
 from .training.context import log as log
+from .training.context import once as once

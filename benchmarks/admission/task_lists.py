@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from af_bench.submissions.suites import SUITES
+from af_bench.suites import SUITES
 from af_datasets.tasks.lookup import variant_id
 
 CHALLENGE = list(SUITES["challenge"])

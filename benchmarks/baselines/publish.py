@@ -17,10 +17,11 @@ from af_bench.cli.run import DEMO_AGENTS, DEMO_DATASETS
 from af_bench.comparing import paper
 from af_bench.comparing.figures import write_label_curves
 from af_bench.comparing.methods import Method
+from af_bench.comparing.rows import Row, rows_of
 from af_bench.comparing.sources import BASELINES_FILE, gather
 from af_bench.comparing.statistics import interquartile_mean
 from af_bench.reports.tables import comparison, with_margin
-from af_bench.submissions.suites import SUITES, short_name
+from af_bench.suites import SUITES, short_name
 from af_datasets.types import Array
 from benchmarks.baselines.submit import BASELINES, WITH_CURVES, shipped_figures
 from benchmarks.cached_runs import submitted
@@ -44,7 +45,7 @@ def by_seed(agent: str, dataset: str) -> Array:
     return np.array([seed["score"] for seed in result["seeds"]], dtype=float)
 
 
-def on_all(method: Method, tasks: list[str]) -> list[Array]:
+def on_all(method: Row, tasks: list[str]) -> list[Array]:
     if not (scores := method.on_all(tasks)):
         raise LookupError(f"{method.name} lacks a score on one of {', '.join(tasks)}")
     return scores
@@ -60,10 +61,14 @@ def figures() -> None:
 
 
 def ranked(suite: str) -> tuple[list[Method], list[str]]:
-    """The suite's methods, track by track with the best first, and its tasks."""
+    """The suite's methods, with the best first and the ceilings last, and its tasks."""
     methods, tasks, _ = gather([], suite)
     counted = paper.scored(methods, tasks)
-    methods.sort(key=lambda method: (method.division, -interquartile_mean(on_all(method, counted))))
+    rows = {row.name: row for row in rows_of(methods)}
+    order = {
+        name: (row.sees_actions, -interquartile_mean(on_all(row, counted))) for name, row in rows.items()
+    }
+    methods.sort(key=lambda method: order[method.name])
     return methods, tasks
 
 
@@ -79,8 +84,8 @@ def headline() -> None:
     def row(name: str, scores: list[Array]) -> list[str]:
         return [name, *(f"{figure:z.0f}" for figure in (*map(np.mean, scores), interquartile_mean(scores)))]
 
-    informed = [on_all(method, tasks) for method in methods if method.sees_actions]
-    free = {method.name: on_all(method, tasks) for method in methods if not method.sees_actions}
+    informed = [on_all(method, tasks) for method in rows_of(methods) if method.sees_actions]
+    free = {method.name: on_all(method, tasks) for method in rows_of(methods) if not method.sees_actions}
     ceiling = [max(on_task, key=np.mean) for on_task in zip(*informed, strict=True)]
     rows = [
         row("**ceiling**: the best with actions", ceiling),

@@ -2,7 +2,7 @@
 
     python -m benchmarks.baselines.submit [AGENTS [TASKS]]
 
-Both are patterns with commas between them, such as 'afscq,nn' 'grid-*'. Finished tasks are skipped, and
+Both are patterns with commas between them, such as 'afscq,nn' 'grid-*'. Finished runs are skipped, and
 several of these share the work. Afterwards: afbench verify leaderboard/submissions --record
 """
 
@@ -18,8 +18,10 @@ from filelock import FileLock, Timeout
 from af_bench.comparing.methods import runs_of
 from af_bench.records import schema
 from af_bench.records.folders import RESULTS, SUBMISSIONS
+from af_bench.submissions.coverage import missing_parts
+from af_bench.submissions.reading import read_submission
 from af_bench.submissions.submitting import Request, submit
-from af_bench.submissions.suites import SUITES, short_name
+from af_bench.suites import SUITES, curve_parts, short_name
 from benchmarks.paths import REPOSITORY
 
 BASELINES = {
@@ -63,12 +65,22 @@ def matches(name: str, patterns: str) -> bool:
 def shipped_figures() -> list[dict[str, Any]]:
     """The part of the baselines' submissions that ships in the package."""
     paths = [path for agent in BASELINES for path in sorted((REPOSITORY / SUBMISSIONS).glob(f"*/{agent}"))]
-    submissions = [schema.read(schema.Submission, path / schema.FILE_NAME)[0] for path in paths]
+    submissions = [read_submission(path / schema.FILE_NAME)[0] for path in paths]
     return [
         {key: value for key, value in vars(run).items() if key not in ("configuration", "source", "path")}
         for submission in submissions
         for run in runs_of(submission)
     ]
+
+
+def is_recorded(request: Request) -> bool:
+    """A finished entry names the version that made it, and stays when the agent's source changes."""
+    path = REPOSITORY / SUBMISSIONS / request.suite / request.agent / schema.FILE_NAME
+    if not path.exists():
+        return False
+    entry, _ = read_submission(path)
+    points = sum(len(curve_parts(task)) for task in SUITES[request.suite])
+    return not missing_parts(entry) and (not request.curve or len(entry.curve) == points)
 
 
 def work(agents: str, tasks: str) -> Iterator[tuple[Request, str]]:
@@ -79,7 +91,7 @@ def work(agents: str, tasks: str) -> Iterator[tuple[Request, str]]:
             labels = 0 if agent == "random" else None
             request = Request(agent, suite, agent, BASELINES[agent], None, labels, None, {}, curve=curve)
             chosen = [name for name in datasets if matches(short_name(name), tasks) or matches(suite, tasks)]
-            yield from ((request, dataset) for dataset in chosen)
+            yield from ((request, dataset) for dataset in chosen if not is_recorded(request))
 
 
 def main(agents: str = "*", tasks: str = "*") -> None:

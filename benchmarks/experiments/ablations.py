@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from af_bench.records.results import Result
 from af_bench.reports.tables import Sheet, with_margin
-from af_bench.submissions.suites import SUITES, short_name
+from af_bench.suites import SUITES, short_name
 from benchmarks.cached_runs import run
 from benchmarks.command_line import run_parts
 from benchmarks.manual import publish, publish_table

@@ -22,7 +22,7 @@ from af_agents.encoders.encode import EncoderSettings, encoded
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.records.results import Result, summarise
 from af_bench.reports.tables import with_margin
-from af_bench.submissions.suites import short_name
+from af_bench.suites import short_name
 from benchmarks.cached_runs import evaluate_label, folder
 from benchmarks.experiments.gymnasium_tasks import record_classic
 from benchmarks.manual import MISSING, publish_table

@@ -113,9 +113,13 @@ def _headers(sources: list[Stored]) -> list[Header]:
     ]
     if all(task.env_options == tasks[0].env_options for task in tasks):
         return headers
-    worldless: dict[str, Any] = dict.fromkeys(("env_spec", "evaluation_spec", "reference_returns", "based_on"))
+    worldless: dict[str, Any] = dict.fromkeys(
+        ("env_spec", "evaluation_spec", "reference_returns", "based_on")
+    )
     spaces = [header.observation_space for header in headers]
-    shared: dict[str, Any] = {"observation_space": _hull(spaces)} if len({space.shape for space in spaces}) == 1 else {}
+    shared: dict[str, Any] = (
+        {"observation_space": _hull(spaces)} if len({space.shape for space in spaces}) == 1 else {}
+    )
     return [replace(header, **worldless, **shared) for header in headers]
 
 

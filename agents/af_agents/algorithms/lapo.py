@@ -96,6 +96,7 @@ class QuantisedModel(LatentActionModel):
 class LAPO(LatentActionAgent[LAPOSettings]):
     name = "lapo"
     defaults = LAPOSettings()
+    model_is_label_free = True
 
     def model(self, observer: Observer, labels: Labels, space: Actions) -> LatentActionModel:
         return QuantisedModel(observer, self.settings)

@@ -32,7 +32,9 @@ class InverseSettings(Settings):
 
 
 class CorrectedSettings(InverseSettings):
-    correction: float | None = Field(default=0.0, ge=0, le=1)  # the Corrector's gain. None lets the data decide.
+    correction: float | None = Field(
+        default=0.0, ge=0, le=1
+    )  # the Corrector's gain. None lets the data decide.
 
 
 class PseudoLabelSettings(CorrectedSettings):

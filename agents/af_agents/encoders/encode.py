@@ -4,10 +4,11 @@ import hashlib
 import importlib
 import time
 import warnings
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from filelock import FileLock
@@ -160,22 +161,31 @@ def _module(encoder: str) -> ModuleType:
 def _cached(
     data: ActionFreeData, settings: EncoderSettings, seed: int, grounding: Grounding
 ) -> tuple[Encoder | None, Array]:
-    fit, folder = _module(settings.encoder).fit, current_options().encoders
-    if folder is None:
-        return fit(data, settings, seed, grounding)
-    # An agent may study a part of the dataset only, which then has another length or other labels.
-    key = hashlib.sha256(settings.model_dump_json(include=set(EncoderSettings.model_fields)).encode())
-    key.update(data.episode_bounds.tobytes() + data.demonstrator_ids.tobytes())
+    key = settings.model_dump_json(include=set(EncoderSettings.model_fields)).encode()
     if settings.encoder == "inverse":
-        key.update(grounding.labels.transitions.tobytes() + grounding.labels.actions.tobytes())
-    path = folder / f"seed-{seed}.{key.hexdigest()[:12]}.safetensors"
+        key += grounding.labels.transitions.tobytes() + grounding.labels.actions.tobytes()
+    encoder, latents = cached(
+        data, seed, key, lambda: _module(settings.encoder).fit(data, settings, seed, grounding)
+    )
+    return encoder, latents
+
+
+def cached(data: ActionFreeData, seed: int, key: bytes, fit: Callable[[], Sequence[Any]]) -> Sequence[Any]:
+    """The storable parts that `fit` gives, which later runs share. `key` holds all else that decides them."""
+    if (folder := current_options().encoders) is None:
+        return fit()
+    # An agent may study a part of the dataset only, and a fork may have changed it.
+    digest = hashlib.sha256(key)
+    for part in (data.episode_bounds, data.demonstrator_ids, data.rewards, data.observations):
+        digest.update(part.tobytes() if isinstance(part, np.ndarray) else b"")
+    path = folder / f"seed-{seed}.{digest.hexdigest()[:12]}.safetensors"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         with suppress(AgentError):
-            encoder, latents, seconds = Checkpoint(path).state()
+            *kept, seconds = Checkpoint(path).state()
             current_options().seconds_saved.append(seconds)
-            return encoder, latents
+            return kept
         started = time.perf_counter()
-        encoder, latents = fit(data, settings, seed, grounding)
-        write_checkpoint(path, "encoder", {}, [encoder, latents, time.perf_counter() - started])
-    return encoder, latents
+        parts = fit()
+        write_checkpoint(path, "encoder", {}, [*parts, time.perf_counter() - started])
+    return parts

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
@@ -21,7 +21,7 @@ from af_agents.dynamics.inverse_model import (
     fit_form,
     persistence,
 )
-from af_agents.encoders.encode import KEYPOINTS
+from af_agents.encoders.encode import KEYPOINTS, Encoder, cached
 from af_agents.encoders.end_to_end import Observer
 from af_agents.encoders.keypoints import KeypointReader
 from af_agents.errors import require_rewards
@@ -78,6 +78,8 @@ def _decoder_inputs(latent_actions: Array, latents: Array, reads_state: bool) ->
 
 
 class LatentActionAgent(PolicyAgent[SettingsT], ABC):
+    model_is_label_free: ClassVar[bool] = False  # then one model serves every label budget
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self._inferred: Array | None = None  # too large to be worth saving
@@ -98,18 +100,7 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
             frames = data.observations.ndim == 4
             self.warn_of_unused({"keypoints": frames, "correction": isinstance(space, BoxActions)})
 
-            # The latent-action model trains the encoder along with itself.
-            observer = Observer(data, KeypointReader(data, settings.keypoints, rng) if frames else None)
-            model = self.model(observer, labels, space)
-            most, rate = (
-                (_STEPS_ON_FRAMES, _RATE_ON_FRAMES)
-                if observer.reader
-                else (_STEPS_ON_STATES, _RATE_ON_STATES)
-            )
-            steps = steps_for(len(data), settings.model_steps, most)
-            minimise("latent-action model", lambda _: model.loss(), [model], steps, rate)
-            encoder, latents = observer.frozen()
-            inferred = _inferred(model.eval(), latents, data.rows)
+            encoder, latents, inferred = self._latent_actions(data, labels, space, seed, rng)
 
             # The policy minimises |π(s) - z|² on all steps, and the decoder |d(z, s) - a|² on the labels.
             network = policy_network(
@@ -132,6 +123,33 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
         self.state, self._inferred = ModelFreeState(encoder, Learned(policy, corrector)), read_only(inferred)
         self.reset()
 
+    def _latent_actions(
+        self, data: ActionFreeData, labels: Labels, space: Actions, seed: int, rng: np.random.Generator
+    ) -> tuple[Encoder, Array, Array]:
+        """The encoder, which the model trains along with itself, its latents, and the latent actions."""
+        settings, frames = self.settings, data.observations.ndim == 4
+
+        def fit() -> tuple[Encoder, Array, Array, list[Array]]:
+            observer = Observer(data, KeypointReader(data, settings.keypoints, rng) if frames else None)
+            model = self.model(observer, labels, space)
+            most, rate = (
+                (_STEPS_ON_FRAMES, _RATE_ON_FRAMES) if frames else (_STEPS_ON_STATES, _RATE_ON_STATES)
+            )
+            steps = steps_for(len(data), settings.model_steps, most)
+            minimise("latent-action model", lambda _: model.loss(), [model], steps, rate)
+            encoder, latents = observer.frozen()
+            inferred = _inferred(model.eval(), latents, data.rows)
+            return encoder, latents, inferred, [generator.get_state().numpy() for generator in _generators()]
+
+        # A fork's model may read the labels.
+        shared = self.model_is_label_free and self.is_built_in()
+        key = f"{self.name} {settings.model_dump_json()}".encode()
+        encoder, latents, inferred, noise = cached(data, seed, key, fit) if shared else fit()
+        # So that the later stages are the same with and without the cache.
+        for generator, state in zip(_generators(), noise, strict=False):
+            generator.set_state(torch.tensor(state, device="cpu"))
+        return encoder, latents, inferred
+
     def _corrector(
         self, transitions: Transitions, decoded: Array, space: Actions, explained: float
     ) -> Corrector | None:
@@ -148,6 +166,10 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
 
     def latent_actions(self) -> Array | None:
         return self._inferred
+
+
+def _generators() -> list[torch.Generator]:
+    return [torch.default_generator, *torch.cuda.default_generators]
 
 
 @torch.no_grad()

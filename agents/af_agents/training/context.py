@@ -5,7 +5,7 @@ The harness sets these for agents that need no torch too, so torch is imported l
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -16,7 +16,9 @@ from typing import Any
 import numpy as np
 
 from af_agents.errors import AgentError
+from af_datasets.types import Array
 
+Arrays = dict[str, Array]
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], None]]]
 
 
@@ -29,7 +31,8 @@ class TrainingOptions:
     record: Callable[[str, int, float], None] = lambda stage, step, loss: None
     snapshots: Path | None = None  # must belong to one agent, settings, dataset, grounding and seed
     encoders: Path | None = None  # must belong to one dataset
-    seconds_saved: list[float] = field(default_factory=list)  # what encoders from the cache took to train
+    once: Callable[[str, Callable[[], Arrays]], Arrays] = lambda name, work: work()
+    seconds_saved: list[float] = field(default_factory=list)  # what the work from a cache took at first
     _begun: Counter[str] = field(default_factory=Counter)
 
     def stage_name(self, name: str) -> str:
@@ -64,6 +67,33 @@ def log(step: int, **numbers: Any) -> None:
             )
         else:
             current_options().record(name, *point)
+
+
+def once(name: str, work: Callable[[], Mapping[str, Any]]) -> Arrays:
+    """What `work` gives, such as a network's `state_dict()`, as NumPy arrays. It must need no label.
+
+    The harness does the work once for a dataset and a seed, and hands the arrays to the other label budgets.
+    """
+
+    def arrays() -> Arrays:
+        given = work()
+        if not isinstance(given, Mapping):
+            raise AgentError(
+                f"The work of once({name!r}) must give a dict of arrays, not {type(given).__name__}."
+            )
+        found = {
+            key: np.array(part.numpy(force=True) if hasattr(part, "requires_grad") else part)
+            for key, part in given.items()
+        }
+        if odd := [
+            key for key, part in found.items() if part.dtype.kind not in "biufc" or type(key) is not str
+        ]:
+            raise AgentError(
+                f"once({name!r}) keeps only arrays of numbers under names, and {odd[0]!r} is none."
+            )
+        return found
+
+    return current_options().once(name, arrays)
 
 
 def device() -> str:

@@ -63,7 +63,9 @@ class Stored:
         if criteria is None:
             header = self.header()
             low, high = header.reference_returns or (0.0, 0.0)
-            scales = header.scales.model_dump(include={"tolerance", "violation_radius"}) if header.scales else {}
+            scales = (
+                header.scales.model_dump(include={"tolerance", "violation_radius"}) if header.scales else {}
+            )
             criteria = Criteria(random_return=low, best_return=high, **scales)
             if header.label_budget is not None:
                 return replace(criteria, label_budget=header.label_budget)

@@ -31,9 +31,9 @@ def players_of(demonstrators: Sequence[Any] | Mapping[str, Any], env: gym.Env[An
 def _player(name: object, demonstrator: Any, env: gym.Env[Any, Any]) -> Player:
     match demonstrator:
         case (model, normaliser) if hasattr(model, "predict") and hasattr(normaliser, "normalize_obs"):
-            return _predicting(model, normaliser)
+            return predicting(model, normaliser)
         case model if hasattr(model, "predict"):
-            return _predicting(model, getattr(model, "get_vec_normalize_env", lambda: None)())
+            return predicting(model)
         case own if hasattr(own, "begin") and hasattr(own, "act"):
             return _own(name, own, env)
         case function if callable(function):
@@ -44,7 +44,10 @@ def _player(name: object, demonstrator: Any, env: gym.Env[Any, Any]) -> Player:
     )
 
 
-def _predicting(model: Any, normaliser: Any) -> Player:
+def predicting(model: Any, normaliser: Any = None) -> Player:
+    """A model with stable-baselines3's `predict`, behind its own VecNormalize unless another is given."""
+    if normaliser is None:
+        normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
     try:
         # The first parameter is the observation, even where it is called `state`.
         parameters = list(inspect.signature(model.predict).parameters.values())[1:]

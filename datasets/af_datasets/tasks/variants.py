@@ -81,7 +81,9 @@ def _instance(task: "Task", instance: int) -> "Task":
     return task.redrawn(int(instance)) if instance else task
 
 
-def _option(name: str, task: "Task", value: Any, *, kind: type, default: Value | None, in_states: bool) -> "Task":
+def _option(
+    name: str, task: "Task", value: Any, *, kind: Any, default: Value | None, in_states: bool
+) -> "Task":
     """An option of the environment that changes no reward and no dynamics, so the reference returns hold."""
     if not isinstance(value, {int: Integral, float: Real}.get(kind, kind)) or isinstance(value, bool):
         wanted = {int: "an integer", float: "a number", str: "a name"}[kind]
@@ -113,7 +115,9 @@ def _of_option(
 ) -> dict[str, Variant]:
     """`default` is the environment's, so that asking for it gives no second id to the same data."""
     apply = partial(_option, name, kind=kind, default=default, in_states=in_states)
-    return {name: Variant(kind, apply, f"{name}_{{}}" if kind is str else f"{name}{{}}", _PATTERNS[kind], help)}
+    return {
+        name: Variant(kind, apply, f"{name}_{{}}" if kind is str else f"{name}{{}}", _PATTERNS[kind], help)
+    }
 
 
 # In the order of their parts in an id, which must not change.

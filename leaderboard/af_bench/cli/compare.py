@@ -30,7 +30,7 @@ def compare(
         Path | None, Option(help="Also write the tables here, with a profile and label curves as PDF.")
     ] = None,
 ) -> None:
-    """Give the table for a paper: methods × tasks, the interquartile mean, the probability of improvement."""
+    """Give the table for a paper: methods × tasks, the mean, the IQM, and paired differences."""
     from af_bench.comparing import paper
     from af_bench.comparing.exports import FORMATS
     from af_bench.comparing.sources import gather
@@ -44,12 +44,18 @@ def compare(
         show(board.sheet())
     else:
         print(FORMATS[style]([board]), end="")
+        if board.warning:
+            say(board.warning)
     if out is None:
         return
 
     from af_bench.comparing import figures
 
-    boards = {"comparison": board, "improvement": paper.improvements(methods, tasks, title)}
+    boards = {
+        "comparison": board,
+        "difference": paper.differences(methods, tasks, title),
+        "improvement": paper.improvements(methods, tasks, title),
+    }
     with disk_errors(writable(out)):
         for suffix in FORMATS if style is Format.table else [style]:
             for name, own in boards.items():

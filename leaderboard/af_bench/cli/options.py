@@ -10,6 +10,26 @@ from af_bench.errors import BenchError
 AgentName = Annotated[str, Argument(help="A built-in name, or package.module:Class.")]
 Seeds = Annotated[str, Option(help="Comma-separated. Each fits and evaluates a new agent.")]
 Labels = Annotated[int | None, Option(help="Actions to reveal.", show_default="the task's budget")]
+LabelsIn = Annotated[
+    str | None,
+    Option(
+        metavar="steps|episodes",
+        help="Whether the labelled steps are scattered, or make up whole episodes.",
+        show_default="the task's",
+    ),
+]
+HideRewards = Annotated[bool, Option("--hide-rewards", help="Give the agent no rewards.")]
+HideIds = Annotated[bool, Option("--hide-ids", help="Do not tell the agent who demonstrated.")]
+OutsideData = Annotated[
+    str | None,
+    Option(metavar="TEXT", help="Declare the data or weights that the method was pretrained with."),
+]
+OnlineSteps = Annotated[
+    int | None,
+    Option(
+        metavar="N", help="Declare the steps that a seed trained for in an environment. It is ranked apart."
+    ),
+]
 Probes = Annotated[
     int | None,
     Option(help="Tries of an edge in the simulator to allow.", show_default="none, unless the agent asks"),

@@ -2,9 +2,8 @@
 
 import json
 import sys
-from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -12,7 +11,12 @@ from af_bench.cli.options import (
     Adapt,
     AgentName,
     Device,
+    HideIds,
+    HideRewards,
     Jobs,
+    LabelsIn,
+    OnlineSteps,
+    OutsideData,
     Probes,
     Seeds,
     Settings,
@@ -37,8 +41,13 @@ def run(
             help="Actions to reveal. Several, like 16,64,256, give a curve.", show_default="the task's budget"
         ),
     ] = None,
+    labels_in: LabelsIn = None,
     probes: Probes = None,
     settings: Settings = None,
+    hide_rewards: HideRewards = False,
+    hide_ids: HideIds = False,
+    outside_data: OutsideData = None,
+    online_steps: OnlineSteps = None,
     device: Device = "auto",
     adapt: Adapt = False,
     jobs: Jobs = 1,
@@ -51,10 +60,13 @@ def run(
     lifeline: Annotated[Path | None, Option(hidden=True, help="End when this lock is released.")] = None,
 ) -> None:
     """Fit an agent on a dataset and measure it."""
-    from af_bench import evaluate
     from af_bench.records import results
     from af_bench.reports import tables
-    from af_bench.running.label_curves import label_curve
+    from af_bench.running.conditions import Conditions, checked_seeds
+    from af_bench.running.harness import results_of
+    from af_bench.running.label_curves import curve_plans, write_curve
+    from af_bench.running.recipe import Recipe
+    from af_bench.running.runner import Plan
     from af_datasets.generating.lifeline import end_with
 
     if lifeline:
@@ -63,23 +75,17 @@ def run(
     sys.path.append(str(Path.cwd()))
     folder = (out or folder_for(RESULTS, dataset, agent)) if files else None
     budgets = [] if labels is None else parse_integers(labels, "--labels", "16,64,256")
-    run_with = partial(
-        evaluate,
-        agent,
-        dataset,
-        seeds=parse_integers(seeds),
-        probes=probes,
-        settings=parse_settings(settings),
-        device=device,
-        pictures=pictures,
-        adapt=adapt,
-        jobs=jobs,
+    recipe, first = Recipe(agent, parse_settings(settings)), budgets[0] if budgets else None
+    conditions = Conditions(
+        first, cast(Any, labels_in), probes, hide_rewards, hide_ids, adapt, outside_data, online_steps, device
     )
+    plan = Plan(dataset, checked_seeds(parse_integers(seeds)), first, folder, pictures)
     with output_to_stderr(for_good=as_json) as output:
         if len(budgets) > 1:
-            outcome: Any = label_curve(run_with, budgets, folder)
+            outcome: Any = results_of(recipe, conditions, curve_plans(plan, budgets), jobs)
+            write_curve(outcome, folder)
         else:
-            outcome = run_with(labels=budgets[0] if budgets else None, out=folder)
+            (outcome,) = results_of(recipe, conditions, [plan], jobs, new_process=True)
         if as_json:
             print(results.as_json(outcome), file=output)
             return

@@ -6,7 +6,20 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from af_bench.cli.options import Adapt, AgentName, Device, Jobs, Labels, Probes, Settings, parse_settings
+from af_bench.cli.options import (
+    Adapt,
+    AgentName,
+    Device,
+    HideIds,
+    HideRewards,
+    Jobs,
+    Labels,
+    OnlineSteps,
+    OutsideData,
+    Probes,
+    Settings,
+    parse_settings,
+)
 from af_bench.records.cells import spelled_out
 from af_bench.records.folders import SUBMISSIONS
 from af_datasets.progress import say
@@ -24,6 +37,10 @@ def submit(
     labels: Labels = None,
     probes: Probes = None,
     settings: Settings = None,
+    hide_rewards: HideRewards = False,
+    hide_ids: HideIds = False,
+    outside_data: OutsideData = None,
+    online_steps: OnlineSteps = None,
     device: Device = "auto",
     adapt: Adapt = False,
     jobs: Jobs = 1,
@@ -32,13 +49,26 @@ def submit(
     ] = False,
     out: Annotated[Path, Option(help="The submission goes into SUITE/NAME under this.")] = SUBMISSIONS,
 ) -> None:
-    """Run an agent on a suite, and make a folder for the leaderboard. Finished tasks are skipped."""
+    """Run an agent on a suite, and make a folder for the leaderboard. Finished runs are skipped."""
     from af_bench.submissions import submitting
 
     sys.path.append(str(Path.cwd()))
     method = agent.rpartition(":")[2] if name is None else name
     request = submitting.Request(
-        agent, suite, method, description, code, labels, probes, parse_settings(settings), adapt, curve
+        agent,
+        suite,
+        method,
+        description,
+        code,
+        labels,
+        probes,
+        parse_settings(settings),
+        adapt,
+        curve,
+        hide_rewards,
+        hide_ids,
+        outside_data,
+        online_steps,
     )
     folder = submitting.submit(request, task, device, out, jobs)
     print(folder)
@@ -48,7 +78,7 @@ def submit(
 def verify(
     folder: Annotated[Path, Argument(help="A submission, the output of `afbench run`, or a folder of them.")],
     sample: Annotated[
-        int | None, Option(min=0, metavar="N", help="Replay only N task results.", show_default="all")
+        int | None, Option(min=0, metavar="N", help="Replay only N results.", show_default="all")
     ] = None,
     seed: Annotated[int, Option(min=0, help="Decides the sample.")] = 0,
     rerun: Annotated[
@@ -65,7 +95,9 @@ def verify(
     if rerun:
         sys.path.append(str(Path.cwd()))
     statuses = set()
-    for place, verdict, replayed, left_out in check(folders_under(folder), sample, seed, rerun, record):
+    for place, verdict, replayed, left_out, incomplete in check(
+        folders_under(folder), sample, seed, rerun, record
+    ):
         unreproduced = rerun and replayed and verdict.status in ("replayed", "drifted")
         status = "not reproduced" if unreproduced else verdict.status
         statuses.add(status)
@@ -73,8 +105,8 @@ def verify(
         if left_out and not replayed and verdict.stands:
             print(f"{name}: keeps the rules; not in the sample to replay")
         else:
-            print(f"{name}: {status}" + f" ({replayed} of {replayed + left_out} tasks)" * bool(left_out))
-        for note in verdict.notes:
+            print(f"{name}: {status}" + f" ({replayed} of {replayed + left_out} results)" * bool(left_out))
+        for note in filter(None, [*verdict.notes, incomplete]):
             print(f"  {spelled_out(note)}")
     if statuses & {"refused", "rejected", "unchecked", "not reproduced"}:
         raise Exit(_REJECTED)

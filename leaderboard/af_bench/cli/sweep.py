@@ -15,7 +15,7 @@ from af_bench.records.folders import RESULTS
 
 
 def sweep(
-    config: Annotated[Path, Argument(help="A TOML file with agents, datasets and seeds.")],
+    config: Annotated[Path, Argument(help="A TOML file with agents, and a suite or datasets and seeds.")],
     out: Annotated[Path | None, Option(help="Folder for the results.", show_default="results/CONFIG")] = None,
     jobs: Annotated[
         int | None, Option(min=1, help="Local runs at a time.", show_default="one a core")

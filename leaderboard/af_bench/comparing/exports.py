@@ -11,17 +11,20 @@ from af_bench.reports.tables import NOT_APPLICABLE, Sheet
 
 
 def as_csv(boards: list[Board]) -> str:
-    """Figures are unrounded, and one that does not apply is empty. The intervals' ends come last."""
+    """Figures are unrounded, and one that does not apply is empty. Intervals and a warning come last."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    warns = any(board.warning for board in boards)
     for board in boards:
         spans = [column for column, name in enumerate(board.header) if name in board.with_intervals]
         if board is boards[0]:
             ends = [f"{board.header[column]} {end}" for column in spans for end in ("low", "high")]
-            writer.writerow(map(no_formula, ["table", *board.header, *ends]))
+            writer.writerow(map(no_formula, ["table", *board.header, *ends, *["warning"] * warns]))
         for row in board.rows:
             bounds = [end for column in spans for end in row[column].interval or ("", "")]
-            writer.writerow([no_formula(board.title), *map(_csv_field, row), *bounds])
+            writer.writerow(
+                [no_formula(board.title), *map(_csv_field, row), *bounds, *[board.warning] * warns]
+            )
     return text.getvalue()
 
 

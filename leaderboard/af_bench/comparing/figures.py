@@ -12,10 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from af_bench.comparing.methods import Method, families
+from af_bench.comparing.methods import Method
+from af_bench.comparing.rows import rows_of
 from af_bench.comparing.statistics import performance_profile
 from af_bench.records.results import interval
-from af_bench.submissions.suites import short_name
+from af_bench.suites import short_name
 from af_datasets.types import Array
 
 INK, _LIGHT_INK = "#1d2430", "#e4e7ec"
@@ -70,15 +71,19 @@ def margin(scores: Array) -> float:
 
 
 def write_profile(methods: list[Method], tasks: list[str], path: Path) -> None:
-    whole = [(method, scores) for method in methods if (scores := method.on_all(tasks))]
+    rows = rows_of(methods)
+    whole = [(row, scores) for row in rows if (scores := row.on_all(tasks))]
     every = np.concatenate([[0, 100], *(task for _, scores in whole for task in scores)])
     thresholds = np.linspace(max(every.min(), -25) - 1, every.max() + 1, 400)
     with drawing(path, 7, max(3.4, 0.2 * len(whole) + 0.5)) as figure:
         axes, handles = figure.subplots(), {}
-        for (method, scores), colour in zip(whole, colours(len(whole)), strict=True):
+        for (row, scores), colour in zip(whole, colours(len(whole)), strict=True):
             share, low, high = performance_profile(scores, thresholds)
-            line = "--" if method.sees_actions else "-"
-            (handles[method.name],) = axes.plot(thresholds, share, line, color=colour)
+            line = "--" if row.sees_actions else "-"
+            is_alone = row.sees_actions or len({id(own.level) for own in rows if not own.sees_actions}) == 1
+            (handles[row.name if is_alone else f"{row.name}, {row.labels} labels"],) = axes.plot(
+                thresholds, share, line, color=colour
+            )
             axes.fill_between(thresholds, low, high, color=colour, alpha=0.12, linewidth=0)
         axes.set(xlabel="score τ (dashed: with actions)", ylabel="share of runs above τ", ylim=(-0.02, 1.02))
         legend(figure, handles, "outside right upper")
@@ -86,14 +91,14 @@ def write_profile(methods: list[Method], tasks: list[str], path: Path) -> None:
 
 def write_label_curves(methods: list[Method], tasks: list[str], path: Path) -> None:
     """An agent that only ran with every action is a dashed line. A method without a curve is a point."""
-    shown, columns = families(methods), min(len(tasks), _PANELS_A_ROW)
+    columns = min(len(tasks), _PANELS_A_ROW)
     rows, names_a_row = -(-len(tasks) // columns), max(columns, 2)
-    height = 2.3 * rows + 0.2 * -(-len(shown) // names_a_row) + 0.4
+    height = 2.3 * rows + 0.2 * -(-len(methods) // names_a_row) + 0.4
     with drawing(path, max(2.6 * columns, 5.2), height) as figure:
         panels = figure.subplots(rows, columns, sharey=True, squeeze=False)
         handles: dict[str, Any] = {}
         for axes, task in zip(panels.flat, tasks, strict=False):
-            handles |= _curves(axes, shown, task)
+            handles |= _curves(axes, methods, task)
         for axes in panels.flat[len(tasks) :]:
             axes.set_axis_off()
         for axes in panels[:, 0]:

@@ -1,17 +1,23 @@
-"""Boards that plain pdflatex sets within an article's text width, with no package."""
+"""Each board as one LaTeX table, which needs no package to compile."""
 
-import math
 import re
 import unicodedata
-from collections.abc import Sequence
-from typing import Any
 
-from af_bench.comparing.boards import Board
+from af_bench.comparing.boards import Board, Cell
 
-# In points. The widths are upper bounds for Computer Modern at \footnotesize.
-_TEXT_WIDTH, _WIDEST_COLUMN, _GAP = 345, 90, 6
-_NARROW, _WIDE, _WIDEST = 4.8, 7.2, 8.8
-_PAGE_LINES = 46
+_LONGEST_CELL = 40  # characters on one line
+_TABLE = r"""\begin{table}[htbp]
+\caption{%s}
+\label{tab:%s}
+\centering\footnotesize\setlength{\tabcolsep}{3pt}
+%% With \usepackage{graphicx}, a table that is too wide is scaled to fit. Without it, it is centred.
+\providecommand{\resizebox}[3]{\makebox[#1]{#3}}
+\sbox0{\begin{tabular}{%s}
+%s
+\end{tabular}}
+\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi
+\end{table}
+"""
 
 _SIGNS = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
@@ -43,76 +49,41 @@ _WITH_MACROS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦ
 
 
 def as_latex(boards: list[Board]) -> str:
-    return "".join(map(_floats, boards))
+    return "\n".join(map(_table, boards))
 
 
-def _floats(board: Board) -> str:
-    """Columns that do not fit go on below, beside the methods' names again, and rows on the next page."""
-    sheet = board.sheet()
-    # A heading may take several lines, so it is only as wide as its longest word.
-    widths = [
-        min(max(map(_width, [*_words(heading), *cells])), _WIDEST_COLUMN)
-        for heading, *cells in zip(sheet.header, *sheet.rows, strict=True)
+def _table(board: Board) -> str:
+    best = board.best_cells()
+    header = " & ".join(_cell(Cell(name), False) for name in board.header) + r" \\"
+    body = [
+        " & ".join(_cell(cell, (row, column) in best) for column, cell in enumerate(cells)) + r" \\"
+        for row, cells in enumerate(board.rows)
     ]
-    repeated = list(range(sheet.header.index("method") + 1))
-    room = _TEXT_WIDTH - sum(widths[column] + _GAP for column in repeated)
-    blocks = []
-    for group in _packed([(own, widths[own] + _GAP) for own in range(len(repeated), len(widths))], room):
-        columns = repeated + group
-        top = _lines(sheet.header, columns, widths) + 1
-        for rows in _packed([(row, _lines(row, columns, widths)) for row in sheet.rows], _PAGE_LINES - top):
-            height = top + sum(_lines(row, columns, widths) for row in rows)
-            blocks.append((_tabular([sheet.header, *rows], columns, widths), height))
-
-    text = ""
-    for page in _packed(blocks, _PAGE_LINES):
-        caption = f"{board.title}, continued." if text else f"{board.title}. {board.caption}".strip()
-        text += f"\\begin{{table}}[htbp]\n\\caption{{{_escaped(caption)}}}\n"
-        text += f"\\centering\\footnotesize\\setlength{{\\tabcolsep}}{{{_GAP / 2:g}pt}}\n"
-        text += "\\par\\medskip\n".join(page) + "\\end{table}\n\n"
-    return text
-
-
-def _packed(sized: Sequence[tuple[Any, float]], room: float) -> list[list[Any]]:
-    groups: list[list[Any]] = [[]]
-    left = room
-    for part, size in sized:
-        if size > left and groups[-1]:
-            groups.append([])
-            left = room
-        groups[-1].append(part)
-        left -= size
-    return groups
-
-
-def _lines(row: list[str], columns: list[int], widths: list[float]) -> int:
-    return max(math.ceil(_width(row[column]) / max(widths[column], 1)) for column in columns)
-
-
-def _tabular(rows: list[list[str]], columns: list[int], widths: list[float]) -> str:
-    # The braces also keep a leading [ or * from the line break before it.
-    header, *body = (
-        " & ".join(_cell(row[column], widths[column]) for column in columns) + r" \\" for row in rows
+    has_numbers = (
+        any(row[column].value is not None for row in board.rows) for column in range(len(board.header))
     )
-    lines = [rf"\begin{{tabular}}{{{'l' * len(columns)}}}", r"\hline", header, r"\hline", *body, r"\hline"]
-    return "\n".join([*lines, "\\end{tabular}\n"])
-
-
-def _cell(text: str, width: float) -> str:
-    if _width(text) <= width:
-        return f"{{{_escaped(text)}}}"
-    return rf"\parbox[t]{{{width:.0f}pt}}{{\raggedright {_escaped(text, width)}\strut}}"
-
-
-def _escaped(text: str, room: float = _TEXT_WIDTH / 2) -> str:
-    """A word that is wider than `room` may break anywhere."""
-    return "".join(
-        (r"\hspace{0pt}" * (_width(word) > room)).join(map(_letter, word)) for word in _words(text)
+    return _TABLE % (
+        _escaped(f"{board.title}. {board.sheet().note}".strip()),
+        "-".join(re.findall("[a-z0-9]+", (board.label or board.title).lower())),
+        "".join("r" if numbers else "l" for numbers in has_numbers),
+        "\n".join([r"\hline", header, r"\hline", *body, r"\hline"]),
     )
 
 
-def _words(text: str) -> list[str]:
-    return re.split(r"(?<=[ -])", unicodedata.normalize("NFC", text))
+def _cell(cell: Cell, is_best: bool) -> str:
+    text = _escaped(cell.whole_text)
+    if cell.value is not None:
+        text = re.sub(r"^-", "$-$", text)
+    if len(cell.whole_text) > _LONGEST_CELL and max(map(len, cell.whole_text.split())) < _LONGEST_CELL / 2:
+        return rf"\parbox[t]{{16em}}{{\raggedright {text}\strut}}"
+    if is_best:
+        return rf"\textbf{{{text}}}"
+    # The line break before a row would take a leading [ or * for its own.
+    return f"{{{text}}}" if text.startswith(("[", "*")) else text
+
+
+def _escaped(text: str) -> str:
+    return "".join(map(_letter, unicodedata.normalize("NFC", text)))
 
 
 def _letter(letter: str) -> str:
@@ -126,14 +97,3 @@ def _letter(letter: str) -> str:
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
     return f"[U+{ord(letter):04X}]"
-
-
-def _width(text: str) -> float:
-    def of(letter: str) -> float:
-        if _letter(letter).startswith("[U+"):
-            return 7 * _WIDE
-        if letter in "MW—ÆŒ":
-            return _WIDEST
-        return _NARROW if re.fullmatch(r"[0-9a-ln-vx-z .,()/:-]", letter) else _WIDE
-
-    return sum(map(of, unicodedata.normalize("NFC", text)))

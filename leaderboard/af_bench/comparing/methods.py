@@ -10,8 +10,10 @@ import numpy as np
 
 from af_bench.errors import BenchError
 from af_bench.records.cells import spelled_out
+from af_bench.records.results import DECLARED, LOOKS
 from af_bench.records.schema import RunRecord, Submission
-from af_bench.records.tracks import RANKED_APART, TRACKS, division_of
+from af_bench.records.tracks import RANKED_APART, had_every_action
+from af_bench.suites import task_of
 from af_datasets.types import Array
 
 
@@ -22,9 +24,12 @@ class Run:
     dataset_sha256: str
     seeds: list[int]
     scores: list[float]  # empty where the task has none
+    successes: list[float]  # likewise
     labels: int  # that it was offered
-    side_information: dict[str, Any]  # what decides its division
+    labels_in: str
+    side_information: dict[str, Any]  # what else a seed saw
     on_curve: bool = False  # it is only a point of a submission's label curve
+    source_sha256: str | None = None
     configuration: dict[str, Any] = field(default_factory=dict)
     source: str = "leaderboard"  # the argument that led to it
     path: str = ""
@@ -32,18 +37,30 @@ class Run:
     @classmethod
     def of(cls, record: RunRecord, name: str | None = None, on_curve: bool = False) -> "Run":
         stated = record.model_dump()
-        options = {"labels": None if on_curve else record.labels_allowed, "probes": record.probes_allowed}
+        seen = {key: stated[key] for key in ("track", "labels_allowed", "outside_data", *RANKED_APART)}
+        options = {key: stated[key] for key in ("labels_in", *DECLARED)} | {"probes": record.probes_allowed}
         return cls(
             name or record.agent,
             record.dataset,
             record.dataset_sha256,
             [seed.seed for seed in record.seeds],
             [seed.score for seed in record.seeds if seed.score is not None],
+            [seed.success_rate for seed in record.seeds if seed.success_rate is not None],
             round(max(record.labels_used, stated["labels_offered"] or 0)),
-            {key: stated[key] for key in ("track", *RANKED_APART)},
+            record.labels_in,
+            seen | {key: max(seed[key] for seed in stated["seeds"]) for key in LOOKS},
             on_curve,
-            {"agent": record.agent, "adapts": bool(record.adapts)} | record.settings | options,
+            record.source_sha256,
+            {"agent": record.agent} | record.settings | options,
         )
+
+    @property
+    def task(self) -> str:
+        return task_of(self.dataset)
+
+    @property
+    def has_every_action(self) -> bool:
+        return had_every_action(self.side_information)
 
 
 def runs_of(submission: Submission) -> list[Run]:
@@ -54,30 +71,17 @@ def runs_of(submission: Submission) -> list[Run]:
 
 @dataclass(frozen=True)
 class Method:
+    """One agent and its settings, at any number of labels."""
+
     name: str
     runs: list[Run]
-    family: str = ""  # its name, but for the labels. Those of one family share a curve.
-
-    @property
-    def division(self) -> str:
-        return division_of([run.side_information for run in self.runs if not run.on_curve])
 
     @property
     def sees_actions(self) -> bool:
-        return TRACKS[self.division.partition(" + ")[0]].has_all_actions
+        return all(run.has_every_action for run in self.runs)
 
-    def scores(self, dataset: str) -> Array | None:
-        """None where it did not run."""
-        own = [run for run in self.runs if run.dataset == dataset and not run.on_curve]
-        return _by_seed(own) if own else None
-
-    def on_all(self, datasets: list[str]) -> list[Array] | None:
-        """None if one is missing."""
-        found = [scores for scores in map(self.scores, datasets) if scores is not None and len(scores)]
-        return found if len(found) == len(datasets) > 0 else None
-
-    def curve(self, dataset: str) -> dict[int, Array]:
-        own = _grouped((run.labels, run) for run in self.runs if run.dataset == dataset and run.scores)
+    def curve(self, task: str) -> dict[int, Array]:
+        own = _grouped((run.labels, run) for run in self.runs if run.task == task and run.scores)
         return {labels: _by_seed(runs) for labels, runs in own.items()}
 
 
@@ -86,21 +90,33 @@ def pooled(runs: list[Run]) -> list[Method]:
     groups: list[list[Run]] = []
     keys = ((run.name, json.dumps(run.configuration, sort_keys=True)) for run in runs)
     for alike in _grouped(zip(keys, runs, strict=True)).values():
-        groups += _grouped((run.source, run) for run in alike).values() if _clash(alike) else [alike]
+        for part in _apart_by_adapting(alike):
+            groups += _grouped((run.source, run) for run in part).values() if _clash(part) else [part]
     for clash in filter(None, map(_clash, groups)):
         first, second = clash
         raise BenchError(
             f"{first.path} and {second.path} are both {first.name} on {first.dataset} with the same "
             "settings, and disagree on a seed or on the data. Name them as two arguments, for a row each."
         )
-    names, families = (_names([group[0] for group in groups], apart) for apart in (True, False))
-    return list(map(Method, names, groups, families))
+    return list(map(Method, _names([group[0] for group in groups]), groups))
+
+
+def _apart_by_adapting(runs: list[Run]) -> list[list[Run]]:
+    """With the Corrector, one method adapts on some tasks only. A task that was run both ways has two."""
+    ways = {(run.dataset, run.labels, bool(run.side_information["adapts"])) for run in runs}
+    if not runs[0].configuration or len(ways) == len({way[:2] for way in ways}):
+        return [runs]
+    marked = [
+        replace(run, configuration=run.configuration | {"adapts": bool(run.side_information["adapts"])})
+        for run in runs
+    ]
+    return list(_grouped((run.configuration["adapts"], run) for run in marked).values())
 
 
 def _clash(runs: list[Run]) -> tuple[Run, Run] | None:
     seen: dict[tuple[Any, ...], tuple[Run, Any]] = {}
     for run in runs:
-        place = run.dataset, run.on_curve and run.labels
+        place = run.dataset, run.labels, run.has_every_action
         for key, value in [("data", run.dataset_sha256), *zip(run.seeds, run.scores, strict=False)]:
             earlier, stated = seen.setdefault((*place, key), (run, value))
             if stated != value:
@@ -108,15 +124,14 @@ def _clash(runs: list[Run]) -> tuple[Run, Run] | None:
     return None
 
 
-def _names(runs: list[Run], labels_apart: bool) -> list[str]:
+def _names(runs: list[Run]) -> list[str]:
     """Namesakes are told apart by their settings, or else by where they came from."""
     namesakes, names = _grouped((run.name, run) for run in runs if run.configuration), []
     for run in runs:
         varied = [
             f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
             for key, value in run.configuration.items()
-            if any(other.configuration.get(key) != value for other in namesakes[run.name])
-            and (key != "labels" or (labels_apart and value is not None))
+            if _is_worth_naming(key, value, namesakes[run.name])
         ]
         names.append(" ".join([run.name, *varied]))
     counts = Counter(name for name, _ in {(name, run.source) for name, run in zip(names, runs, strict=True)})
@@ -126,19 +141,18 @@ def _names(runs: list[Run], labels_apart: bool) -> list[str]:
     ]
 
 
-def families(methods: list[Method]) -> list[Method]:
-    """Each has the runs of one agent and its settings, at every number of labels."""
-    groups = _grouped((method.family or method.name, method) for method in methods)
-    return [
-        replace(group[0], name=name, runs=[run for method in group for run in method.runs])
-        for name, group in groups.items()
-    ]
+def _is_worth_naming(key: str, value: Any, namesakes: list[Run]) -> bool:
+    if key in DECLARED and (not value or key.startswith("hide_")):  # no column shows what was hidden
+        return bool(value)
+    return any(other.configuration.get(key) != value for other in namesakes)
 
 
 def _by_seed(runs: list[Run]) -> Array:
     """A run that was named twice counts once."""
-    scores = {seed: score for run in runs for seed, score in zip(run.seeds, run.scores, strict=False)}
-    return np.array([scores[seed] for seed in sorted(scores)], dtype=float)
+    scores = {
+        (run.dataset, seed): own for run in runs for seed, own in zip(run.seeds, run.scores, strict=False)
+    }
+    return np.array([scores[unit] for unit in sorted(scores)], dtype=float)
 
 
 def _grouped(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, list[Any]]:

@@ -12,7 +12,7 @@ from af_bench.errors import BenchError
 from af_bench.records import schema
 from af_bench.records.folders import RESULT_FILE
 from af_bench.submissions.reading import read_result, read_submission
-from af_bench.submissions.suites import SUITES, suite_tasks
+from af_bench.suites import SUITES, suite_tasks
 from af_datasets.progress import say
 from af_datasets.text import natural
 
@@ -26,7 +26,7 @@ def gather(sources: list[str], suite: str | None) -> tuple[list[Method], list[st
         source: [run for run in shipped if run.name == source] if source in agent_names() else _read(source)
         for source in sources
     } or {"The leaderboard": shipped}
-    own = [run.dataset for source in sources if source not in agent_names() for run in found[source]]
+    own = [run.task for source in sources if source not in agent_names() for run in found[source]]
     if suite is None and not own:
         suite = max(SUITES, key=lambda name: sum(_touches(runs, name) for runs in found.values()))
     ranked = [dataset for tasks in SUITES.values() for dataset in tasks]
@@ -34,20 +34,20 @@ def gather(sources: list[str], suite: str | None) -> tuple[list[Method], list[st
         suite_tasks(suite) if suite else sorted(set(own), key=lambda own: ([*ranked, own].index(own), own))
     )
     for source, runs in found.items():
-        if not any(run.dataset in tasks for run in runs):
+        if not any(run.task in tasks for run in runs):
             entered = ", ".join(name for name in SUITES if _touches(runs, name))
             raise BenchError(
                 f"{source} has no figures for {f'the suite {suite}' if suite else ', '.join(tasks)}. "
                 + f"It has some for: {entered}. " * bool(entered)
                 + "Make them with afbench run, and name that folder."
             )
-    methods = pooled([run for runs in found.values() for run in runs if run.dataset in tasks])
+    methods = pooled([run for runs in found.values() for run in runs if run.task in tasks])
     whole = [name for name, members in SUITES.items() if list(members) == tasks]
     return methods, tasks, whole[0] if whole else None
 
 
 def _touches(runs: list[Run], suite: str) -> bool:
-    return any(run.dataset in SUITES[suite] for run in runs)
+    return any(run.task in SUITES[suite] for run in runs)
 
 
 def _read(source: str) -> list[Run]:

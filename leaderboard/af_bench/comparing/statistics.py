@@ -1,9 +1,10 @@
-"""Aggregates over tasks, with stratified bootstrap intervals (Agarwal and others 2021).
+"""Aggregates over tasks, most with stratified bootstrap intervals (Agarwal and others 2021).
 
-Each takes one array of the seeds' scores for each task. Tasks weigh the same, however many seeds they have.
+Each takes one array of the seeds' scores for each task.
 """
 
 import numpy as np
+from scipy.special import stdtrit
 
 from af_datasets.types import Array
 
@@ -13,11 +14,26 @@ Interval = tuple[float, float]
 
 
 def interquartile_mean(tasks: list[Array]) -> Array:
-    """Each task's scores lie along the last axis."""
-    scores = np.concatenate(tasks, axis=-1)
-    weights = np.concatenate([np.full(task.shape[-1], 1 / task.shape[-1]) for task in tasks]) / len(tasks)
-    bounds = weights[scores.argsort(axis=-1)].cumsum(axis=-1).clip(0.25, 0.75)
-    return 2 * (np.sort(scores, axis=-1) * np.diff(bounds, axis=-1, prepend=0.25)).sum(axis=-1)
+    """As in rliable: the mean of all runs, less a quarter at each end, rounded down to whole runs.
+
+    Each task's scores lie along the last axis.
+    """
+    scores = np.sort(np.concatenate(tasks, axis=-1), axis=-1)
+    cut = scores.shape[-1] // 4
+    return scores[..., cut : scores.shape[-1] - cut].mean(axis=-1)
+
+
+def mean_of_tasks(tasks: list[Array]) -> tuple[float, Interval | None]:
+    """With Student's 95% interval, after Welch. On so few seeds a bootstrap's is too narrow."""
+    mean, counts = float(np.mean([task.mean() for task in tasks])), np.array(list(map(len, tasks)))
+    if counts.min() < 2:
+        return mean, None
+    variances = np.array([task.var(ddof=1) for task in tasks]) / counts / len(tasks) ** 2
+    if not variances.any():
+        return mean, (mean, mean)
+    freedom = 1 / (np.square(variances / variances.sum()) / (counts - 1)).sum()
+    half = float(stdtrit(freedom, 0.975) * np.sqrt(variances.sum()))
+    return mean, (mean - half, mean + half)
 
 
 def bootstrap_interval(tasks: list[Array]) -> Interval:

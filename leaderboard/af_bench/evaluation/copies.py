@@ -21,12 +21,15 @@ class Uncopied:
     """Marks a class of the harness that a policy may hold, and that its copies share."""
 
 
+HARNESS_CLASSES = ActionFreeData, Frames, Grounding, Uncopied
+
+
 def is_shared(thing: Any) -> bool:
     """Whether copies share it: it cannot change, or it is the harness's and no part of the agent."""
     kind, jax = type(thing), sys.modules.get("jax")
     if issubclass(kind, np.ndarray):
         return not thing.flags.writeable
-    if issubclass(kind, (type, ModuleType, FunctionType, ActionFreeData, Frames, Grounding, Uncopied)):
+    if issubclass(kind, (type, ModuleType, FunctionType, *HARNESS_CLASSES)):
         return True
     return bool(jax and isinstance(thing, jax.Array | jax.stages.Wrapped))
 
@@ -49,8 +52,8 @@ def parts_of(*roots: object) -> list[Any]:
 class Copies:
     """Raises whatever copying the agent raises."""
 
-    def __init__(self, agent: Any, parts: list[Any]) -> None:
-        self._agent, torch = agent, sys.modules.get("torch")
+    def __init__(self, agent: Any) -> None:
+        self._agent, parts, torch = agent, parts_of(agent), sys.modules.get("torch")
         shared = [part for part in parts if is_shared(part) or is_generator(part)]
         if isinstance(agent, Baseline) and agent.is_built_in():
             shared += [agent.state, agent.settings]
@@ -67,7 +70,7 @@ class Copies:
         self._cells = [
             (cell, held)
             for function in functions
-            for cell, held in cells_of(function)
+            for cell, held in _cells_of(function)
             if copied.get(id(held), held) is not held
         ]
 
@@ -89,7 +92,7 @@ class Copies:
         return self._shared | keys | {id(tensor): tensor.detach().clone() for tensor in self._results}
 
 
-def cells_of(function: FunctionType) -> list[tuple[CellType, Any]]:
+def _cells_of(function: FunctionType) -> list[tuple[CellType, Any]]:
     found = []
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # the variable is not assigned

@@ -1,47 +1,49 @@
-"""Plays a fitted agent's episodes so that each starts from the agent as `fit` left it."""
+"""Plays a fitted agent's episodes so that each starts from the agent as `fit` left it, and checks that."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from af_bench.errors import warn
-from af_bench.evaluation.copies import Copies, parts_of
-from af_bench.evaluation.noise import is_generator, rewound
-from af_bench.evaluation.outer_state import OuterState
-from af_bench.evaluation.rollouts import FunctionPolicy, Rollout, play
+from af_bench.evaluation.copies import Copies
+from af_bench.evaluation.generators import generators_in_reach
+from af_bench.evaluation.noise import Bookmark, rewound
+from af_bench.evaluation.retakes import Retake
+from af_bench.evaluation.rollouts import Rollout, play
 from af_bench.evaluation.testbed import Testbed
 from af_datasets.progress import progress
-from af_datasets.types import Grounding
+from af_datasets.types import Array, Grounding
 
-_APART = "The result is marked as adapting, and ranked apart."
+APART = "The result is marked as adapting, and ranked apart."
+_STEPS_TO_RETAKE = 100  # the first episodes are replayed until they have this many
+# Rounding can tip a tie between two discrete actions. It does so on few steps, and not at every replay.
+_FEW_STEPS, _SECOND_LOOKS = 0.05, 7
 
 
 class Isolation:
-    """`adapts` tells whether one episode could reach the next after all."""
+    """`leaks` tells whether one episode could reach the next after all."""
 
     def __init__(self, agent: Any, grounding: Grounding, adapt: bool) -> None:
-        self.adapts, self._agent = adapt, agent
+        self.leaks, self._agent = adapt, agent
         self._copies: Copies | None = None
-        self._outer: OuterState | None = None
+        self._given = [grounding.action_space.np_random] if grounding.has_action_space else []
         self._generators: list[Any] = []
+        self._retakes: list[Retake] = []
+        self._faulty = set[str]()
         if adapt:
             return
-        parts = parts_of(agent)
         try:
-            self._copies = Copies(agent, parts)
+            self._copies = Copies(agent)
         except Exception as error:
-            self.adapts = True
+            self.leaks = True
             warn(
                 f"The agent cannot be copied ({type(error).__name__}: {error}), so one object plays all "
-                f"episodes. {_APART} To isolate it, drop that part after fit, or define __deepcopy__."
+                f"episodes. {APART} To isolate it, drop that part after fit, or define __deepcopy__."
             )
             return
-        self._outer = OuterState(agent.code if isinstance(agent, FunctionPolicy) else type(agent), parts)
-        self._generators = [*filter(is_generator, parts), *self._outer.generators]
-        self._generators += [grounding.action_space.np_random] if grounding.has_action_space else []
+        self._generators = self._find_generators()
 
     def as_fitted(self, episode: int = 0) -> AbstractContextManager[Any]:
         return self._copies.fresh(episode) if self._copies else nullcontext(self._agent)
@@ -53,21 +55,55 @@ class Isolation:
     @contextmanager
     def playing(self, testbed: Testbed, env_seeds: list[int]) -> Iterator[tuple[list[Rollout], Any]]:
         """Gives the episodes, and the agent that played the last one."""
-        rollouts, agent, faulty = [], self._agent, set[str]()
-        play_one = partial(play, testbed, faulty=faulty)
+        rollouts, agent = [], self._agent
         with self.leaving_no_trace(), progress("Evaluating", len(env_seeds)) as advance:
             for episode, env_seed in enumerate(env_seeds):
                 with self.as_fitted(episode) as agent:
-                    rollouts.append(play_one(agent, env_seed))
+                    rollouts.append(self._play(testbed, agent, episode, env_seed))
+                if episode == 0 and self._retakes:
+                    self._take_in_late_generators()
                 advance(1)
             yield rollouts, agent
-        if rollouts and self._outer and (changed := self._outer.changed()):
-            # With the same noise, the first episode comes out otherwise only if those changes reach it.
-            with self.leaving_no_trace(), self._outer.protected(), self.as_fitted() as agent:
-                again = play_one(agent, env_seeds[0])
-            if not np.array_equal(np.array(again.actions), np.array(rollouts[0].actions)):
-                self.adapts = True
-                warn(
-                    f"The agent acts on what earlier episodes left in {', '.join(changed)}, which cannot be "
-                    f"copied with it. {_APART} To isolate it, keep that in an attribute of the agent."
-                )
+
+    def check(self) -> None:
+        """No copy reaches what an agent keeps outside itself, so the first episodes are put to it again."""
+        if not self._retakes:
+            return
+        try:
+            changed = self._changed_steps()
+            for _ in range(_SECOND_LOOKS):
+                if 0 < changed.mean() <= _FEW_STEPS:
+                    changed &= self._changed_steps()
+            finding = changed.any() and f"took another action on {changed.sum()} of {len(changed)} steps"
+        except Exception as error:
+            finding = f"raised {type(error).__name__}: {error}"
+        if finding:
+            self.leaks = True
+            warn(
+                f"After the evaluation, the agent was shown its first episodes again with the same noise, "
+                f"and {finding}. So it acts on something that earlier episodes left outside it, such as in a "
+                f"global or a class attribute. {APART} To isolate it, keep that in an attribute of the agent."
+            )
+
+    def _play(self, testbed: Testbed, agent: Any, episode: int, env_seed: int) -> Rollout:
+        if self.leaks or sum(map(len, self._retakes)) >= _STEPS_TO_RETAKE:
+            return play(testbed, agent, env_seed, self._faulty)
+        self._retakes.append(Retake(testbed, episode, env_seed, Bookmark(self._generators)))
+        return self._retakes[-1].record(agent, self._faulty)
+
+    def _take_in_late_generators(self) -> None:
+        """One that the first episode made cannot go back to before it, so the next episodes are replayed."""
+        generators = self._find_generators()
+        if len(generators) > len(self._generators):
+            self._generators, self._retakes = generators, []
+
+    def _find_generators(self) -> list[Any]:
+        return self._given + generators_in_reach(self._agent)
+
+    def _changed_steps(self) -> Array:
+        changed = []
+        with self.leaving_no_trace():
+            for retake in self._retakes:
+                with self.as_fitted(retake.episode) as agent:
+                    changed.append(retake.changed_steps(agent, self._faulty))
+        return np.concatenate(changed)

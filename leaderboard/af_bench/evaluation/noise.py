@@ -3,19 +3,30 @@
 import random
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from af_agents.common.baseline import Tally
 
 
-def is_generator(thing: object) -> bool:
+class KeyHolder(NamedTuple):
+    """A variable that holds a JAX key."""
+
+    get_state: Callable[[], Any]
+    set_state: Callable[[Any], None]
+
+
+def generator_classes() -> tuple[type, ...]:
     torch = sys.modules.get("torch")
     kinds = np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random, Tally
-    return issubclass(type(thing), (*kinds, torch.Generator) if torch else kinds)
+    return (*kinds, torch.Generator) if torch else kinds
+
+
+def is_generator(thing: object) -> bool:
+    return issubclass(type(thing), generator_classes())
 
 
 def is_jax_key(thing: Any) -> bool:
@@ -36,17 +47,28 @@ def seed_globals(seed: int) -> None:
         torch.manual_seed(seed)
 
 
+class Bookmark:
+    """Where these generators, and the global ones, are now."""
+
+    def __init__(self, generators: Iterable[Any] = ()) -> None:
+        everything = [*generators, random, np.random]
+        if torch := sys.modules.get("torch"):
+            everything.append(torch.default_generator)
+            everything += torch.cuda.default_generators if torch.cuda.is_initialized() else ()
+        self._ways_back = list(map(_way_back, everything))
+
+    def go_back(self) -> None:
+        for way_back in self._ways_back:
+            way_back()
+
+
 @contextmanager
 def rewound(generators: Iterable[Any] = ()) -> Iterator[None]:
-    """Afterwards these generators, and the global ones, are where they were."""
-    everything = [*generators, random, np.random]
-    if torch := sys.modules.get("torch"):
-        everything.append(torch.default_generator)
-        everything += torch.cuda.default_generators if torch.cuda.is_initialized() else ()
-    with ExitStack() as stack:
-        for generator in everything:
-            stack.callback(_way_back(generator))
+    bookmark = Bookmark(generators)
+    try:
         yield
+    finally:
+        bookmark.go_back()
 
 
 def _way_back(generator: Any) -> Callable[[], object]:

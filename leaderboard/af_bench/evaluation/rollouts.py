@@ -41,18 +41,6 @@ def answers_to(method: str, rollouts: list[Rollout]) -> list[Any] | None:
     return None
 
 
-class FunctionPolicy:
-    def __init__(self, function: Callable[[Array], Any]) -> None:
-        self.act = function
-
-    @property
-    def code(self) -> Any:
-        """The function or class in which it is written."""
-        function = self.act.func if isinstance(self.act, partial) else self.act
-        function = getattr(function, "__self__", function)
-        return function if hasattr(function, "__qualname__") else type(function)
-
-
 def evaluation_seed(seed: int, episode: int) -> int:
     return FIRST_EVALUATION_SEED + seed * EPISODES_PER_SEED + episode
 
@@ -73,16 +61,26 @@ def reseed(testbed: Testbed, seed: int, purpose: Purpose) -> np.random.Generator
     return np.random.default_rng([seed, purpose])
 
 
-def play(testbed: Testbed, agent: Any, env_seed: int, faulty: set[str]) -> Rollout:
-    """An optional method that fails is added to `faulty`, and is not called again."""
+def play(
+    testbed: Testbed,
+    agent: Any,
+    env_seed: int,
+    faulty: set[str],
+    act: Callable[[Array], Action] | None = None,
+    steps: int | None = None,
+) -> Rollout:
+    """An optional method that fails is added to `faulty`, and is not called again.
+
+    `act` stands in for the agent's own, and `steps` for the environment's horizon.
+    """
     env, asked = testbed.env, _questions(testbed, agent)
     if isinstance(agent, Resettable):
         agent.reset()
     observation, _ = env.reset(seed=env_seed)
     rollout = Rollout([testbed.state(observation)] if testbed.has_positions else [])
     rollout.answers = {method: [] for method in asked if method not in faulty}
-    for _ in range(horizon_of(env)):
-        action = checked_action(agent.act(np.array(observation)), env.action_space)
+    for _ in range(steps or horizon_of(env)):
+        action = checked_action((act or agent.act)(np.array(observation)), env.action_space)
         rollout.actions.append(action)
         observation, reward, terminated, truncated, info = env.step(action)
         if testbed.has_positions:

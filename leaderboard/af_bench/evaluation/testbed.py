@@ -1,6 +1,7 @@
 """A dataset as the harness sees it: its ground truth, its environment, and a simulator to try edges in."""
 
-from dataclasses import dataclass, fields
+import copy
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -34,8 +35,7 @@ class Testbed:
 
     def __init__(self, stored: Stored) -> None:
         self.stored, self.manifest, self.dataset_id = stored, stored.manifest, stored.manifest.dataset_id
-        self.data, self.criteria = stored.arrays(), stored.criteria()
-        self.optional_env = stored.make_env()
+        self.criteria, self.optional_env = stored.criteria(), stored.make_env()
         self._scales = None if stored.task else stored.header().scales
         self._unit = np.array(self._scales.unit) if self._scales else None
         self.has_positions = bool(self.optional_env and self._scales and not self._scales.restorable)
@@ -53,6 +53,10 @@ class Testbed:
         return self.optional_env
 
     @cached_property
+    def data(self) -> ActionFreeData:
+        return self.stored.arrays()
+
+    @cached_property
     def truth(self) -> GroundTruth:
         return self.stored.ground_truth()
 
@@ -66,9 +70,13 @@ class Testbed:
             return self.truth.known & (self.truth.actions < space.start + space.n)
         return self.truth.known
 
-    def data_copy(self) -> ActionFreeData:
+    def data_copy(self, hide_rewards: bool = False, hide_ids: bool = False) -> ActionFreeData:
         """For an agent. NumPy's read-only flag does not stop torch from writing to an array."""
         parts = {field.name: getattr(self.data, field.name) for field in fields(self.data)}
+        if hide_rewards:
+            parts |= {"rewards": np.zeros_like(self.data.rewards), "has_rewards": False}
+        if hide_ids:
+            parts["demonstrator_ids"] = np.zeros_like(self.data.demonstrator_ids)
         parts |= {
             name: read_only(part.copy()) for name, part in parts.items() if isinstance(part, np.ndarray)
         }
@@ -102,6 +110,22 @@ class SimulatedTestbed(Testbed):
         self.simulator: Simulator | Restorable = simulator
         self.has_positions = True
         self._is_random = self._scales.is_random if self._scales else simulator_of(self.env).is_random
+
+    def __exit__(self, *exception: object) -> None:
+        if "for_probes" in vars(self):
+            self.for_probes.__exit__()
+        super().__exit__()
+
+    @cached_property
+    def for_probes(self) -> "SimulatedTestbed":
+        """With an environment of its own, since an agent may probe in the middle of an episode."""
+        return SimulatedTestbed(self.stored)
+
+    def with_states(self, states: Array) -> Self:
+        """For trying edges between these states, in place of the dataset's."""
+        other = copy.copy(self)
+        other.truth, other.positions = replace(self.truth, states=states), self.positions_of(states)
+        return other
 
     def state(self, observation: Array) -> Array:
         return self.simulator.get_state()

@@ -1,5 +1,8 @@
 """What a result says of where it was measured."""
 
+import functools
+import hashlib
+import math
 import platform
 import re
 from contextlib import suppress
@@ -30,4 +33,13 @@ def hardware() -> dict[str, str]:
         "processor": processor,
         "vector_instructions": extensions[-1],
         "c_library": " ".join(platform.libc_ver()).strip(),
+        "rounding": _rounding(),
     }
+
+
+@functools.cache
+def _rounding() -> str:
+    """A digest of the last bits of the C library's functions, which it picks by the processor's features."""
+    points = np.linspace(0.001, 10, 10_000).tolist()
+    values = [function(x) for function in (math.sin, math.cos, math.exp, math.log) for x in points]
+    return hashlib.sha256(np.array(values).tobytes()).hexdigest()[:8]

@@ -12,8 +12,17 @@ from af_bench.metrics.measure import METRICS
 from af_bench.records.tracks import widest
 from af_datasets.types import atomic_write
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LARGEST_SEED = 2**32 - 1
+# How often a policy was measured before its test, and what tables call that.
+LOOKS = {"validation_episodes": "validation episodes", "earlier_tests": "earlier tests"}
+COUNTED = LOOKS | {"online_steps": "online steps"}  # tables show each where it is not 0
+DECLARED = (
+    "hide_rewards",
+    "hide_ids",
+    "outside_data",
+    "online_steps",
+)  # they tell methods apart, like settings
 _LARGEST_ARRAY = 1000  # that is recorded number by number
 
 Result = dict[str, Any]
@@ -33,7 +42,7 @@ def joined(parts: list[Result]) -> Result:
     used = {
         "track": widest(part["track"] for part in parts),
         **{key: any(seed[key] for seed in seeds) for key in ("controller_used", "adapts")},
-        "validation_episodes": sum(seed["validation_episodes"] for seed in seeds),
+        **{key: sum(seed[key] for seed in seeds) for key in LOOKS},
     }
     return parts[0] | summarise(seeds) | used | {"seeds": seeds}
 

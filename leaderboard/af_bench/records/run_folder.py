@@ -95,7 +95,7 @@ class RunFolder:
         earlier, self._aside = _read(self.path / RESULT_FILE), _new_shelf(self.path, "earlier")
         _move(self.path, self._aside)
         if any(earlier.get(key) != value for key, value in self._stated.items()):
-            self._announce("has other settings, labels or data")
+            self._announce("has other code, settings, labels or data")
 
     def _clear_unfinished(self) -> None:
         """The files of a run that finished no seed. A trained agent among them is worth keeping."""

@@ -12,12 +12,14 @@ from af_bench.errors import RejectedError
 from af_bench.metrics.measure import METRICS
 from af_bench.records.results import LARGEST_SEED
 from af_bench.records.tracks import TRACKS
+from af_datasets.tasks.criteria import LabelsIn
 from af_datasets.tasks.pins import Origin
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "submission.json"
 LARGEST_BYTES = 2_000_000
 LONGEST_TEXT = 300
+MOST_ONLINE_STEPS = 10**15
 _MOST_KEYS = 70_000  # since each can be an error, and an error takes a kilobyte
 
 
@@ -97,10 +99,11 @@ class SeedRecord(_Metrics):
     evaluation_seconds: Amount
     adapts: bool | None = None
     validation_episodes: Count = 0
+    earlier_tests: Count = 0
 
 
 class RunRecord(_Metrics):
-    format_version: Literal[1, 2]
+    format_version: Literal[1, 2, 3]
     agent: Text
     dataset: Text
     track: Annotated[str, AfterValidator(_known_track)]
@@ -119,18 +122,26 @@ class RunRecord(_Metrics):
     adapts: bool | None = None
     validation_episodes: Count = 0
     seeds_missing: list[Count] = Field([], fail_fast=True)
+    earlier_tests: Count = 0
+    source_sha256: Sha256 | None = None
+    labels_in: LabelsIn = "steps"
+    hide_rewards: bool = False
+    hide_ids: bool = False
+    outside_data: Text | None = None
+    online_steps: Annotated[int, Field(ge=0, le=MOST_ONLINE_STEPS)] = 0
+    budget_unscaled: SetByUpgrade = False  # a small dataset had the default label budget of a large one
     precision_on_any_edges: SetByUpgrade = False  # it states a precision however few edges were audited
 
 
 class Submission(Strict):
-    format_version: Literal[1, 2]
+    format_version: Literal[1, 2, 3]
     method: Annotated[str, Field(min_length=1, max_length=60), AfterValidator(_one_line)]
     description: Text
     code: Annotated[Text, AfterValidator(web_link)] | None  # None only for a built-in agent
     suite: Text
     results: Annotated[list[RunRecord], Field(fail_fast=True)]
     curve: list[RunRecord] = Field([], fail_fast=True)  # at other label budgets
-    outdated: SetByUpgrade = False  # it or one of its runs was stored in an earlier format
+    outdated: SetByUpgrade = False  # it or one of its runs was stored in format 1
 
 
 RecordT = TypeVar("RecordT", bound=Strict)

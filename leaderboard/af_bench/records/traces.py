@@ -16,11 +16,12 @@ from af_bench.evaluation.testbed import SimulatedTestbed
 from af_bench.metrics.reachability import GraphAudit
 from af_datasets.types import Action, Array, atomic_write
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FOLDER = "traces"
-WAYPOINT_STEPS = 50
 LARGEST_BYTES = 4_000_000  # stored or unpacked. The catalog's longest evaluation takes a quarter of it.
-ARRAYS = ("episode_seeds", "lengths", "actions", "waypoints", "edges", "edge_actions")
+ARRAYS = ("episode_seeds", "lengths", "actions", "waypoints", "edges", "edge_actions", "edge_states")
+# HalfCheetah's gait is chaotic: over 25 steps, one last bit can outgrow what a replay allows.
+_WAYPOINT_STEPS = 10
 _MOST_AXES = 8
 _CHUNK_BYTES = 4096
 _NARROW = {"i": (np.int8, np.int16, np.int32), "f": (np.float16,)}
@@ -34,7 +35,12 @@ class Trace:
     waypoints: Array  # they tell a replay that drifts from one that is wrong
     edges: Array  # audited, as pairs of dataset rows
     edge_actions: Array
-    always_whole_states: bool = False  # its waypoints are whole even where a checksum would do
+    edge_states: Array | None  # of the distinct rows in `edges`, for a machine whose dataset differs
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def is_outdated(self) -> bool:
+        return self.format_version == 1
 
     @classmethod
     def of(
@@ -48,13 +54,15 @@ class Trace:
         waypoints = [
             kept.of(rollout.states[step]) for rollout in rollouts for step in kept.steps(len(rollout.actions))
         ]
+        edges = (audit.edges if audit else np.zeros((0, 2))).astype(np.int32)
         return cls(
             np.array([evaluation_seed(seed, episode) for episode in range(len(rollouts))]),
             np.array([len(rollout.actions) for rollout in rollouts]),
             stacked([action for rollout in rollouts for action in rollout.actions]),
             np.array(waypoints).reshape(-1, len(kept.of(testbed.truth.states[0]))),
-            (audit.edges if audit else np.zeros((0, 2))).astype(np.int32),
+            edges,
             stacked(audit.actions if audit else []),
+            testbed.truth.states[np.unique(edges)[: None if kept.travel else 0]].astype(np.float32),
         )
 
     def write(self, path: Path) -> None:
@@ -75,9 +83,9 @@ class Trace:
                 raise ValueError(f"it is larger than {LARGEST_BYTES:,} bytes")
             with zipfile.ZipFile(path) as archive:
                 version = _numbers(archive, "format_version").tolist()
-                if version not in (1, FORMAT_VERSION):
+                if version not in range(1, FORMAT_VERSION + 1):
                     raise ValueError("its format version is unknown; a newer af-envs may read it")
-                return _upgraded({name: _numbers(archive, name) for name in ARRAYS}, version)
+                return _upgraded(archive, version)
         except (
             OSError,
             EOFError,
@@ -92,9 +100,11 @@ class Trace:
             raise RejectedError(f"{path} is not a readable trace: {error}.") from error
 
 
-def _upgraded(arrays: dict[str, Array], version: int) -> Trace:
-    """Format 1 had no checksums."""
-    return Trace(**arrays, always_whole_states=version == 1)
+def _upgraded(archive: zipfile.ZipFile, version: int) -> Trace:
+    """Formats 1 and 2 had no states of edges, and other waypoints."""
+    arrays = {name: _numbers(archive, name) for name in ARRAYS if name != "edge_states"}
+    edge_states = _numbers(archive, "edge_states") if version > 2 else None
+    return Trace(**arrays, edge_states=edge_states, format_version=version)
 
 
 @dataclass(frozen=True)
@@ -102,18 +112,27 @@ class Waypoints:
     """What a trace keeps of the simulator's states. A portable task cannot drift, and keeps nothing."""
 
     portable: bool
-    whole: bool  # states that a replay can go on from, or else a checksum of each episode's last
+    every: int | None  # steps between whole states to go on from. Else a checksum of each episode's last.
 
     @classmethod
-    def on(cls, testbed: SimulatedTestbed, always_whole: bool = False) -> "Waypoints":
-        return cls(testbed.criteria.portable, always_whole or testbed.criteria.balances)
+    def on(cls, testbed: SimulatedTestbed, version: int = FORMAT_VERSION) -> "Waypoints":
+        task = testbed.stored.task
+        balances = task is not None and task.name.startswith(("hopper", "walker2d"))
+        # The state of a user's environment may be of any size.
+        every = {1: 50, 2: 50 if balances else None, 3: _WAYPOINT_STEPS if task else None}[version]
+        return cls(testbed.criteria.portable, every)
+
+    @property
+    def travel(self) -> bool:
+        """Whether they are so close together that any platform's replay stays on them."""
+        return not self.portable and self.every == _WAYPOINT_STEPS
 
     def steps(self, length: int) -> list[int]:
-        between = range(WAYPOINT_STEPS, length, WAYPOINT_STEPS) if self.whole else ()
+        between = range(self.every, length, self.every) if self.every else ()
         return [] if self.portable else [*between, length]
 
     def of(self, state: Array) -> Array:
-        return state if self.whole else np.array([math.fsum(np.abs(state))])
+        return state if self.every else np.array([math.fsum(np.abs(state))])
 
 
 def path_of(folder: Path, seed: int) -> Path:

@@ -8,7 +8,8 @@ from rich.table import Table
 
 from af_bench.metrics.measure import METRICS
 from af_bench.records.cells import one_line
-from af_bench.records.results import Result
+from af_bench.records.results import COUNTED, Result
+from af_bench.records.tracks import division_of
 from af_datasets.text import printable
 
 NOT_APPLICABLE = "n/a"
@@ -40,9 +41,12 @@ def show(sheet: Sheet) -> None:
 
 def details(result: Result) -> Sheet:
     rows = [[key, _number(key, result[key]), _span(key, result["intervals"][key])] for key in METRICS]
-    note = f"Track: {result['track']}. Controller: {'used' if result['controller_used'] else 'not used'}."
+    note = (
+        f"Track: {division_of([result])}. Controller: {'used' if result['controller_used'] else 'not used'}."
+    )
     note += f" Dataset: {result['dataset_origin']}."
-    note += " It adapts from one episode to the next, and is ranked apart." * result["adapts"]
+    note += " It learns from its own evaluation steps, and is ranked apart." * result["adapts"]
+    note += "".join(f" {name.capitalize()}: {text}." for name, text in _beyond_the_task(result).items())
     return Sheet(f"{result['agent']} on {_subject(result)}", ["metric", "mean", "95% interval"], rows, note)
 
 
@@ -57,22 +61,27 @@ def diagnostics(title: str, report: dict[str, float | None]) -> Sheet:
 def comparison(results: list[Result], names: list[str] | None = None, title: str = "agent") -> Sheet:
     """Several runs on one dataset. By default a row has the name of its agent."""
     columns = {key: metric.heading for key, metric in METRICS.items() if metric.heading}
+    beyond = list(map(_beyond_the_task, results))
+    extra = list(dict.fromkeys(name for own in beyond for name in own))
     rows = [
         [
             name + " (adapts)" * bool(result.get("adapts")),
             *(with_margin(result, key) for key in columns),
             _number("labels_used", result["labels_used"]),
+            *(own.get(name, "") for name in extra),
         ]
-        for name, result in zip(names or [result["agent"] for result in results], results, strict=True)
+        for name, result, own in zip(
+            names or [result["agent"] for result in results], results, beyond, strict=True
+        )
     ]
     note = "± reaches the far end of the 95% interval, and is left out where it rounds to 0."
-    return Sheet(_subject(results[0]), [title, *columns.values(), "labels"], rows, note)
+    return Sheet(_subject(results[0]), [title, *columns.values(), "labels", *extra], rows, note)
 
 
 def label_curve(results: list[Result]) -> Sheet:
     """One agent at several label budgets."""
     sheet = comparison(results, [str(result["labels_allowed"]) for result in results], "budget")
-    rows = [[*row, result["track"]] for row, result in zip(sheet.rows, results, strict=True)]
+    rows = [[*row, division_of([result])] for row, result in zip(sheet.rows, results, strict=True)]
     return Sheet(f"{results[0]['agent']} on {sheet.title}", [*sheet.header, "track"], rows, sheet.note)
 
 
@@ -82,6 +91,12 @@ def with_margin(result: Result, key: str) -> str:
         _number(key, max(mean - interval[0], interval[1] - mean)) if interval and mean is not None else "0"
     )
     return _number(key, mean) + (f"±{margin}" if float(margin) else "")
+
+
+def _beyond_the_task(result: Result) -> dict[str, str]:
+    """What else the method saw, where that is anything."""
+    counts = {name: f"{result[key]:,}" for key, name in COUNTED.items() if result.get(key)}
+    return counts | ({"outside data": result["outside_data"]} if result.get("outside_data") else {})
 
 
 def _subject(result: Result) -> str:

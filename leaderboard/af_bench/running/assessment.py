@@ -20,6 +20,8 @@ from af_bench.records.results import FORMAT_VERSION, Result, summarise
 from af_bench.records.schema import LONGEST_TEXT
 from af_bench.records.traces import Trace
 from af_bench.records.tracks import track_of
+from af_bench.running.conditions import Conditions
+from af_bench.running.recipe import Traits
 from af_datasets.types import Grounding
 
 
@@ -27,22 +29,33 @@ from af_datasets.types import Grounding
 class Terms:
     """What a run was asked to be, for all of its seeds."""
 
-    agent: str
-    settings: dict[str, Any]
-    labels: int | None
-    probes: int
-    uses_actions: bool
-    device: str
-    adapt: bool
+    traits: Traits
+    conditions: Conditions
+
+    @classmethod
+    def of(cls, traits: Traits, conditions: Conditions) -> "Terms":
+        return cls(traits, conditions.completed_by(traits.conditions))
+
+    def configuration(self) -> Result:
+        """The part of a result that tells one way of running an agent from another."""
+        traits, conditions = self.traits, self.conditions
+        return {
+            "agent": traits.name,
+            "settings": traits.settings,
+            "source_sha256": traits.source_sha256,
+            "labels_allowed": conditions.labels,
+            "probes_allowed": conditions.probes or 0,
+            "hide_rewards": conditions.hide_rewards,
+            "hide_ids": conditions.hide_ids,
+            "outside_data": conditions.outside_data or None,
+            "online_steps": conditions.online_steps or 0,
+        }
 
     def stated(self, testbed: Testbed) -> Result:
         """The part of a result that tells one run from another."""
-        return {
-            "agent": self.agent,
+        return self.configuration() | {
+            "labels_in": self.conditions.labels_in or testbed.criteria.labels_in,
             "dataset": testbed.dataset_id,
-            "labels_allowed": self.labels,
-            "probes_allowed": self.probes,
-            "settings": self.settings,
             "dataset_sha256": testbed.manifest.content_sha256,
             "ground_truth_sha256": testbed.manifest.ground_truth_sha256,
             "dataset_origin": testbed.manifest.origin,
@@ -56,28 +69,32 @@ class Assessment:
     trace: Trace | None
     first: Rollout | None  # for the pictures, as is the audit
     audit: GraphAudit | None
+    leaked: bool  # what the agent learned in these episodes may still be there
 
     def result(
-        self, testbed: Testbed, terms: Terms, fit_seconds: float, validation_episodes: int = 0
+        self,
+        testbed: Testbed,
+        terms: Terms,
+        fit_seconds: float,
+        validation_episodes: int = 0,
+        earlier_tests: int = 0,
     ) -> Result:
-        seed = self.metrics | {
-            "validation_episodes": validation_episodes,
-            "fit_seconds": round(fit_seconds, 2),
-        }
+        looks = {"validation_episodes": validation_episodes, "earlier_tests": earlier_tests}
+        seed = self.metrics | looks | {"fit_seconds": round(fit_seconds, 2)}
         return {
             "format_version": FORMAT_VERSION,
-            "agent": terms.agent,
+            "agent": terms.traits.name,
             "dataset": testbed.dataset_id,
-            "track": track_of(seed["labels_used"], testbed.criteria.label_budget, terms.uses_actions),
+            "track": track_of(seed["labels_used"], testbed.criteria.most_labels, terms.traits.uses_actions),
             **summarise([seed]),
-            **{key: seed[key] for key in ("controller_used", "adapts", "validation_episodes")},
+            **{key: seed[key] for key in ("controller_used", "adapts", *looks)},
             "seeds": [seed],
             "seeds_missing": [],
             "episodes_per_seed": self.episodes,
             **terms.stated(testbed),
             "versions": provenance.versions(),
             "hardware": provenance.hardware(),
-            "device": terms.device,
+            "device": terms.conditions.device,
         }
 
 
@@ -101,16 +118,18 @@ def assess(
                     "successors or action_toward", cost, partial(audit_graph, testbed, fitted, seed)
                 )
             measured = measure(Evaluation(testbed, seed, rollouts, audit, report, fitted, grounding))
+        isolation.check()
     metrics = {
         "seed": seed,
         **measured,
         "controller_used": grounding.controller_used,
-        "adapts": bool(count) and isolation.adapts,
+        "adapts": bool(count) and (isolation.leaks or bool(getattr(agent, "adapts", False))),
         "diagnostics": report,
         "evaluation_seconds": round(time.perf_counter() - started, 2),
     }
     trace = Trace.of(testbed, seed, rollouts, audit) if isinstance(testbed, SimulatedTestbed) else None
-    return Assessment(metrics, count, trace, replace(rollouts[0], answers={}) if count else None, audit)
+    first = replace(rollouts[0], answers={}) if count else None
+    return Assessment(metrics, count, trace, first, audit, isolation.leaks)
 
 
 def _diagnostics(agent: Any) -> dict[str, float | None]:

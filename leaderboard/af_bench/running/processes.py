@@ -1,25 +1,24 @@
-"""Runs seeds one after another in this process, or side by side in others that end when it does."""
+"""Runs calls in worker processes, which end when this one does."""
 
-import functools
+import multiprocessing
+import pickle
 import sys
+import traceback
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from pathlib import Path
-from queue import SimpleQueue
-from traceback import clear_frames
-from typing import Any, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
+import cloudpickle
 import loky
 
 from af_bench.errors import BenchError
-from af_bench.evaluation.testbed import Testbed, open_copy
 from af_datasets.generating.lifeline import end_with, lifeline
-from af_datasets.loading.obtaining import Stored
-from af_datasets.storage.store import LocalStore
 
 T = TypeVar("T")
+_Heard = tuple[T, list[tuple[str, type[Warning]]]]  # with the warnings that came on the way
 
 
 def thread_limits(threads: int) -> dict[str, str]:
@@ -28,102 +27,118 @@ def thread_limits(threads: int) -> dict[str, str]:
     return {f"{library}_NUM_THREADS": str(threads) for library in libraries}
 
 
-class Workers:
-    """With a count of 1 there is no other process."""
+class Call(NamedTuple, Generic[T]):
+    key: Any
+    prepare: Callable[[], object]  # a new worker does this while the calls before are still running
+    work: Callable[[], T]
 
-    def __init__(self, count: int) -> None:
-        self._count, self._threads = count, ThreadPoolExecutor(count)
-        self._pools: list[Any] = []
-        self._idle: SimpleQueue[Any] = SimpleQueue()
-        self._held = ExitStack()
-        if count > 1:
-            self._lifeline = self._held.enter_context(lifeline())
-            for _ in range(count):
-                self._add_worker()
+
+class Workers:
+    """`count` calls run side by side. If `fresh`, no worker takes a second one."""
+
+    def __init__(self, count: int, fresh: bool) -> None:
+        self._count, self._fresh, self._held = count, fresh, ExitStack()
+        self._lifeline = self._held.enter_context(lifeline())
+        self._idle: list[Any] = []
+        self._alive: list[Any] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        for pool in self._pools:
-            pool.shutdown(kill_workers=True)
+        for worker in self._alive:
+            worker.shutdown(kill_workers=True)
         self._held.close()
 
     def warm_up(self, call: Callable[[], T]) -> T:
-        """What the call gives. Every worker makes it, so all import what it needs at the same time."""
-        if self._count == 1:
-            return call()
-        return _heard([self._threads.submit(self._elsewhere, call) for _ in range(self._count)][0])  # noqa: RUF015
+        """What the call gives. The first workers all make it, and so import what it needs together."""
+        self._idle = [self._new_worker() for _ in range(self._count)]
+        return _outcome([_submitted(worker, call) for worker in self._idle][0])  # noqa: RUF015
 
-    def each(
-        self, calls: Mapping[int, Callable[[Testbed], T]], testbed: Testbed
-    ) -> Iterator[tuple[int, T | Exception]]:
+    def each(self, calls: Iterator[Call[T]]) -> Iterator[tuple[Any, T | Exception]]:
         """Each call's key with what it gave or raised, as they finish."""
-        if self._count == 1:
-            pending: Iterator[tuple[int, Callable[[], T]]] = (
-                (key, functools.partial(call, testbed)) for key, call in calls.items()
-            )
-        else:
-            on_copy = functools.partial(_on, testbed.dataset_id, testbed.stored.store.root)
-            keys = {
-                self._threads.submit(self._elsewhere, functools.partial(on_copy, call)): key
-                for key, call in calls.items()
-            }
-            pending = ((keys[done], functools.partial(_heard, done)) for done in as_completed(keys))
-        for key, finish in pending:
-            outcome: T | Exception
+        running = dict[Future[Any], tuple[Any, Any]]()
+        try:
+            for call in calls:
+                if not self._fresh:
+                    yield from self._until_at_most(self._count - 1, running)
+                worker = self._idle.pop() if self._idle else self._new_worker()
+                if len(running) == self._count:
+                    _submitted(worker, call.prepare)  # if this fails, so does the work, which says why
+                yield from self._until_at_most(self._count - 1, running)
+                running[_submitted(worker, call.work)] = call.key, worker
+        except Exception:  # in making the next call. Those under way still finish.
+            yield from self._until_at_most(0, running)
+            raise
+        yield from self._until_at_most(0, running)
+
+    def _until_at_most(
+        self, count: int, running: dict[Future[Any], tuple[Any, Any]]
+    ) -> Iterator[tuple[Any, Any]]:
+        while len(running) > count:
+            future = next(iter(wait(running, return_when=FIRST_COMPLETED).done))
+            key, worker = running.pop(future)
             try:
-                outcome = finish()
+                outcome = _outcome(future)
             except Exception as error:
-                clear_frames(error.__traceback__)  # or the failed agent would hold its memory
                 outcome = error
             yield key, outcome
+            if self._fresh or isinstance(future.exception(), loky.BrokenProcessPool):
+                worker.shutdown()  # unlike a kill, this lets the agent's own files be flushed
+                self._alive.remove(worker)
+            else:
+                self._idle.append(worker)
 
-    def _add_worker(self) -> None:
+    def _new_worker(self) -> Any:
         """A pool of its own, since a pool that loses a process fails all of its work."""
         # Progress bars from several processes would draw over each other.
-        variables = thread_limits(max(loky.cpu_count() // self._count, 1)) | {"TERM": "dumb"}
+        shared = thread_limits(max(loky.cpu_count() // self._count, 1)) | {"TERM": "dumb"}
         # Unlike multiprocessing, loky does not run the user's script again, and can send its classes.
-        self._pools.append(
-            loky.ProcessPoolExecutor(1, initializer=end_with, initargs=(self._lifeline,), env=variables)
+        worker = loky.ProcessPoolExecutor(
+            1, initializer=_begin, initargs=(self._lifeline,), env=shared if self._count > 1 else None
         )
-        self._idle.put(self._pools[-1])
-
-    def _elsewhere(self, call: Callable[[], T]) -> tuple[T, list[tuple[str, type[Warning]]]]:
-        pool, alive = self._idle.get(), True
-        try:
-            return pool.submit(_with_warnings, call).result()
-        except loky.BrokenProcessPool as error:
-            alive = False
-            raise BenchError(f"The agent's process ended without a result. {error}") from error
-        finally:
-            if alive:
-                self._idle.put(pool)
-            else:
-                self._add_worker()
+        self._alive.append(worker)
+        return worker
 
 
-def _with_warnings(call: Callable[[], T]) -> tuple[T, list[tuple[str, type[Warning]]]]:
+def _begin(line: Path) -> None:
+    end_with(line)
+    # loky makes itself the default, which torch's DataLoader cannot use.
+    multiprocessing.set_start_method(None, force=True)
+
+
+def _submitted(worker: Any, call: Callable[[], T]) -> Future[_Heard[T]]:
+    """A daemon, such as a worker of multiprocessing.Pool, may start no process. Ours cannot outlive it."""
+    here = multiprocessing.current_process()
+    was_daemon, here.daemon = here.daemon, False
+    try:
+        return worker.submit(_guarded, call)
+    except loky.BrokenProcessPool as error:
+        (failed := Future[_Heard[T]]()).set_exception(error)
+        return failed
+    finally:
+        here.daemon = was_daemon
+
+
+def _guarded(call: Callable[[], T]) -> _Heard[T]:
     try:
         with warnings.catch_warnings(record=True) as caught:
             return call(), [(str(warning.message), warning.category) for warning in caught]
+    except Exception as error:
+        try:
+            pickle.loads(cloudpickle.dumps(error))
+        except Exception:
+            raise RuntimeError("".join(traceback.format_exception_only(error)).strip()) from error
+        raise
     finally:
         sys.stdout.flush()
 
 
-def _heard(future: Future[tuple[T, list[tuple[str, type[Warning]]]]]) -> T:
-    outcome, caught = future.result()
+def _outcome(future: Future[_Heard[T]]) -> T:
+    try:
+        outcome, caught = future.result()
+    except loky.BrokenProcessPool as error:
+        raise BenchError(f"The agent's process ended without a result. {error}") from error
     for message, category in caught:
         warnings.warn(message, category, stacklevel=1)
     return outcome
-
-
-@functools.cache
-def _opened(dataset_id: str, root: Path) -> Testbed:
-    """The very copy that the run opened, whatever a mirror would give by now."""
-    return open_copy(Stored.at(LocalStore(dataset_id, root)))
-
-
-def _on(dataset_id: str, root: Path, call: Callable[[Testbed], T]) -> T:
-    return call(_opened(dataset_id, root))

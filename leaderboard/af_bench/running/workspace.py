@@ -1,53 +1,54 @@
-"""What agents keep while they train: curves and, for the baselines, snapshots and shared encoders."""
+"""What agents keep while they train: curves, work that needs no label, and the baselines' snapshots."""
 
-import functools
 import hashlib
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import af_agents
 from af_agents.training.context import TrainingOptions, resolve_device
-from af_bench.errors import BenchError
 from af_bench.evaluation.testbed import Testbed
 from af_bench.records.curves import Curves
 from af_bench.records.provenance import versions
 from af_bench.running.assessment import Terms
+from af_bench.running.label_free import done_once
 from af_datasets.progress import progress
+from af_datasets.types import Grounding
 
 
 @dataclass(frozen=True)
 class Workspace:
     device: str
     out: Path | None
-    snapshots: Path | None
-    encoders: Path | None
+    snapshots: Path | None = None
+    encoders: Path | None = None
+    label_free: Path | None = None
 
     @contextmanager
-    def training(self, seed: int) -> Iterator[TrainingOptions]:
+    def training(self, seed: int, grounding: Grounding) -> Iterator[TrainingOptions]:
         snapshots = self.snapshots and self.snapshots / str(seed)
         options = TrainingOptions(self.device, progress, snapshots=snapshots, encoders=self.encoders)
+        folder = self.label_free and self.label_free / f"seed-{seed}"
+        options = replace(options, once=partial(done_once, folder, grounding, options.seconds_saved))
         with ExitStack() as stack:
             if self.out:
                 options = replace(options, record=stack.enter_context(Curves(self.out, seed)).record)
             with options.applied():
                 yield options
 
-
-def checked_device(asked: str) -> str:
-    if not isinstance(asked, str) or not re.fullmatch(r"auto|cpu|cuda(:\d+)?", asked):
-        raise BenchError(f"The device must be auto, cpu, cuda or cuda:N, not {asked!r}.")
-    return asked
+    def drop_snapshots(self) -> None:
+        """They outlast only a run that does not finish."""
+        if self.snapshots:
+            shutil.rmtree(self.snapshots, ignore_errors=True)
 
 
 def device_for(agent: str, asked: str) -> str:
     """For anybody else's agent, `af_agents.device` resolves `auto`, since that takes torch."""
-    checked_device(asked)
     if agent not in af_agents.agent_names():
         return asked
     if agent == "random":
@@ -55,18 +56,27 @@ def device_for(agent: str, asked: str) -> str:
     return resolve_device(asked)
 
 
-@contextmanager
-def workspace(testbed: Testbed, terms: Terms, out: Path | None) -> Iterator[Workspace]:
-    """Snapshots outlast only a run that does not finish."""
-    cache, device = testbed.stored.store.cache, terms.device
-    # Nothing tells when somebody else's code has changed, so only the built-in agents keep anything.
-    if terms.agent not in af_agents.agent_names() or not _can_write(cache):
-        yield Workspace(device, out, None, None)
-        return
-    shared = [testbed.manifest.content_sha256, testbed.data.frame_stack, device, versions(), _code_digest()]
+def workspace(testbed: Testbed, terms: Terms, out: Path | None) -> Workspace:
+    cache, traits, device = testbed.stored.store.cache, terms.traits, terms.conditions.device
+    if traits.source_sha256 is None or not _can_write(cache):  # nothing would tell when its code has changed
+        return Workspace(device, out)
+    hidden = terms.conditions.hide_rewards, terms.conditions.hide_ids
+    shared = [
+        testbed.manifest.content_sha256,
+        testbed.dataset_id,
+        hidden,
+        device,
+        versions(),
+        traits.source_sha256,
+    ]
     snapshots = cache / "snapshots" / _digest([shared, terms.stated(testbed), testbed.criteria.label_budget])
-    yield Workspace(device, out, snapshots, cache / "encoders" / _digest(shared))
-    shutil.rmtree(snapshots, ignore_errors=True)
+    return Workspace(
+        device,
+        out,
+        snapshots if traits.name in af_agents.agent_names() else None,
+        cache / "encoders" / _digest(shared),
+        cache / "label-free" / _digest([shared, traits.name, traits.settings]),
+    )
 
 
 def _can_write(folder: Path) -> bool:
@@ -79,8 +89,3 @@ def _can_write(folder: Path) -> bool:
 
 def _digest(facts: object) -> str:
     return hashlib.sha256(json.dumps(facts, default=repr).encode()).hexdigest()[:16]
-
-
-@functools.cache
-def _code_digest() -> str:
-    return _digest([path.read_bytes() for path in sorted(Path(af_agents.__file__).parent.rglob("*.py"))])

@@ -1,96 +1,129 @@
 """The rankings, and the table of each task."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
 from af_bench.comparing.boards import Board, Cell, number
-from af_bench.comparing.paper import seed_counts
+from af_bench.comparing.paper import seed_counts, seen_columns
+from af_bench.comparing.rows import Row
 from af_bench.metrics.measure import METRICS
+from af_bench.records.results import COUNTED
 from af_bench.records.schema import RunRecord
 from af_bench.reports.tables import NOT_APPLICABLE, with_margin
 from af_bench.site.standings import Standing, beats_limit
-from af_bench.submissions.suites import SUITES, short_name
+from af_bench.suites import SUITES, budgets_of, is_ranked_by_mean, short_name
 
 _FIGURES = {key: metric.heading or key for key, metric in METRICS.items() if metric.on_site}
 # The first click on a heading puts the best first.
 ASCENDING = {"rank", "method", "labels", "probes", "seconds", "track", "checked"} | {
     heading for key, heading in _FIGURES.items() if METRICS[key].lower_is_better
 }
-_RANKING = ["rank", "method", "IQM", "95% low", "95% high", "mean", "worst task", "seeds", "tasks", "checked"]
+_Columns = dict[str, Callable[[Row], Cell]]
 
 
 def rankings(standings: list[Standing]) -> list[Board]:
-    """One for each division of one suite. Equal means share a rank."""
+    """One for each division of one suite. Equal scores share a rank."""
     boards = []
     ordered = sorted(
-        standings, key=lambda s: (s.division, not s.ranked, -s.iqm if s.ranked else -len(s.runs))
+        standings, key=lambda s: (s.division, not s.ranked, -s.score if s.ranked else -len(s.runs))
     )
+    seen = _seen_columns(standings)
     for division, group in groupby(ordered, lambda standing: standing.division):
         members = list(group)
-        caption = (
-            f"The af-envs {members[0].submission.suite} suite, ranked by the interquartile mean of the "
-            "scores, with its stratified bootstrap interval."
+        suite = members[0].submission.suite
+        if is_ranked_by_mean(suite):
+            figure, other, method = "mean", "IQM", "mean of its tasks, with Student's interval"
+        else:
+            figure, other = "IQM", "mean"
+            method = "interquartile mean of the scores, with its stratified bootstrap interval"
+        header = ["rank", "method", figure, "95% low", "95% high", other, "worst task", "labels", *seen]
+        boards.append(
+            Board(
+                division,
+                [*header, "seeds", "tasks", "checked"],
+                [_ranking_row(standing, members, seen) for standing in members],
+                caption=f"The af-envs {suite} suite, ranked by the {method}.",
+                label=f"{suite} {division}",
+                best={"mean": max, "IQM": max},
+            )
         )
-        rows = [_ranking_row(standing, members) for standing in members]
-        boards.append(Board(division, _RANKING, rows, caption=caption))
     return boards
 
 
-def _ranking_row(standing: Standing, entrants: list[Standing]) -> list[Cell]:
-    done, total = len(standing.runs), len(SUITES[standing.submission.suite])
+def _ranking_row(standing: Standing, entrants: list[Standing], seen: _Columns) -> list[Cell]:
+    suite, runs = standing.submission.suite, standing.runs
+    done, total = len(runs), len(SUITES[suite])
     rank, figures, worst = Cell("unranked"), [Cell(NOT_APPLICABLE)] * 4, Cell(NOT_APPLICABLE)
-    runs = list(standing.runs.values())
     if standing.ranked:
-        rank = number(1 + sum(other.ranked and other.iqm > standing.iqm + 1e-6 for other in entrants), 0)
-        figures = [number(value, 1) for value in (standing.iqm, *standing.interval, standing.mean)]
-        score, dataset = min((run.score, run.dataset) for run in runs if run.score is not None)
-        worst = Cell(f"{score:z.1f} on {short_name(dataset)}", score)
-    seeds = [len(run.seeds) for run in runs]
+        rank = number(1 + sum(other.ranked and other.score > standing.score + 1e-6 for other in entrants), 0)
+        second = standing.iqm if is_ranked_by_mean(suite) else standing.mean
+        figures = [number(value, 1) for value in (standing.score, *standing.interval, second)]
+        score, task = min((run.score, task) for task, run in runs.items() if run.score is not None)
+        worst = Cell(f"{score:z.1f} on {short_name(task)}", score)
+    seeds = [len(run.seeds) for run in runs.values()]
     return [
-        *(rank, _method(standing, runs), *figures, worst, Cell(seed_counts(seeds), min(seeds))),
+        *(rank, _method(standing, list(runs.values())), *figures, worst, Cell(standing.row.labels)),
+        *(cell(standing.row) for cell in seen.values()),
+        Cell(seed_counts(seeds), min(seeds, default=None)),
         *(Cell(f"{done} of {total}", done), Cell(standing.checked)),
     ]
 
 
-def task_board(dataset: str, standings: list[Standing]) -> Board:
-    entrants = [standing for standing in standings if dataset in standing.runs]
+def task_board(task: str, standings: list[Standing]) -> Board:
+    entrants = [standing for standing in standings if task in standing.runs]
     entrants.sort(
-        key=lambda standing: (
-            not standing.replayed,
-            standing.division,
-            -(standing.runs[dataset].return_ or 0),
-        )
+        key=lambda standing: (not standing.replayed, standing.division, -(standing.runs[task].return_ or 0))
     )
-    suite = next(name for name, tasks in SUITES.items() if dataset in tasks)
+    suite, seen = next(name for name, tasks in SUITES.items() if task in tasks), _seen_columns(entrants)
+    over = f"instances, each at {len(budgets)} label budgets" if (budgets := budgets_of(task)) else "seeds"
     return Board(
-        short_name(dataset),
-        ["method", *_FIGURES.values(), "edges", "labels", "probes", "seconds", "track", "checked"],
-        [_task_row(standing, dataset) for standing in entrants],
+        short_name(task),
+        ["method", *_FIGURES.values(), "edges", "labels", "probes", *seen, "seconds", "track", "checked"],
+        [_task_row(standing, task, seen) for standing in entrants],
         sum(not standing.replayed for standing in entrants),
-        f"{dataset} of the af-envs {suite} suite, over {SUITES[suite][dataset]} seeds. "
+        f"{task} of the af-envs {suite} suite, over {SUITES[suite][task]} {over}. "
         "± reaches the far end of the 95% interval.",
         _FIGURES.values(),
+        best={heading: min if METRICS[key].lower_is_better else max for key, heading in _FIGURES.items()},
+        rivals=[own.division if own.replayed and not own.row.sees_actions else None for own in entrants],
     )
 
 
-def _task_row(standing: Standing, dataset: str) -> list[Cell]:
-    run = standing.runs[dataset]
-    result = run.model_dump()
+def _task_row(standing: Standing, task: str, seen: _Columns) -> list[Cell]:
+    run = standing.runs[task]
+    result, own = (
+        run.model_dump(),
+        replace(standing.row, runs=[r for r in standing.row.runs if r.task == task]),
+    )
     seconds = float(np.mean([seed.fit_seconds + seed.evaluation_seconds for seed in run.seeds]))
     return [
         _method(standing, [run]),
         *(Cell(with_margin(result, key), result[key], interval=run.intervals.get(key)) for key in _FIGURES),
         Cell(NOT_APPLICABLE) if result["edges_audited"] is None else number(result["edges_audited"], 0),
-        number(run.labels_used, 0),
+        Cell(own.labels, run.labels_used) if budgets_of(task) else number(run.labels_used, 0),
         number(run.probes_used, 0),
+        *(cell(own) for cell in seen.values()),
         number(seconds, 1),
         Cell(standing.division),
         Cell(standing.checked),
     ]
 
 
+def _seen_columns(standings: list[Standing]) -> _Columns:
+    """Outside data is marked beside the name, and the entry's card says what it was."""
+    columns = seen_columns([standing.row for standing in standings])
+    return {name: cell for name, cell in columns.items() if name in COUNTED.values()}
+
+
 def _method(standing: Standing, runs: list[RunRecord]) -> Cell:
     suite = standing.submission.suite
-    suspect = suite == "controls" and any(map(beats_limit, runs))
-    return Cell(standing.name, link=f"{suite}.html#{standing.anchor}", flag="beats the limit" * suspect)
+    flags = {
+        "beats the limit": suite == "controls" and any(map(beats_limit, runs)),
+        "outside data": bool(standing.row.outside_data),
+    }
+    return Cell(
+        standing.name, link=f"{suite}.html#{standing.anchor}", flag=", ".join(filter(flags.get, flags))
+    )

@@ -11,6 +11,8 @@ from af_agents.common.baseline import module_of
 from af_agents.registry import built_in_name
 from af_bench.comparing.boards import Board
 from af_bench.comparing.exports import FORMATS
+from af_bench.comparing.figures import write_label_curves
+from af_bench.comparing.methods import Method
 from af_bench.comparing.paper import seed_counts
 from af_bench.errors import BenchError
 from af_bench.records.folders import disk_errors, folder_name, writable
@@ -21,7 +23,8 @@ from af_bench.site.boards import ASCENDING, rankings, task_board
 from af_bench.site.gallery import worlds
 from af_bench.site.overview import write_overview
 from af_bench.site.standings import Standing, standings_under
-from af_bench.submissions.suites import SUITES
+from af_bench.submissions.coverage import incompleteness
+from af_bench.suites import SUITES, is_ranked_by_mean
 from af_datasets.progress import progress
 from af_datasets.tasks.lookup import find_task
 from af_datasets.tasks.pins import pins
@@ -49,6 +52,22 @@ class Suite:
     @property
     def seeds(self) -> str:
         return seed_counts(list(SUITES[self.name].values()))
+
+    @property
+    def has_budgets(self) -> bool:
+        return is_ranked_by_mean(self.name)
+
+    @property
+    def curves(self) -> list[Method]:
+        """The entries that make its picture of score against labels."""
+        return [standing.method for standing in self.standings if self.has_budgets and standing.ranked]
+
+    @property
+    def axes(self) -> dict[str, str]:
+        """What a task's return is drawn against. A mean over budgets has no one number of labels."""
+        return {
+            key: name for key, name in plots.AXES.items() if not (self.has_budgets and key == "labels_used")
+        }
 
     def stem(self, board: Board) -> str:
         """Of one table's downloads."""
@@ -81,7 +100,7 @@ def build(submissions: Path, out: Path, repository: str | None = None) -> Path:
         "tracks": TRACKS,
         "task_of": find_task,
         "question_of": questions.question_of,
-        "axes": plots.AXES,
+        "incompleteness": incompleteness,
         "pins": pins(),
         "json": json,
         "ascending": ASCENDING,
@@ -101,7 +120,10 @@ def build(submissions: Path, out: Path, repository: str | None = None) -> Path:
             advance(1)
         write("datasets", "datasets", worlds=worlds(out))
         write("submit", "submit")
-        write("index", "index", pictures=write_overview(suites[0].standings, out / "plots"))
+        challenge = next(suite for suite in suites if suite.name == "challenge")
+        write(
+            "index", "index", challenge=challenge, pictures=write_overview(challenge.standings, out / "plots")
+        )
     return front
 
 
@@ -111,6 +133,8 @@ def _write_files(suite: Suite, out: Path) -> None:
     for stem, boards in files.items():
         for suffix, export in FORMATS.items():
             (out / "exports" / f"{stem}.{suffix}").write_text(export(boards), encoding="utf-8")
+    if suite.curves:
+        write_label_curves(suite.curves, list(suite.tasks), out / "plots" / f"{suite.name}-label-curves.svg")
     for dataset, board in suite.tasks.items():
-        for key in plots.AXES if board.rows else ():
+        for key in suite.axes if board.rows else ():
             plots.draw(dataset, key, suite.standings, out / "plots" / f"{board.title}-{key}.svg")

@@ -9,7 +9,7 @@ import gymnasium as gym
 import imageio.v3 as imageio
 
 from af_bench.site.questions import question_of
-from af_bench.submissions.suites import SUITES, short_name
+from af_bench.suites import SUITES, short_name
 from af_datasets import catalog
 from af_datasets.progress import say
 from af_datasets.tasks.lookup import find_task

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from af_bench.comparing.figures import INK, colours, drawing, legend, margin, shortened, write_label_curves
-from af_bench.comparing.methods import Method
+from af_bench.comparing.rows import Row
 from af_bench.site.questions import ABILITIES
 from af_bench.site.standings import Standing
-from af_bench.submissions.suites import short_name
+from af_bench.suites import short_name
 from af_datasets.tasks.task import LEVELS
 
 _LABELS_ALONE = "bc-labels"
@@ -20,13 +20,13 @@ _METHOD, _FLOOR, _CEILING = colours(3)
 def write_overview(standings: list[Standing], folder: Path) -> list[str]:
     """Gives the names of the pictures that there are figures for."""
     ordered = sorted(standings, key=lambda standing: (not standing.ranked, -standing.mean))
-    methods = [standing.method for standing in ordered if standing.replayed]
+    methods = [standing.row for standing in ordered if standing.replayed]
     entrants = [method for method in methods if not method.sees_actions]
     if not entrants:
         return []
     _write_scores(entrants, [method for method in methods if method.sees_actions], folder / "scores.svg")
     _write_abilities(sorted(methods, key=lambda method: method.sees_actions), folder / "abilities.svg")
-    curves = [method for method in entrants if any(run.on_curve for run in method.runs)]
+    curves = [own.method for own in ordered if own.replayed and own.submission.curve]
     if curves:
         write_label_curves(curves, _by_level(), folder / "label-curves.svg")
     return ["scores", "abilities", *["label-curves"] * bool(curves)]
@@ -36,7 +36,7 @@ def _by_level() -> list[str]:
     return [f"af/{family}/{level}-v0" for level in LEVELS for family in ABILITIES]
 
 
-def _write_scores(entrants: list[Method], informed: list[Method], path: Path) -> None:
+def _write_scores(entrants: list[Row], informed: list[Row], path: Path) -> None:
     floors = [method for method in entrants if method.name == _LABELS_ALONE]
     lines = {"ceiling: the best with actions": (informed, _CEILING), "labels alone": (floors, _FLOOR)}
     with drawing(path, 10.5, 2 * (0.19 * len(entrants) + 0.6) + 0.4) as figure:
@@ -54,7 +54,7 @@ def _write_scores(entrants: list[Method], informed: list[Method], path: Path) ->
         legend(figure, handles, "outside lower center", ncols=3)
 
 
-def _write_abilities(methods: list[Method], path: Path) -> None:
+def _write_abilities(methods: list[Row], path: Path) -> None:
     with drawing(path, 10.5, 0.23 * len(methods) + 1.1) as figure:
         panels = figure.subplots(1, len(ABILITIES), sharex=True, sharey=True)
         for axes, (family, ability) in zip(panels, ABILITIES.items(), strict=True):

@@ -1,25 +1,32 @@
 """The checked submissions, and where each stands."""
 
+import math
 import os
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from urllib.parse import quote
 
 import numpy as np
 
 from af_bench.comparing.methods import Method, runs_of
-from af_bench.comparing.statistics import bootstrap_interval, interquartile_mean
+from af_bench.comparing.rows import Row, rows_of
+from af_bench.comparing.statistics import bootstrap_interval, interquartile_mean, mean_of_tasks
 from af_bench.errors import BenchError
+from af_bench.metrics.measure import METRICS
 from af_bench.records import schema
 from af_bench.records.folders import RESULT_FILE
+from af_bench.records.results import summarise
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.records.tracks import TRACKS, division_of
 from af_bench.submissions import verdicts
+from af_bench.submissions.coverage import missing_parts
 from af_bench.submissions.entries import Entry
-from af_bench.submissions.suites import SUITES
 from af_bench.submissions.verdicts import Verdict
 from af_bench.submissions.verifying import Verifier, verdict_on_error
+from af_bench.suites import SUITES, is_ranked_by_mean, task_of
 from af_datasets.progress import say
 from af_datasets.tasks.lookup import find_task
 from af_datasets.types import Array
@@ -37,6 +44,11 @@ class Standing:
     def method(self) -> Method:
         return Method(self.name, runs_of(self.submission))
 
+    @cached_property
+    def row(self) -> Row:
+        """Its overall one: the mean over the budgets, in a suite that has several."""
+        return rows_of([self.method])[0]
+
     @property
     def name(self) -> str:
         return self.submission.method
@@ -47,11 +59,15 @@ class Standing:
 
     @cached_property
     def runs(self) -> dict[str, RunRecord]:
-        return {run.dataset: run for run in self.submission.results}
+        """One for each task that it has finished."""
+        unfinished, found = {part.task for part in missing_parts(self.submission)}, defaultdict(list)
+        for run in self.submission.results:
+            found[task_of(run.dataset)].append(run)
+        return {task: _averaged(runs) for task, runs in found.items() if task not in unfinished}
 
     @cached_property
     def division(self) -> str:
-        return division_of([run.model_dump() for run in self.runs.values()])
+        return division_of([run.model_dump() for run in self.submission.results])
 
     @property
     def replayed(self) -> bool:
@@ -77,13 +93,35 @@ class Standing:
     def iqm(self) -> float:
         return float(interquartile_mean(self._scores))
 
-    @cached_property
-    def interval(self) -> tuple[float, float]:
-        return bootstrap_interval(self._scores)
-
     @property
     def mean(self) -> float:
-        return float(np.mean([task.mean() for task in self._scores]))
+        return mean_of_tasks(self._scores)[0] if self._scores else -math.inf
+
+    @property
+    def score(self) -> float:
+        """What its suite ranks by."""
+        return self.mean if is_ranked_by_mean(self.submission.suite) else self.iqm
+
+    @cached_property
+    def interval(self) -> tuple[float, float]:
+        """Of that."""
+        if is_ranked_by_mean(self.submission.suite):
+            return mean_of_tasks(self._scores)[1] or (self.mean, self.mean)
+        return bootstrap_interval(self._scores)
+
+
+def _averaged(runs: list[RunRecord]) -> RunRecord:
+    """An instance's budgets count as one seed, since they are no independent draws."""
+    if len(runs) == 1:
+        return runs[0]
+    budgets = defaultdict(list)
+    for seed in (seed for run in runs for seed in run.seeds):
+        budgets[seed.seed].append(seed.model_dump())
+    seeds = []
+    for own in budgets.values():
+        seconds = {key: fmean(seed[key] for seed in own) for key in ("fit_seconds", "evaluation_seconds")}
+        seeds.append(own[0] | {key: mean for key, mean in summarise(own).items() if key in METRICS} | seconds)
+    return RunRecord.model_validate(runs[0].model_dump() | summarise(seeds) | {"seeds": seeds}, strict=False)
 
 
 def standings_under(root: Path) -> list[Standing]:

@@ -2,6 +2,7 @@
 
 from af_bench.records.results import Result, summarise
 from af_bench.records.tracks import track_of, widest
+from af_bench.suites import task_of
 from af_datasets.tasks.lookup import find_task
 
 
@@ -12,7 +13,7 @@ def charged(result: Result, offered: list[int], uses_actions: bool) -> Result:
         for seed, count in zip(result["seeds"], offered, strict=True)
     ]
     summary = summarise([{"labels_used": seed["labels_used"]} for seed in seeds])
-    track = track_of(max(offered), find_task(result["dataset"]).label_budget, uses_actions)
+    track = track_of(max(offered), find_task(task_of(result["dataset"])).most_labels, uses_actions)
     return result | {
         "seeds": seeds,
         "labels_used": summary["labels_used"],

@@ -9,8 +9,9 @@ import numpy as np
 from af_bench.records.folders import SUBMISSIONS
 from af_bench.records.schema import RunRecord
 from af_bench.submissions import verdicts
+from af_bench.submissions.coverage import incompleteness
 from af_bench.submissions.entries import Entry
-from af_bench.submissions.rerunning import shortfall
+from af_bench.submissions.rerunning import shortfalls
 from af_bench.submissions.verdicts import Verdict
 from af_bench.submissions.verifying import Verifier, verdict_on_error
 from af_datasets.progress import say
@@ -21,6 +22,7 @@ class Finding(NamedTuple):
     verdict: Verdict
     replayed: int  # runs
     left_out: int
+    incomplete: str | None = None  # what it lacks of its suite
 
 
 def check(folders: list[Path], sample: int | None, seed: int, rerun: bool, record: bool) -> Iterator[Finding]:
@@ -47,7 +49,8 @@ def check(folders: list[Path], sample: int | None, seed: int, rerun: bool, recor
                     verdicts.record(entry, verdict)
             except Exception as error:
                 verdict = verdict_on_error(error)
-            yield Finding(entry.folder, verdict, len(own), left_out)
+            incomplete = incompleteness(entry.submission) if entry.submission else None
+            yield Finding(entry.folder, verdict, len(own), left_out, incomplete)
 
 
 def _is_on_leaderboard(folder: Path) -> bool:
@@ -58,5 +61,5 @@ def _is_on_leaderboard(folder: Path) -> bool:
 
 def _after_rerun(replayed: Verdict, runs: list[RunRecord]) -> Verdict:
     say(f"--rerun imports and runs the submitter's code: {runs[0].agent}")
-    failures = [reason for run in runs if (reason := shortfall(run))]
+    failures = shortfalls(runs)
     return Verdict(status=replayed.status if failures else "reproduced", notes=replayed.notes + failures)

@@ -8,10 +8,11 @@ from af_bench.errors import BenchError, RejectedError
 from af_bench.records import schema, traces
 from af_bench.records.folders import RESULT_FILE
 from af_bench.records.schema import RunRecord, Submission
+from af_bench.submissions.coverage import part_key
 from af_bench.submissions.reading import read_result, read_submission
-from af_bench.submissions.rules import check_run, check_submission
-from af_bench.submissions.suites import trace_folder
-from af_datasets import DatasetError, catalog
+from af_bench.submissions.rules import check_run, check_submission, check_traced_seeds
+from af_bench.suites import SUITES, suite_runs, trace_folder
+from af_datasets import catalog
 from af_datasets.loading.obtaining import Stored
 from af_datasets.storage.store import LocalStore, is_dataset_id
 from af_datasets.tasks.criteria import Criteria
@@ -27,7 +28,7 @@ class Entry:
 
     @classmethod
     def read(cls, folder: Path) -> "Entry":
-        """Raises RejectedError if a rule is broken."""
+        """Raises RejectedError if a rule is broken, and BenchError if this machine could not replay it."""
         if os.path.lexists(folder / schema.FILE_NAME):
             submission, stored = read_submission(folder / schema.FILE_NAME)
             check_submission(submission, folder)
@@ -37,16 +38,22 @@ class Entry:
             entry = cls(folder, None, [run], stored)
         for run in entry.runs:
             try:
-                check_run(run, _criteria_of(run.dataset), entry.traces_of(run))
+                criteria = _criteria_of(run)
+                check_run(run, criteria)
+                if not (entry.submission or entry.traces_of(run).is_dir()):
+                    raise BenchError(
+                        f"There are no traces beside {folder / RESULT_FILE}, so nothing can be replayed."
+                    )
+                check_traced_seeds(run, entry.traces_of(run))
             except RejectedError as error:
                 raise RejectedError(f"{run.dataset}: {error}") from error
         return entry
 
     def is_outdated(self) -> bool:
-        """Whether it is a submission with any part in an earlier format. This reads all its traces."""
+        """Whether it is a submission with any part in format 1. This reads all its traces."""
         return self.submission is not None and (
             self.submission.outdated
-            or any(traces.Trace.read(path).always_whole_states for path in self.trace_files())
+            or any(traces.Trace.read(path).is_outdated for path in self.trace_files())
         )
 
     def trace_files(self) -> list[Path]:
@@ -55,9 +62,13 @@ class Entry:
     def traces_of(self, run: RunRecord) -> Path:
         if not self.submission:
             return self.folder / traces.FOLDER
-        # The results beside a curve are at the budget, so only its points state their labels.
-        labels = run.labels_allowed if self.submission.curve else None
-        return self.folder / traces.FOLDER / trace_folder(run.dataset, labels)
+        return self.folder / traces.FOLDER / trace_folder(run.dataset, self.varied_labels(run))
+
+    def varied_labels(self, run: RunRecord) -> int | None:
+        """Its budget, if a submission runs its dataset at several."""
+        # The results beside a curve are at the task's own budget, so only its points state their labels.
+        varied = self.submission and (self.submission.curve or part_key(run)[1] is not None)
+        return run.labels_allowed if varied else None
 
 
 def folders_under(path: Path) -> list[Path]:
@@ -69,16 +80,17 @@ def folders_under(path: Path) -> list[Path]:
     raise BenchError(f"There is no {' or '.join(names)} in or under {path}.")
 
 
-def _criteria_of(dataset: str) -> Criteria:
+def _criteria_of(run: RunRecord) -> Criteria:
     """A record must not be able to set this machine generating a dataset of any size that it names."""
-    if dataset in catalog():
+    dataset = run.dataset
+    if dataset in catalog() or any(dataset == own.dataset for suite in SUITES for own in suite_runs(suite)):
         return find_task(dataset)
     if not (is_dataset_id(dataset) and LocalStore(dataset).exists()):
-        raise RejectedError("Wrong dataset: it is neither in the catalog nor on this machine.")
-    try:
-        stored = Stored.obtain(dataset)
-    except DatasetError as error:
-        raise RejectedError(str(error)) from error
+        raise BenchError(
+            f"{dataset} is neither in the catalog nor on this machine, so nothing can be replayed. "
+            "Get it with `afbench data get`, and verify again."
+        )
+    stored = Stored.obtain(dataset)
     if not stored.can_be_restored:
-        raise RejectedError("It has no simulator that can be restored, so there is nothing to replay.")
-    return stored.criteria()
+        raise BenchError(f"{dataset} has no simulator that can be restored, so nothing can be replayed.")
+    return stored.criteria(scaled=not run.budget_unscaled)

@@ -8,11 +8,16 @@ from pathlib import Path
 from af_agents.registry import built_in_name
 from af_agents.upgrades import without_deleted
 from af_bench.records import schema
-from af_bench.records.schema import RunRecord, Submission
+from af_bench.records.schema import RunRecord, SeedRecord, Submission
 from af_bench.submissions.charging import charged
 from af_bench.submissions.names import is_borrowed
 from af_datasets import catalog
 from af_datasets.tasks.lookup import find_task
+
+_CONTINUOUS_IN_FORMAT_2 = {
+    *("point-maze", "point-maze-thin", "momentum-maze", "decoy-maze", "decoys", "grounding", "patchwork"),
+    *("hopper", "half-cheetah", "walker2d", "reacher", "pusher"),
+}
 
 
 def read_result(path: Path) -> tuple[RunRecord, bytes]:
@@ -31,19 +36,32 @@ def _upgraded_result(run: RunRecord) -> RunRecord:
     if run.format_version == schema.FORMAT_VERSION:
         return run
     # In format 1, one object played all of a seed's episodes, as it does today with --adapt.
-    seeds = [seed.model_copy(update={"adapts": True}) for seed in run.seeds]
-    changes = {"seeds": seeds, "adapts": True, "precision_on_any_edges": True}
+    is_first = run.format_version == 1
+    seeds = [
+        seed.model_copy(update={"adapts": True}) if is_first or _had_corrector(run, seed) else seed
+        for seed in run.seeds
+    ]
+    adapts = True if seeds != run.seeds or is_first else run.adapts
+    changes = {"seeds": seeds, "adapts": adapts, "precision_on_any_edges": is_first, "budget_unscaled": True}
     return run.model_copy(update=changes | {"format_version": schema.FORMAT_VERSION})
+
+
+def _had_corrector(run: RunRecord, seed: SeedRecord) -> bool:
+    """Format 2 did not mark the Corrector, which baselines had by default on continuous actions."""
+    is_on = {"correction", "inverse_steps"} <= run.settings.keys() and run.settings["correction"] != 0
+    plans_on_graph = seed.diagnostics.get("network_planner") == 0
+    world = run.dataset.removeprefix("af/").partition("/")[0] if run.dataset.startswith("af/") else None
+    return is_on and not plans_on_graph and str(world).removesuffix("-pixels") in _CONTINUOUS_IN_FORMAT_2
 
 
 def _upgraded_submission(submission: Submission) -> Submission:
     """Format 1 counted only the labels that were read, and allowed a built-in agent's name."""
 
     def upgraded(run: RunRecord) -> RunRecord:
-        return _upgraded_result(run if run.format_version == schema.FORMAT_VERSION else _with_all_labels(run))
+        return _upgraded_result(_with_all_labels(run) if run.format_version == 1 else run)
 
     versions = {run.format_version for run in submission.results + submission.curve}
-    outdated = versions | {submission.format_version} != {schema.FORMAT_VERSION}
+    outdated = 1 in versions | {submission.format_version}
     method, results = submission.method, list(map(upgraded, submission.results))
     if outdated and results and is_borrowed(method, results[0].agent):
         method += f" ({results[0].agent})"

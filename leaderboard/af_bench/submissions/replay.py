@@ -15,10 +15,15 @@ from af_bench.records.traces import Trace, Waypoints
 from af_bench.submissions.rules import agree, require
 from af_datasets.environments.specs import horizon_of
 from af_datasets.types import Action, Array
+from af_envs.simulator import Simulator
 
 # A state this near its waypoint is put back on it, so that rounding cannot grow through an episode.
 ROUNDING = 1e-4
+# Another version of MuJoCo may resolve a contact otherwise, but never by this much within ten steps.
+_BEYOND_ANY_PLATFORM = 0.3
 _FIGURES_AFTER_ROUNDING = 5e-3
+# Two copies of a dataset are two samples from the same demonstrators, and cover slightly different states.
+_VIOLATION_ON_ANOTHER_COPY = 0.1
 
 
 class DivergedError(RejectedError):
@@ -31,6 +36,7 @@ class _Replay:
     kept: Waypoints
     waypoints: list[Array]  # those still to come, last first
     drift: float = 0.0
+    first_miss: str = ""
 
     def episode(self, number: int, env_seed: int, actions: list[Action]) -> Rollout:
         simulator, checked = self.testbed.simulator, set(self.kept.steps(len(actions)))
@@ -50,23 +56,37 @@ class _Replay:
         return rollout
 
     def _rejoin(self, state: Array, where: str) -> None:
-        waypoint = self.waypoints.pop()
-        gap = float((np.abs(state - waypoint) / (1 + np.abs(state))).max())
-        if gap > ROUNDING:
-            raise DivergedError(f"{where} has left its traced state by {gap:.2g}.")
+        waypoint, simulator = self.waypoints.pop(), self.testbed.simulator
+        gaps = np.abs(state - waypoint) / (1 + np.abs(state))
+        if self.kept.travel and isinstance(simulator, Simulator):
+            gaps = simulator.without_solver_state(gaps)
+        miss = f"{where} has left its traced state by {(gap := float(gaps.max())):.2g}."
+        if gap > ROUNDING and not self.kept.travel:
+            raise DivergedError(miss)
+        require(gap <= _BEYOND_ANY_PLATFORM, f"{miss} No platform's rounding does that.")
+        self.first_miss = self.first_miss or miss * (gap > ROUNDING)
         self.drift = max(self.drift, gap)
-        if gap and self.kept.whole:
-            self.testbed.simulator.set_state(waypoint)
+        if self.kept.every and not np.array_equal(state, waypoint):
+            simulator.set_state(waypoint)
 
     def _ending(self, reason: str) -> RejectedError:
         return RejectedError(reason) if self.testbed.criteria.portable else DivergedError(reason)
 
 
 def replay_seed(
-    testbed: SimulatedTestbed, stated: SeedRecord, trace: Trace, precision_on_any_edges: bool
+    testbed: SimulatedTestbed,
+    stated: SeedRecord,
+    trace: Trace,
+    precision_on_any_edges: bool,
+    same_copy: bool = True,
 ) -> float:
-    """Gives the largest drift by rounding, which is 0 where the replay is exact."""
-    kept = Waypoints.on(testbed, trace.always_whole_states)
+    """Gives the largest drift by rounding, which is 0 where the replay is exact.
+
+    Without `same_copy`, the run's dataset came out otherwise than the testbed's.
+    """
+    kept = Waypoints.on(testbed, trace.format_version)
+    if not (same_copy or kept.travel):
+        raise DivergedError("The dataset comes out otherwise here than where it ran.")
     _check_shapes(testbed, stated.seed, trace, kept)
     replay = _Replay(testbed, kept, list(trace.waypoints[::-1].astype(np.float64)))
     episodes = np.split(trace.actions, trace.lengths.astype(np.int64).cumsum()[:-1])
@@ -74,22 +94,47 @@ def replay_seed(
         replay.episode(number, evaluation_seed(stated.seed, number), _in_space(testbed, actions))
         for number, actions in enumerate(episodes)
     ]
-    audit = audit_of(testbed, stated.seed, trace)
+    if replay.first_miss:
+        raise DivergedError(replay.first_miss)
+
     figures = stated.model_dump(exclude_unset=True)
     was_audited = len(trace.edges) or figures.get("edges_audited") is not None
+    audit = audit_of(testbed, stated.seed, trace) if same_copy else None
     measured = measure(
         Evaluation(testbed, stated.seed, rollouts, audit if was_audited else None, stated.diagnostics)
     )
-    if precision_on_any_edges:
+    tolerances = dict.fromkeys(measured, _FIGURES_AFTER_ROUNDING if replay.drift or not same_copy else 1e-9)
+    if kept.travel:
+        tolerances["return"] = min(tolerances["return"], ROUNDING)
+    if audit is None:
+        del measured["novel_edge_precision"], measured["novel_edge_share"]
+        precision = _precision_from_traced_states(testbed, stated.seed, trace)
+        measured["reachability_precision"] = None if stated.reachability_precision is None else precision
+        measured["edges_audited"] = len(trace.edges) if was_audited else None
+        tolerances["violation_proxy"] = _VIOLATION_ON_ANOTHER_COPY / 2  # `agree` adds as much of the share
+    elif precision_on_any_edges:
         measured["reachability_precision"] = audit.precision
     for key, true in measured.items():
         # A record that is older than a metric does not state it.
         require(
-            key not in figures
-            or agree(figures[key], true, _FIGURES_AFTER_ROUNDING if replay.drift else 1e-9),
+            key not in figures or agree(figures[key], true, tolerances[key]),
             f"Edited figure: {key} is {figures.get(key)}, and its trace gives {true}.",
         )
     return replay.drift
+
+
+def _precision_from_traced_states(testbed: SimulatedTestbed, seed: int, trace: Trace) -> float | None:
+    assert trace.edge_states is not None
+    if not len(trace.edges):
+        return None
+    traced = testbed.with_states(trace.edge_states.astype(np.float64))
+    edges = np.unique(trace.edges, return_inverse=True)[1].reshape(-1, 2)
+    lengths = np.linalg.norm(np.subtract(*traced.positions[edges.T]), axis=1)
+    require(
+        len(np.unique(edges, axis=0)) == len(edges) and (lengths > 0.99 * testbed.criteria.tolerance).all(),
+        "Hand-picked edges: some are repeated, or are realised by standing still.",
+    )
+    return float(try_edges(traced, edges, _in_space(testbed, trace.edge_actions), seed).mean())
 
 
 def audit_of(testbed: SimulatedTestbed, seed: int, trace: Trace) -> GraphAudit:
@@ -121,6 +166,8 @@ def _check_shapes(testbed: SimulatedTestbed, seed: int, trace: Trace, kept: Wayp
         ),
         "edge_actions": (len(trace.edges), *action),
     }
+    if kept.travel:
+        shapes["edge_states"] = len(np.unique(trace.edges)), testbed.truth.states.shape[1]
     for name, shape in shapes.items():
         found = getattr(trace, name).shape
         require(found == shape, f"The trace is malformed: {name} has the shape {found}, not {shape}.")

@@ -1,6 +1,8 @@
 """Trains an entry's agent again, on seeds that its authors could not know. This does run their code."""
 
 import secrets
+from collections import defaultdict
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -13,26 +15,41 @@ from af_bench.records.results import LARGEST_SEED, Result
 from af_bench.records.schema import RunRecord
 from af_bench.records.tracks import widest
 from af_bench.running.harness import evaluate
+from af_bench.suites import budgets_of, task_of
 
 _STANDARD_ERRORS = 3
 _SCORE_POINTS = 5
 
 
-def shortfall(run: RunRecord) -> str | None:
-    """Why the run is not reproduced, or None if it is."""
-    first = secrets.randbelow(LARGEST_SEED // 2) + LARGEST_SEED // 4
-    seeds = range(first, first + len(run.seeds))
-    fresh = evaluate(
+def shortfalls(runs: list[RunRecord]) -> list[str]:
+    """Why they are not reproduced. A task's instances and budgets have one seed each, and count as one."""
+    groups = defaultdict(list)
+    for run in runs:
+        task = task_of(run.dataset)
+        groups[task, None if budgets_of(task) else run.labels_allowed].append(run)
+    found = []
+    for (task, _), group in groups.items():
+        first = secrets.randbelow(LARGEST_SEED // 2) + LARGEST_SEED // 4
+        seeds = range(first, first + len(group[0].seeds))
+        pairs = [(run.model_dump(), _rerun(run, seeds)) for run in group]
+        if reason := next(filter(None, starmap(_undeclared, pairs)), None) or _lower_score(pairs):
+            found.append(f"{task}: not reproduced on seeds {seeds[0]} to {seeds[-1]}: {reason}.")
+    return found
+
+
+def _rerun(run: RunRecord, seeds: range) -> Result:
+    return evaluate(
         run.agent,
         run.dataset,
         seeds=seeds,
         labels=run.labels_allowed,
+        labels_in=run.labels_in,
         probes=run.probes_allowed,
         settings=_settings_of(run),
+        hide_rewards=run.hide_rewards,
+        hide_ids=run.hide_ids,
         adapt=bool(run.adapts),
     )
-    reason = _compared(run.model_dump(), fresh)
-    return reason and f"{run.dataset}: not reproduced on seeds {seeds[0]} to {seeds[-1]}: {reason}."
 
 
 def _settings_of(run: RunRecord) -> dict[str, Any]:
@@ -44,7 +61,7 @@ def _settings_of(run: RunRecord) -> dict[str, Any]:
     return without_deleted(run.settings, dict(agent_class.defaults))
 
 
-def _compared(stated: Result, fresh: Result) -> str | None:
+def _undeclared(stated: Result, fresh: Result) -> str | None:
     if (
         widest([stated["track"], fresh["track"]]) != stated["track"]
         or fresh["controller_used"] > stated["controller_used"]
@@ -54,11 +71,19 @@ def _compared(stated: Result, fresh: Result) -> str | None:
         return "it adapts from one episode to the next, and the entry states that it does not"
     if any(fresh[key] and not stated[key] for key in ("labels_used", "probes_used")):
         return "it used labels or probes, and the entry states none"
-    if stated["score"] is None:
+    if any(fresh[key] and not stated[key] for key in ("outside_data", "online_steps")):
+        return "its class declares outside data or online steps, and the entry states none"
+    return None
+
+
+def _lower_score(pairs: list[tuple[Result, Result]]) -> str | None:
+    if pairs[0][0]["score"] is None:
         return None
-    scores = np.array([[seed["score"] for seed in result["seeds"]] for result in (stated, fresh)])
-    count = scores.shape[1]
-    error = np.sqrt(scores.var(axis=1, ddof=1).sum() / count) if count > 1 else 0
-    if stated["score"] - fresh["score"] <= max(_STANDARD_ERRORS * error, _SCORE_POINTS):
+    stated, fresh = (
+        np.array([seed["score"] for result in side for seed in result["seeds"]])
+        for side in zip(*pairs, strict=True)
+    )
+    error = np.std(stated - fresh, ddof=1) / np.sqrt(len(stated)) if len(stated) > 1 else 0
+    if stated.mean() - fresh.mean() <= max(_STANDARD_ERRORS * error, _SCORE_POINTS):
         return None
-    return f"it scores {fresh['score']:.1f}, and the entry states {stated['score']:.1f}"
+    return f"it scores {fresh.mean():.1f}, and the entry states {stated.mean():.1f}"

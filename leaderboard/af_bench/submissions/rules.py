@@ -10,11 +10,12 @@ from af_agents import agent_names
 from af_agents.registry import SEE_ACTIONS, built_in_name
 from af_bench.errors import RejectedError
 from af_bench.metrics.measure import METRICS
-from af_bench.records.results import summarise
+from af_bench.records.results import DECLARED, LOOKS, summarise
 from af_bench.records.schema import RunRecord, Submission
-from af_bench.records.tracks import RANKED_APART, TRACKS
+from af_bench.records.tracks import RANKED_APART, TRACKS, had_every_action
+from af_bench.submissions.coverage import part_key, wanted_parts
 from af_bench.submissions.names import is_borrowed
-from af_bench.submissions.suites import CURVE_SEEDS, MOST_PROBES, SUITES, curve_budgets
+from af_bench.suites import MOST_PROBES, SUITES, Part, budgets_of, curve_parts, task_of
 from af_datasets.tasks.criteria import Criteria
 from af_datasets.tasks.lookup import find_task
 from af_datasets.tasks.pins import origin_of
@@ -36,21 +37,25 @@ def agree(stated: Any, true: Any, tolerance: float = 1e-9) -> bool:
 def check_submission(submission: Submission, folder: Path) -> None:
     require(submission.suite in SUITES, f"There is no suite {submission.suite!r}.")
     require(submission.results, "It holds no result.")
-    tasks, first = SUITES[submission.suite], submission.results[0]
+    first, parts = submission.results[0], wanted_parts(submission)
     require(submission.code or first.agent in agent_names(), "It has no link to its code.")
     require(
         not is_borrowed(submission.method, first.agent),
         f"Wrong name: {submission.method!r} is a built-in agent's, and this entry is {first.agent}.",
     )
-    datasets = [run.dataset for run in submission.results]
-    for run in submission.results:
-        require(run.dataset in tasks, f"Wrong dataset: {run.dataset} is not in the suite {submission.suite}.")
-        require(datasets.count(run.dataset) == 1, f"It holds more than one result for {run.dataset}.")
+    keys = list(map(part_key, submission.results))
+    for run, key in zip(submission.results, keys, strict=True):
         require(
-            configuration(run) == configuration(first),
+            any(dataset == run.dataset for dataset, _ in parts),
+            f"Wrong dataset: {run.dataset} is not in the suite {submission.suite}.",
+        )
+        _check_budget(run)
+        require(keys.count(key) == 1, f"It holds more than one result for {run.dataset} at one budget.")
+        require(
+            key in parts and configuration(run) == configuration(first),
             f"One configuration must serve all tasks, and {run.dataset} has another than {first.dataset}.",
         )
-        _check_terms(run, tasks[run.dataset])
+        _check_terms(run, parts[key])
     _check_curve(submission)
     paths = list(folder.rglob("*"))
     require(not any(path.is_symlink() for path in paths), "It holds a symbolic link.")
@@ -58,8 +63,16 @@ def check_submission(submission: Submission, folder: Path) -> None:
     require(size <= LARGEST_SUBMISSION_BYTES, f"It is larger than {LARGEST_SUBMISSION_BYTES:,} bytes.")
 
 
-def _check_terms(run: RunRecord, seed_count: int) -> None:
-    seeds, wanted = [seed.seed for seed in run.seeds], list(range(seed_count))
+def _check_budget(run: RunRecord) -> None:
+    budgets = budgets_of(task_of(run.dataset))
+    require(
+        not budgets or run.labels_allowed in (0, *budgets) or had_every_action(run.model_dump()),
+        f"Wrong budget: {run.dataset} is run with {budgets} labels, or with none, or with every action.",
+    )
+
+
+def _check_terms(run: RunRecord, part: Part) -> None:
+    seeds, wanted, task = [seed.seed for seed in run.seeds], list(part.seeds), find_task(part.task)
     require(
         seeds == wanted,
         f"Missing or hand-picked seeds: {run.dataset} takes {wanted}, not {reprlib.repr(seeds)}.",
@@ -68,7 +81,11 @@ def _check_terms(run: RunRecord, seed_count: int) -> None:
         run.probes_allowed <= MOST_PROBES,
         f"Budget exceeded: {run.probes_allowed} probes on {run.dataset}, over {MOST_PROBES}.",
     )
-    offered = find_task(run.dataset).label_budget if run.labels_allowed is None else run.labels_allowed
+    require(
+        run.labels_in == task.labels_in,
+        f"Wrong labels: those of {run.dataset} are in {task.labels_in}, and not in {run.labels_in}.",
+    )
+    offered = task.label_budget if run.labels_allowed is None else run.labels_allowed
     require(
         all(seed.labels_used >= offered for seed in run.seeds),
         f"A submission counts every label that it was offered, and on {run.dataset} that is {offered}.",
@@ -81,10 +98,13 @@ def _check_curve(submission: Submission) -> None:
     require(len(points) == len(submission.curve), "Its curve holds a point twice.")
     for run in submission.curve:
         require(run.dataset in results, f"Its curve has a point on {run.dataset}, where it has no result.")
-        result, budgets = results[run.dataset], curve_budgets(run.dataset)
+        result, budgets = (
+            results[run.dataset],
+            {part.labels: part for part in curve_parts(task_of(run.dataset))},
+        )
         require(
             run.labels_allowed in budgets,
-            f"A curve on {run.dataset} has its points at {budgets} labels.",
+            f"A curve on {run.dataset} has its points at {tuple(budgets)} labels.",
         )
         require(
             configuration(run) | {"labels_allowed": None} == configuration(result),
@@ -94,20 +114,27 @@ def _check_curve(submission: Submission) -> None:
             not any(getattr(run, key) and not getattr(result, key) for key in RANKED_APART),
             f"Its curve on {run.dataset} takes side information that its result does not.",
         )
-        _check_terms(run, CURVE_SEEDS)
+        _check_terms(run, budgets[run.labels_allowed])
 
 
 def configuration(run: RunRecord) -> dict[str, Any]:
-    return run.model_dump(include={"agent", "settings", "labels_allowed", "probes_allowed"})
+    """What all of an entry's results share. A suite's own budgets count as none given."""
+    shared = {"agent", "settings", "source_sha256", "probes_allowed", *DECLARED}
+    return run.model_dump(include=shared) | {
+        "labels_allowed": None if part_key(run)[1] else run.labels_allowed
+    }
 
 
-def check_run(run: RunRecord, task: Criteria, traces: Path) -> None:
+def check_traced_seeds(run: RunRecord, traces: Path) -> None:
     seeds = [seed.seed for seed in run.seeds]
     traced = sorted(path.stem for path in traces.glob("*.npz") if not path.name.startswith("."))
     require(
         len(set(seeds)) == len(seeds) and sorted(map(str, seeds)) == traced,
         f"Missing or hand-picked seeds: the result lists {seeds}, and {traces} has traces of {traced}.",
     )
+
+
+def check_run(run: RunRecord, task: Criteria) -> None:
     require(
         run.episodes_per_seed == task.evaluation_episodes,
         f"The task takes {task.evaluation_episodes} episodes a seed, not {run.episodes_per_seed}.",
@@ -150,7 +177,7 @@ def _check_built_in(run: RunRecord) -> None:
 
 def _check_budgets(run: RunRecord, task: Criteria) -> None:
     labels, probes = (max(getattr(seed, key) for seed in run.seeds) for key in ("labels_used", "probes_used"))
-    allowed = TRACKS[run.track].budgets * task.label_budget
+    allowed = TRACKS[run.track].budgets * task.most_labels
     require(
         labels <= allowed,
         f"Budget exceeded: {labels:,.0f} labels, where the {run.track} track allows {allowed:.0f}.",
@@ -180,6 +207,11 @@ def _check_arithmetic(run: RunRecord, task: Criteria) -> None:
     for key in ("controller_used", "adapts"):
         require(
             stated[key] == any(seed[key] for seed in stated["seeds"]),
+            f"Edited figure: {key} does not follow from its seeds.",
+        )
+    for key in LOOKS:
+        require(
+            stated[key] == sum(seed[key] for seed in stated["seeds"]),
             f"Edited figure: {key} does not follow from its seeds.",
         )
     for seed in run.seeds:

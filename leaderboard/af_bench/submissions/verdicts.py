@@ -11,7 +11,7 @@ from af_bench.submissions.entries import Entry
 
 FORMAT_VERSION: Final = 2
 OUTDATED = (
-    "The leaderboard will not take this entry, because some of its files are in an earlier format. "
+    "The leaderboard will not take this entry, because some of its files are in format 1. "
     "Move its folder away, and run afbench submit again."
 )
 

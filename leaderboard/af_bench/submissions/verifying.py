@@ -3,12 +3,13 @@
 import math
 from contextlib import ExitStack
 
-from af_bench.errors import RejectedError
+from af_bench.errors import BenchError, RejectedError
 from af_bench.evaluation.testbed import SimulatedTestbed
 from af_bench.metrics.reachability import is_handful
 from af_bench.records import provenance
 from af_bench.records.schema import RunRecord, SeedRecord
 from af_bench.records.traces import Trace, path_of
+from af_bench.records.tracks import TRACKS
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.replay import DivergedError, replay_seed
 from af_bench.submissions.rules import require
@@ -40,8 +41,8 @@ class Verifier(ExitStack):
         notes, drifted = [], False
         for run in runs:
             subject = run.dataset
-            if entry.submission and run in entry.submission.curve:
-                subject += f" with {run.labels_allowed} labels"
+            if (labels := entry.varied_labels(run)) is not None:
+                subject += f" with {labels} labels"
             try:
                 remarks = self._remarks(entry, run)
             except RejectedError as error:
@@ -53,31 +54,41 @@ class Verifier(ExitStack):
 
     def _remarks(self, entry: Entry, run: RunRecord) -> list[str]:
         testbed, remarks = self._testbed(run), []
+        same_copy = _is_same_copy(testbed, run)
         try:
-            drift = self._replay(testbed, entry, run)
+            drift = self._replay(testbed, entry, run, same_copy)
         except _DriftedError:
             _check_possible(testbed, run)
             raise
         if drift:
             remarks.append(f"rounding made the replay drift by up to {drift:.1g}, harmlessly.")
+        if not same_copy:
+            remarks.append(
+                "its dataset came out otherwise on its machine. Its episodes and edges replay from their "
+                "traced states, its violation proxy is near that on this machine's copy, and which of its "
+                "edges are novel is as stated."
+            )
+        if run.labels_used > TRACKS[run.track].budgets * testbed.criteria.most_labels:
+            remarks.append(
+                f"its {run.labels_used:,.0f} labels are too many for so small a dataset to be action-free."
+            )
         if run.seeds_missing:
             remarks.append(f"the seeds {run.seeds_missing} failed or never ran, and are not in its figures.")
-        elif (seeds := [seed.seed for seed in run.seeds]) != list(range(len(seeds))):
+        elif not entry.submission and (seeds := [seed.seed for seed in run.seeds]) != list(range(len(seeds))):
             remarks.append(f"the seeds {seeds} may be hand-picked. A submission counts from 0.")
         if run.precision_on_any_edges and any(_rests_on_handful(entry, run, seed) for seed in run.seeds):
             remarks.append("its precision rests on a handful of its graph's edges, so do not report it.")
         return remarks
 
-    def _replay(self, testbed: SimulatedTestbed, entry: Entry, run: RunRecord) -> float:
+    def _replay(self, testbed: SimulatedTestbed, entry: Entry, run: RunRecord, same_copy: bool) -> float:
         drifts = []
-        _check_copy(testbed, run)
         with progress(f"Replaying {run.agent} on {run.dataset}", len(run.seeds)) as advance:
             for seed in run.seeds:
                 try:
                     trace = Trace.read(path_of(entry.traces_of(run), seed.seed))
-                    drifts.append(replay_seed(testbed, seed, trace, run.precision_on_any_edges))
+                    drifts.append(replay_seed(testbed, seed, trace, run.precision_on_any_edges, same_copy))
                 except RejectedError as error:
-                    excused = isinstance(error, DivergedError) and not _same_platform(run)
+                    excused = isinstance(error, DivergedError) and not (same_copy and _same_platform(run))
                     raise (_DriftedError if excused else RejectedError)(
                         f"Seed {seed.seed}: {error}"
                     ) from error
@@ -101,7 +112,8 @@ def verdict_on_error(error: Exception) -> Verdict:
     """Whatever goes wrong with one entry, the others are still checked."""
     if isinstance(error, RejectedError):
         return Verdict(status="rejected", notes=[str(error)])
-    return Verdict(status="unchecked", notes=[f"{type(error).__name__}: {error}"])
+    reason = str(error) if isinstance(error, BenchError) else f"{type(error).__name__}: {error}"
+    return Verdict(status="unchecked", notes=[reason])
 
 
 def _rests_on_handful(entry: Entry, run: RunRecord, seed: SeedRecord) -> bool:
@@ -119,19 +131,21 @@ def _check_possible(testbed: SimulatedTestbed, run: RunRecord) -> None:
         )
 
 
-def _check_copy(testbed: SimulatedTestbed, run: RunRecord) -> None:
+def _is_same_copy(testbed: SimulatedTestbed, run: RunRecord) -> bool:
     """Frames may differ with the renderer. A replay needs only the states behind them."""
     rendered = isinstance(testbed.data.observations, Frames) and not testbed.criteria.portable
     same_content = rendered or run.dataset_sha256 == testbed.manifest.content_sha256
-    if not same_content or run.ground_truth_sha256 != testbed.manifest.ground_truth_sha256:
-        require(
-            not testbed.criteria.portable and (run.dataset_origin == "pinned" or not _same_platform(run)),
-            "Wrong dataset: its hashes are not those of this machine's copy.",
-        )
-        raise _DriftedError("The dataset comes out otherwise here than where it ran.")
+    if same_content and run.ground_truth_sha256 == testbed.manifest.ground_truth_sha256:
+        return True
+    require(
+        not testbed.criteria.portable and (run.dataset_origin == "pinned" or not _same_platform(run)),
+        "Wrong dataset: its hashes are not those of this machine's copy.",
+    )
+    return False
 
 
 def _same_platform(run: RunRecord) -> bool:
+    """An earlier release's record says less of its hardware."""
     here = provenance.versions()
     libraries = all(run.versions.get(name) == here[name] for name in ("gymnasium", "mujoco", "numpy"))
-    return libraries and run.hardware == provenance.hardware()
+    return libraries and run.hardware.items() <= provenance.hardware().items()

@@ -64,6 +64,8 @@ def _keep(job: Job, outcome: Outcome, file: Path) -> str | None:
     ran_on = outcome.result["dataset_sha256"], outcome.result["ground_truth_sha256"]
     if job.copy_hashes and ran_on != job.copy_hashes[:2]:
         return "it ran on another copy of the dataset than this machine has. Delete the older one."
+    if outcome.result["source_sha256"] != job.source_sha256:
+        return "it ran on another version of the agent's source than this machine had when the sweep began."
     beside = {f"{traces.FOLDER}/{job.seed}.npz": ".npz", curves.FILE_NAME: ".csv"}
     for name, content in outcome.files:
         path = file.with_suffix(beside[name]) if name in beside else file.with_suffix("") / name

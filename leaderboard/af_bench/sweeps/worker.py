@@ -57,12 +57,17 @@ def _command(job: dict[str, Any], folder: Path, line: Path) -> list[str]:
         f"--seeds={job['seed']}",
         f"--out={folder}",
         f"--lifeline={line}",
-        *["--adapt"] * job["adapt"],
+        *(_option(key) for key in ("adapt", "hide_rewards", "hide_ids") if job[key]),
     ]
-    command += [f"--{key}={job[key]}" for key in ("labels", "probes", "device") if job[key] is not None]
+    with_values = "labels", "labels_in", "probes", "device", "outside_data", "online_steps"
+    command += [f"{_option(key)}={job[key]}" for key in with_values if job[key] is not None]
     return command + [
         f"--set={key}={json.dumps(value, default=str)}" for key, value in job["settings"].items()
     ]
+
+
+def _option(key: str) -> str:
+    return f"--{key.replace('_', '-')}"
 
 
 def _run(command: list[str], output: Any, stop: threading.Event) -> int:

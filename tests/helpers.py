@@ -10,7 +10,11 @@ import numpy as np
 import pytest
 
 from af_agents import make_agent
+from af_bench.running.conditions import Conditions
 from af_bench.running.grounding import grounding_for
+from af_bench.running.harness import results_of
+from af_bench.running.recipe import Recipe
+from af_bench.running.runner import Plan
 from af_datasets import ActionFreeData, Grounding, Labels
 
 REPOSITORY = Path(__file__).parent.parent
@@ -63,6 +67,13 @@ def fitted(name, testbed, seed=0, **settings):
     probes, uses_actions = getattr(agent, "probes_wanted", 0), getattr(agent, "uses_actions", False)
     agent.fit(testbed.data, grounding_for(testbed, None, probes, seed, uses_actions), seed)
     return agent
+
+
+def evaluated_here(agent, dataset, seed=0, settings=None, out=None, **conditions):
+    """One seed in this process, as `afbench run` does it. A new process would take seconds to start."""
+    conditions = Conditions(**conditions)
+    plan = Plan(dataset, [seed], conditions.labels, out and Path(out))
+    return results_of(Recipe(agent, settings or {}), conditions, [plan], 1, new_process=True)[0]
 
 
 def mean_return(agent, env, episodes):

@@ -1,4 +1,4 @@
-"""What isolating episodes costs, and what `--jobs` gains. For docs/performance.md. Needs two idle cores."""
+"""What isolation and fresh processes cost, and what `--jobs` gains. Needs two idle cores."""
 
 import json
 import tempfile
@@ -8,8 +8,10 @@ import numpy as np
 
 import af_datasets
 from af_agents import make_agent
+from af_agents.algorithms.bco import BCO
 from af_bench import open_task
 from benchmarks.command_cost import cost_of
+from benchmarks.command_line import run_parts
 from benchmarks.manual import publish_table
 from benchmarks.speed.measuring import PAGE, seconds_of
 
@@ -23,6 +25,12 @@ ISOLATED = [
     ("bco", "reacher"),
 ]
 SIDE_BY_SIDE = [("afscq", "point-maze"), ("bco", "hopper")]
+# Runs of about a minute: a world, its seeds, and the policy's training steps.
+MINUTES = [("hopper", 3, 11_000), ("grid-slip", 6, 6_000)]
+
+
+class Outsider(BCO):
+    """`bco` as somebody else's agent, so that each seed gets a fresh process."""
 
 
 def fetched(name: str) -> str:
@@ -40,15 +48,28 @@ def isolation(name: str, world: str) -> list[str]:
     return [f"`{name}` on {world}", *times, f"{(isolated - shared) / (fit + shared):+z.1%}"]
 
 
+def fresh_processes(world: str, seeds: int, steps: int) -> list[str]:
+    """Beside the same training in one process, whose episodes are neither isolated nor replayed."""
+    dataset, listed = fetched(world), ",".join(map(str, range(seeds)))
+    agents = {"bco": ["--adapt"], "benchmarks.speed.isolation_and_jobs:Outsider": []}
+    times: dict[str, list[float]] = {agent: [] for agent in agents}
+    for agent in [*agents] * RUNS:
+        with tempfile.TemporaryDirectory() as out:
+            options = "--seeds", listed, "--set", f"policy_steps={steps}", "--out", out, *agents[agent]
+            times[agent].append(cost_of("run", agent, dataset, *options)["seconds"])
+    plain, guarded = map(min, times.values())
+    return [f"{seeds} seeds on {world}", f"{plain:.1f} s", f"{guarded:.1f} s", f"{guarded / plain - 1:+z.1%}"]
+
+
 def side_by_side(agent: str, name: str) -> list[str]:
     dataset, returns = fetched(name), set()
     times: dict[int, list[tuple[float, float]]] = {1: [], 2: []}
-    for jobs in [*times] * RUNS:
+    for count in [*times] * RUNS:
         with tempfile.TemporaryDirectory() as out:
-            cost = cost_of("run", agent, dataset, "--seeds", "0,1,2,3", "--jobs", jobs, "--out", out)
+            cost = cost_of("run", agent, dataset, "--seeds", "0,1,2,3", "--jobs", count, "--out", out)
             seeds = json.loads(Path(out, "result.json").read_text())["seeds"]
         in_seeds = np.mean([seed["fit_seconds"] + seed["evaluation_seconds"] for seed in seeds])
-        times[jobs].append((cost["seconds"], in_seeds))
+        times[count].append((cost["seconds"], in_seeds))
         returns.add(tuple(seed["return"] for seed in seeds))
     if len(returns) > 1:
         raise RuntimeError(f"{agent} on {name} gave different returns: {returns}")
@@ -57,16 +78,22 @@ def side_by_side(agent: str, name: str) -> list[str]:
     return [f"`{agent}` on {name}", *whole, f"{alone:.1f} s", f"{beside:.1f} s"]
 
 
-def main() -> None:
+def episodes() -> None:
     for case in ISOLATED[:2]:  # so that no fit below is charged for imports
         isolation(*case)
-    rows = [isolation(*case) for case in ISOLATED]
     header = ["one seed", "fit", "test with `--adapt`", "isolated test", "added to the run"]
-    publish_table(PAGE, "isolation", header, rows)
-    rows = [side_by_side(*case) for case in SIDE_BY_SIDE]
+    publish_table(PAGE, "isolation", header, [isolation(*case) for case in ISOLATED])
+
+
+def processes() -> None:
+    header = ["`bco`", "one process, with `--adapt`", "fresh processes, isolated", "added"]
+    publish_table(PAGE, "processes", header, [fresh_processes(*case) for case in MINUTES])
+
+
+def jobs() -> None:
     header = ["four seeds", "`--jobs 1`", "`--jobs 2`", "speed-up", "a seed alone", "beside another"]
-    publish_table(PAGE, "jobs", header, rows)
+    publish_table(PAGE, "jobs", header, [side_by_side(*case) for case in SIDE_BY_SIDE])
 
 
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, {part.__name__: part for part in (episodes, processes, jobs)})

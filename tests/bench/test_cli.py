@@ -49,7 +49,7 @@ def test_run_prints_a_table_and_writes_the_result_and_its_pictures(command):
     status, table, _ = command(f"run nocert {GRID} --seeds 0,1 --set k=9 --out here")
     result = json.loads(Path("here/result.json").read_text())
     assert status == 0
-    assert (result["format_version"], result["settings"]["k"]) == (2, 9)
+    assert (result["format_version"], result["settings"]["k"]) == (3, 9)
     assert result["reachability_precision"] == pytest.approx(
         np.mean([s["reachability_precision"] for s in result["seeds"]])
     )

@@ -12,18 +12,19 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import mannwhitneyu, trim_mean
+from hypothesis.extra.numpy import array_shapes, arrays
+from scipy.stats import mannwhitneyu, trim_mean, ttest_1samp, ttest_ind, ttest_rel
 
 from af_bench import BenchError, evaluate
 from af_bench.comparing import paper
 from af_bench.comparing.boards import Board, Cell
 from af_bench.comparing.exports import as_csv, as_latex, as_markdown
 from af_bench.comparing.figures import colours
-from af_bench.comparing.methods import families
 from af_bench.comparing.sources import BASELINES_FILE, gather
 from af_bench.comparing.statistics import (
     bootstrap_interval,
     interquartile_mean,
+    mean_of_tasks,
     performance_profile,
     probability_of_improvement,
 )
@@ -38,15 +39,21 @@ HOSTILE = "=<img src=x onerror=document.title=1>$\\input{x}|"
 SEEDS = st.lists(st.integers(0, 5), min_size=1, max_size=6).map(np.array)
 
 
-@given(st.lists(st.lists(st.floats(-100, 100), min_size=4, max_size=4), min_size=1, max_size=6))
-def test_the_interquartile_mean_is_the_trimmed_mean(scores):
-    assert interquartile_mean(list(np.array(scores))) == pytest.approx(
-        trim_mean(np.ravel(scores), 0.25), abs=1e-6
-    )
+@given(arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=7), elements=st.floats(-100, 100)))
+def test_the_interquartile_mean_is_rliables_trimmed_mean(scores):
+    assert interquartile_mean(list(scores)) == pytest.approx(trim_mean(scores, 0.25, axis=None), abs=1e-6)
 
 
-def test_tasks_weigh_the_same_and_are_never_mixed_by_the_bootstrap():
-    tasks = [np.zeros(3), np.full(5, 100.0)]
+def test_the_interval_of_a_mean_is_students_on_one_task_and_welchs_on_two():
+    first, second = np.array([1.0, 5, 2, 9, 4]), np.array([30.0, 10, 80])
+    assert mean_of_tasks([first])[1] == pytest.approx(ttest_1samp(first, 0).confidence_interval())
+    welch = ttest_ind(first / 2, -second / 2, equal_var=False).confidence_interval()
+    assert mean_of_tasks([first, second])[1] == pytest.approx(welch)
+    assert mean_of_tasks([first, second[:1]]) == (17.1, None)
+
+
+def test_tasks_are_never_mixed_by_the_bootstrap():
+    tasks = [np.zeros(4), np.full(4, 100.0)]
     assert [interquartile_mean(tasks), *bootstrap_interval(tasks)] == pytest.approx([50] * 3)
     low, high = bootstrap_interval([np.arange(5.0), np.arange(5.0)])
     assert 0 < low < 2 < high < 4
@@ -75,10 +82,17 @@ def run(out, dataset=STITCH, seeds=(0, 1), **options):
     return evaluate("afscq", dataset, seeds=seeds, out=out, pictures=False, **options)
 
 
-def table(*sources, suite=None):
+def board(*sources, suite=None):
     methods, tasks, _ = gather(list(sources), suite)
-    text = as_csv([paper.comparison(methods, tasks, "")])
-    return {row["method"]: row for row in csv.DictReader(io.StringIO(text))}
+    return paper.comparison(methods, tasks, "")
+
+
+def rows(*sources, suite=None):
+    return list(csv.DictReader(io.StringIO(as_csv([board(*sources, suite=suite)]))))
+
+
+def table(*sources, suite=None):
+    return {row["method"]: row for row in rows(*sources, suite=suite)}
 
 
 def test_the_table_has_the_runs_figures_and_the_leaderboards():
@@ -108,14 +122,72 @@ def test_namesakes_are_told_apart_and_label_budgets_make_one_curve():
     for name, options in {"a": {}, "b": {"labels": 8}, "c": {"settings": {"k": 5}}}.items():
         result = run(f"runs/{name}", **options)
     k = json.loads(Path("runs/a/result.json").read_text())["settings"]["k"]
-    assert list(table("runs", "afscq")) == [f"afscq k={k}", f"afscq k={k} labels=8", "afscq k=5", "afscq"]
-    assert [sorted(own.curve(STITCH)) for own in families(gather(["runs"], None)[0])] == [[8, 64], [64]]
+    assert [(row["method"], row["labels"]) for row in rows("runs", "afscq")] == [
+        (f"afscq k={k}", "64"),
+        ("afscq k=5", "64"),
+        ("afscq", "64"),
+        (f"afscq k={k}", "8"),
+    ]
+    assert [sorted(own.curve(STITCH)) for own in gather(["runs"], None)[0]] == [[8, 64], [64]]
 
     result["seeds"][0]["score"] -= 1
     Path("runs/result.json").write_text(json.dumps(result))
     assert list(table("runs/c", "runs/result.json")) == ["afscq (runs/c)", "afscq (runs/result.json)"]
     with pytest.raises(BenchError, match="disagree on a seed"):
         table("runs")
+
+
+def test_differences_are_paired_on_the_seeds_that_methods_share():
+    ours = run("ours", SLIP, seeds=[0, 1, 2, 3])
+    theirs = evaluate("random", SLIP, seeds=[1, 2, 3, 4], out="theirs", pictures=False)
+    row = table("ours", "theirs")["random"]
+    shared = [[seed["score"] for seed in own] for own in (ours["seeds"][1:], theirs["seeds"][:3])]
+    figures = [float(row[f"paired difference (afscq - row){end}"]) for end in ("", " low", " high")]
+    assert figures == pytest.approx([np.subtract(*shared).mean(), *ttest_rel(*shared).confidence_interval()])
+    assert [float(row[key]) for key in ("mean", "success")] == [theirs["score"], theirs["success_rate"]]
+
+    unlike = board("ours", "theirs")
+    assert all("not all run the same seeds" in export([unlike]) for export in (as_csv, as_markdown, as_latex))
+    assert not board("ours").warning
+
+
+def test_another_copy_of_a_dataset_or_of_the_source_is_warned_of():
+    result = run("runs/a")
+    for folder, changes in {
+        "b": {"agent": "nn", "dataset_sha256": "0" * 64},
+        "c": {"source_sha256": "0" * 64},
+    }.items():
+        Path(f"{folder}.json").write_text(json.dumps(result | changes))
+    assert "same copy of the dataset of grid-stitch" in board("runs", "b.json").warning
+    assert "more than one version of its source" in board("runs", "c.json").warning
+
+
+def test_curves_are_matched_budget_by_budget():
+    for labels in (8, 16, 256):
+        run(f"mine/{labels}", labels=labels)
+    found = rows("mine", str(REPOSITORY / "tests/releases/format-2/grid/curve"), "scql")
+    assert [
+        (row["method"], row["labels"], row["track"], bool(row["P(afscq is better)"])) for row in found
+    ] == [
+        ("afscq", "8", "action-free", False),
+        ("afscq", "16", "action-free", False),
+        ("curve", "16", "action-free", True),
+        ("afscq", "256", "extra-labels", False),
+        ("curve", "256", "extra-labels", True),
+        ("curve", "64", "action-free", False),
+        ("scql", "all", "with-actions", False),
+    ]
+
+
+def test_the_latex_is_one_table_with_the_best_of_like_rows_in_bold():
+    text = as_latex([board("nn", "afscq", "scql", suite="grid")])
+    assert [text.count(part) for part in (r"\begin{tabular}", r"\label{tab:", r"\hspace")] == [1, 1, 0]
+    bold = {
+        line.split(" & ")[0]: r"\textbf" in line.split(" & ")[2]
+        for line in text.splitlines()
+        if " & " in line
+    }
+    assert bold == {"method": False, "nn": False, "afscq": True, "scql": False}
 
 
 def test_a_method_that_lacks_a_task_has_no_aggregate():
@@ -151,21 +223,24 @@ def test_a_submitters_text_stays_text_in_every_export():
         ["table", "method", f"'{HOSTILE}"],
         ["task", f"'{HOSTILE}", "-1.5"],
     ]
-    assert r"\$\textbackslash{}input\{x\}\textbar{}" in as_latex(boards).replace(r"\hspace{0pt}", "")
+    assert r"\$\textbackslash{}input\{x\}\textbar{}" in as_latex(boards)
     assert as_markdown(boards).count(r"| =\<img src=x onerror=document.title=1\>\$\\input{x}\| |") == 2
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-def test_the_latex_compiles_with_no_package_and_stays_on_the_page(monkeypatch):
+@pytest.mark.parametrize("preamble", ["", r"\usepackage{graphicx}"])
+def test_the_latex_compiles_and_stays_on_the_page(preamble, monkeypatch):
     monkeypatch.setattr("af_bench.comparing.statistics._RESAMPLES", 200)  # no interval is read here
     standings = standings_under(COMMITTED / "grid")
     methods, tasks, _ = gather([], "controls")
     boards = [*rankings(standings), task_board(SLIP, standings)]
-    boards += [make(methods, tasks, "controls") for make in (paper.comparison, paper.improvements)]
+    boards += [
+        make(methods, tasks, "controls") for make in (paper.comparison, paper.improvements, paper.differences)
+    ]
     names = [HOSTILE, "W" * 60, "[*β-Δλ Señor Øß ą 中文 😀", "".join(map(chr, range(33, 127)))]
     names += ["".join(map(chr, range(first, first + 48))) for first in (0xC0, 0xF0, 0x120, 0x150, 0x391)]
     boards.append(Board(names[2], ["method", *names], [[Cell(name)] + [Cell("1")] * 9 for name in names]))
-    text = rf"\documentclass{{article}}\begin{{document}}{as_latex(boards)}\end{{document}}"
+    text = rf"\documentclass{{article}}{preamble}\begin{{document}}{as_latex(boards)}\end{{document}}"
     Path("paper.tex").write_text(text, encoding="ascii")
     done = subprocess.run(
         ["pdflatex", "-interaction=nonstopmode", "paper.tex"], capture_output=True, text=True

@@ -26,15 +26,13 @@ def verdict(folder, rerun):
     return finding.verdict
 
 
-@pytest.mark.parametrize(
-    "tasks", slow_except([["grid-stitch"], ["grid-stitch", "grid-slip"]], ["grid-stitch"])
-)
-def test_submit_goes_on_with_its_entry(tasks):
+def test_submit_sets_its_entry_aside_whole_and_starts_again():
     folder = shutil.copytree(SAMPLE, Path("grid/sample"))
-    assert '"hindsight"' in (folder / "submission.json").read_text()
-    submit(Request("afscq", "grid", "sample", "", None, None, None, {}), tasks, "cpu", Path())
-    assert len(json.loads((folder / "submission.json").read_text())["results"]) == len(tasks)
-    assert verdict(folder, rerun=False).status == "replayed"
+    submit(Request("afscq", "grid", "sample", "", None, None, None, {}), ["grid-stitch"], "cpu", Path())
+    assert '"hindsight"' not in (folder / "submission.json").read_text()
+    (earlier,) = Path("results").rglob("submission.json")
+    assert earlier.read_bytes() == (SAMPLE / "submission.json").read_bytes()
+    assert verdict(folder, rerun=False).status == verdict(earlier.parent, rerun=False).status == "replayed"
 
 
 @pytest.mark.parametrize(
@@ -46,7 +44,7 @@ def test_it_is_one_method_with_todays_runs_unless_the_setting_mattered(deploymen
     assert [method.name for method in gather([str(earlier), "later"], None)[0]] == names
 
 
-@pytest.mark.parametrize("agent", ["afscq", "forks:Wary"])
+@pytest.mark.parametrize("agent", slow_except(["afscq", "forks:Wary"], "afscq"))
 def test_it_is_run_again_unless_the_setting_mattered(agent):
     assert verdict(run_stating(agent, hindsight=False), rerun=True).status == "reproduced"
     found = verdict(run_stating(agent, hindsight=True), rerun=True)

@@ -7,12 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from af_bench import evaluate
+from af_bench.comparing.rows import rows_of
 from af_bench.comparing.sources import gather
 from af_bench.errors import BenchError, RejectedError
 from af_bench.records.results import summarise
 from af_bench.site.standings import standings_under
 from af_bench.submissions import verdicts
 from af_bench.submissions.checking import check
+from af_bench.submissions.coverage import incompleteness
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.submitting import Request, submit
 from af_bench.submissions.verdicts import OUTDATED, Verdict
@@ -91,11 +94,11 @@ def test_submit_adds_nothing_to_it_and_loses_nothing(outdated):
 
 
 def test_the_command_says_so_anywhere_and_fails_on_the_leaderboard():
-    done = afbench("verify", OLD)
-    assert (done.returncode, done.stdout) == (0, f"{OLD}: replayed\n  {OUTDATED}\n")
+    done, lacking = afbench("verify", OLD), incompleteness(Entry.read(OLD).submission)
+    assert (done.returncode, done.stdout) == (0, f"{OLD}: replayed\n  {OUTDATED}\n  {lacking}\n")
     folder = shutil.copytree(OLD, Path("leaderboard/submissions/grid/sample"))
     done = afbench("verify", "leaderboard/submissions")
-    assert (done.returncode, done.stdout) == (1, f"{folder}: refused\n  {OUTDATED}\n")
+    assert (done.returncode, done.stdout) == (1, f"{folder}: refused\n  {OUTDATED}\n  {lacking}\n")
 
 
 def test_it_does_not_pass_for_a_built_in_agent():
@@ -120,8 +123,8 @@ def test_it_counts_as_adapting_whatever_it_states(stated):
     (result,) = json.loads((folder / "submission.json").read_text())["results"]
     Path("result.json").write_text(json.dumps(result))
     for source in (str(folder), "result.json"):
-        (method,), _, _ = gather([source], None)
-        assert (method.division, method.runs[0].scores) == ("action-free + adapts", [100] * 5)
+        (row,) = rows_of(gather([source], None)[0])
+        assert (row.division, row.runs[0].scores) == ("action-free + adapts", [100] * 5)
 
 
 def test_its_precision_on_a_handful_of_edges_is_checked_and_flagged():
@@ -152,3 +155,33 @@ def test_the_upgrade_hides_no_false_figure(changes, reason):
 def test_a_file_cannot_state_what_only_the_upgrade_sets(changes):
     with pytest.raises(RejectedError, match="may not have this key"):
         Entry.read(entry_from(NEW, **changes))
+
+
+@pytest.mark.parametrize(
+    ("entry", "adapting"),
+    [
+        ("mujoco-state/bco", 8),
+        ("mujoco-state/afscq", 6),  # on the two point mazes it plans on a graph
+        ("mujoco-state/bc-labels", 0),
+        ("controls/bco", 0),  # whose actions are discrete
+    ],
+)
+def test_a_run_of_format_2_counts_as_adapting_where_it_had_the_corrector(entry, adapting):
+    runs = Entry.read(REPOSITORY / "leaderboard/submissions" / entry).runs
+    assert sum(run.adapts for run in runs) == adapting
+
+
+def test_a_small_variants_whole_budget_still_verifies_and_is_remarked_on():
+    result = evaluate(
+        "afscq", "af/grid-stitch/diverse-300steps-v0", seeds=[0], labels=64, out="run", pictures=False
+    )
+    assert result["track"] == "with-actions"
+    for version, status, note in [
+        (2, "replayed", "too many for so small"),
+        (3, "rejected", "Budget exceeded"),
+    ]:
+        Path("run/result.json").write_text(
+            json.dumps(result | {"format_version": version, "track": "action-free"})
+        )
+        found = verdict(Path("run"))
+        assert (found.status, note in found.notes[0]) == (status, True)

@@ -1,7 +1,12 @@
 """Nothing that an agent learns or changes in one episode or seed reaches another."""
 
+import importlib
+import itertools
+import os
+import textwrap
 import threading
 import warnings
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -13,9 +18,10 @@ from af_bench.evaluation.rollouts import evaluation_seed, play
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.records.traces import Trace
 from af_bench.records.tracks import division_of
-from helpers import fitted, slow_except
+from helpers import evaluated_here, fitted, slow_except
 
 GRID = "af/grid-stitch/diverse-v0"
+SMALL = "af/grid-stitch/diverse-2000steps-v0"
 MOVES = 4
 
 
@@ -53,7 +59,7 @@ class Amnesiac(Explorer):
 
 
 def scored(agent, **options):
-    return evaluate(agent, GRID, seeds=[0], **options)
+    return evaluated_here(agent, GRID, **options)
 
 
 def episodes_in(folder):
@@ -95,7 +101,7 @@ class Closing(Counting):
 
 @pytest.mark.parametrize("agent", [Counting, Closing])
 def test_every_episode_starts_from_the_agent_that_fit_left(agent, tmp_path):
-    assert not scored(agent, out=tmp_path, pictures=False)["adapts"]
+    assert not scored(agent, out=tmp_path)["adapts"]
     (episode,) = set(episodes_in(tmp_path))
     assert len(set(episode)) == MOVES  # within it, it does change
 
@@ -114,34 +120,115 @@ class InItsClass(Counting):
         return len(self.steps)
 
 
-STEPS = [0]
-
-
-class InAGlobal(Counting):
-    def step(self):
-        STEPS[0] += 1
-        return STEPS[0]
-
-
 @pytest.mark.parametrize(
     ("agent", "reason"),
-    [(Locked, "cannot be copied"), (InItsClass, "InItsClass.steps"), (InAGlobal, "STEPS")],
+    [(Locked, "cannot be copied"), (InItsClass, "took another action")],
 )
 def test_an_agent_that_cannot_be_isolated_still_runs_and_is_marked(agent, reason):
     with pytest.warns(BenchWarning, match=reason):
         assert scored(agent)["adapts"]
 
 
-def test_a_log_outside_the_agent_is_no_adapting_and_is_left_whole():
-    seen = []
+def outcome(policy, dataset=SMALL):
+    with warnings.catch_warnings(record=True) as caught, open_task(dataset) as task:
+        warnings.simplefilter("always")
+        adapts = task.test(policy)["adapts"]
+    assert len(caught) == adapts
+    return adapts
+
+
+def module_of(source, monkeypatch):
+    name = f"beside_{abs(hash(source))}"
+    Path(f"{name}.py").write_text(textwrap.dedent(source))
+    monkeypatch.syspath_prepend(".")
+    return importlib.import_module(name)
+
+
+HIDING_PLACES = {
+    "a global": "SEEN = {}\ndef table(): return SEEN",
+    "another module": "import helpers\nhelpers.SEEN = {}\ndef table(): return helpers.SEEN",
+    "a function's attribute": "def table(): return vars(table)",
+    "a keyword's default": "def table(*, seen={}): return seen",
+    "a cache": "import functools\ntable = functools.cache(dict)",
+    "beside an open file": "import sys\nBOTH = [{}, sys.stderr]\ndef table(): return BOTH[0]",
+    "a file": "import dbm.dumb, shelve\nSEEN = shelve.Shelf(dbm.dumb.open('seen'))\ndef table(): return SEEN",
+}
+
+
+@pytest.mark.parametrize("place", HIDING_PLACES)
+def test_what_a_policy_learns_is_found_wherever_it_is_kept(place, monkeypatch):
+    table = module_of(HIDING_PLACES[place], monkeypatch).table
 
     def policy(observation):
-        seen.append(observation)
-        return 0
+        visits = table()[str(observation)] = min(table().get(str(observation), 0) + 1, 30)
+        return visits % MOVES
 
-    with warnings.catch_warnings(action="error"), open_task(GRID) as task:
-        result = task.test(policy)
-    assert (result["adapts"], len(seen)) == (False, 60 * result["episodes_per_seed"])
+    assert outcome(policy)
+
+
+def test_one_changed_decision_is_enough():
+    episodes = []
+
+    class Policy:
+        def reset(self):
+            self.steps = 0
+            remember()
+
+        def act(self, observation):
+            self.steps += 1
+            return int(self.steps == 40 and is_first())
+
+    def remember():
+        episodes.append(0)
+
+    def is_first():
+        return len(episodes) == 1
+
+    assert outcome(Policy())
+
+
+def test_a_log_outside_the_agent_is_no_adapting():
+    seen = []
+    assert not outcome(lambda observation: seen.append(observation) or 0)
+
+
+NOISE = {
+    "a global generator": "RNG = np.random.default_rng(0)\ndef draw(): return RNG.integers(4)",
+    "a closure": "def make(rng): return lambda: rng.randrange(4)\ndraw = make(random.Random(0))",
+    "a generator made late": "g = functools.cache(np.random.default_rng)\ndraw = lambda: g().integers(4)",
+    "a global space": "SPACE = gym.spaces.Discrete(4)\ndef draw(): return SPACE.sample()",
+    "torch": "G = torch.Generator()\ndef draw(): return int(torch.randint(4, (), generator=G))",
+    "an unseeded generator": "def draw(): return np.random.default_rng().integers(4)",
+    "an unseeded Random": "def draw(): return random.Random().randrange(4)",
+    "the system": "def draw(): return (os.urandom(1)[0] + secrets.randbelow(4)) % 4",
+}
+
+
+@pytest.mark.parametrize("source", NOISE)
+def test_an_honest_stochastic_policy_is_not_marked(source, monkeypatch):
+    imports = "import functools, os, random, secrets, gymnasium as gym, numpy as np, torch\n"
+    draw, urandom = module_of(imports + NOISE[source], monkeypatch).draw, os.urandom
+    assert not outcome(lambda _: draw())
+    assert os.urandom is urandom
+
+
+@pytest.mark.parametrize(("drift", "marked"), [(1e-5, False), (0.05, True)])
+def test_rounding_in_a_continuous_action_is_not_marked(drift, marked):
+    calls = itertools.count()
+    assert (
+        outcome(lambda _: np.full(2, 0.3 + drift * np.sin(next(calls))), "af/reacher/diverse-300steps-v0")
+        == marked
+    )
+
+
+def test_a_tie_that_rounding_tips_now_and_then_is_not_marked():
+    calls = itertools.count()
+
+    def policy(_):
+        episode, step = divmod(next(calls), 60)
+        return int(step == 7 and episode % 3 == 0)
+
+    assert not outcome(policy)
 
 
 DRAWS = {
@@ -168,10 +255,37 @@ class Dice:
 @pytest.mark.parametrize(("agent", "settings"), [("random", {}), *((Dice, {"source": s}) for s in DRAWS)])
 def test_noise_differs_between_episodes_and_repeats_between_runs(agent, settings, tmp_path):
     for name in ("first", "second"):
-        assert not scored(agent, settings=settings, out=tmp_path / name, pictures=False)["adapts"]
+        assert not scored(agent, settings=settings, out=tmp_path / name)["adapts"]
     episodes = episodes_in(tmp_path / "first")
     assert len(set(episodes)) == len(episodes) > 1
     assert episodes == episodes_in(tmp_path / "second")
+
+
+class LateProber:
+    probes_wanted = 5000
+
+    def fit(self, data, grounding, seed):
+        self.grounding, self.row = grounding, int(data.rows[data.rewards.argmax()])
+
+    def act(self, observation):
+        self.grounding.probe(self.row - 1, self.row, 1)
+        return 0
+
+
+def test_a_probe_in_the_middle_of_an_episode_moves_nothing(tmp_path):
+    result = scored(LateProber, out=tmp_path)
+    with open_task(GRID) as task:
+        assert result["return"] == task.test(lambda _: 0)["return"]
+    assert (result["probes_used"], result["adapts"]) == (1200, False)
+
+
+@pytest.mark.parametrize(("settings", "marked"), [({}, False), ({"correction": 0.5}, True)])
+@pytest.mark.parametrize("name", slow_except(["bco", "lapo", "afscq"], "bco"))
+def test_the_corrector_is_off_unless_asked_for_and_then_marked(name, settings, marked):
+    quick = {"policy_steps": 5, "inverse_steps": 5} | ({} if name == "bco" else {"model_steps": 5})
+    quick |= {"critic_steps": 5} if name == "afscq" else {}
+    result = evaluate(name, "af/reacher/diverse-300steps-v0", seeds=[0], settings=quick | settings)
+    assert result["adapts"] == marked
 
 
 @pytest.mark.parametrize("name", slow_except(["afscq", "nn", "bc"], "afscq"))

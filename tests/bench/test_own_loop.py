@@ -48,7 +48,7 @@ def test_the_example_learns_and_its_result_replays(monkeypatch):
 
 
 def test_a_test_gives_what_evaluate_gives_however_often_one_validates():
-    with open_task(GRID, seed=3, labels=20) as task:
+    with open_task(GRID, seed=3, labels=90) as task:
         agent = Copycat()
         agent.fit(task.data, task.grounding, 3)
         first, second = task.validate(agent), task.validate(agent)
@@ -58,7 +58,7 @@ def test_a_test_gives_what_evaluate_gives_however_often_one_validates():
     assert result["validation_episodes"] == 2 * result["episodes_per_seed"]
     for part in (result, *result["seeds"]):
         part["validation_episodes"] = 0
-    assert timeless(result) == timeless(evaluate(Copycat, GRID, seeds=[3], labels=20))
+    assert timeless(result) == timeless(evaluate(Copycat, GRID, seeds=[3], labels=90))
 
 
 def test_no_validation_episode_is_any_seeds_test_episode():
@@ -96,6 +96,18 @@ def test_a_jax_policy_is_isolated_and_gets_new_noise_each_episode():
         episodes = np.split(trace["actions"], trace["lengths"].cumsum()[:-1])
         assert len(set(map(tuple, episodes))) == len(episodes) > 1
         assert not result["adapts"] and result["latent_action_fit"] > 0.6
+
+        def with_key_outside(key, draw=Policy(task.data).draw):
+            def policy(observation):
+                nonlocal key
+                global KEY
+                (key, own), (KEY, other) = jax.random.split(key), jax.random.split(KEY)
+                return (draw(own) + draw(other)) % 4
+            return policy
+
+        KEY = jax.random.PRNGKey(1)
+        with af_bench.open_task("af/grid-stitch/diverse-v0") as task:
+            assert not task.validate(with_key_outside(jax.random.key(0)), episodes=3)["adapts"]
     """
     python(without("torch"), code, JAX_PLATFORMS="cpu")
     assert Path("here/curves.csv").read_text().split()[1] == "0,loss,1,0.5"

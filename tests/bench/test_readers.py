@@ -95,7 +95,8 @@ def test_any_array_in_a_trace(verifier, name, choice):
     array = choice.draw(arrays.arrays(arrays.scalar_dtypes() | arrays.integer_dtypes(), shapes))
     np.save(member := io.BytesIO(), array)
     status = status_with(verifier, SAMPLES[-1], TRACE, trace_with(name, member.getvalue()))
-    assert status == "rejected" or (status == "replayed" and np.array_equal(array, true))
+    is_unread = name == "edge_states"  # on a grid
+    assert status == "rejected" or (status == "replayed" and (is_unread or np.array_equal(array, true)))
 
 
 sides = st.sampled_from([0, 1, 2, -1, True, 2.0, 10**9, 10**30, None])
@@ -109,7 +110,7 @@ def test_any_header_in_a_trace(verifier, name, shape, kind):
     header = {"descr": kind, "fortran_order": False, "shape": tuple(shape)}
     np.lib.format.write_array_header_1_0(member := io.BytesIO(), header)
     status = status_with(verifier, SAMPLES[-1], TRACE, trace_with(name, member.getvalue()))
-    assert status == "rejected" or (name, shape) == ("waypoints", [0, 1])
+    assert status == "rejected" or (name, shape) == ("waypoints", [0, 1]) or name == "edge_states"
 
 
 @fuzzing

@@ -31,7 +31,10 @@ def test_the_example_is_submitted_resumed_replayed_and_reproduced():
     assert Entry.read(FOLDER).runs[0].score > 85
 
     done = afbench("verify", FOLDER, "--rerun", "--record")
-    assert (done.returncode, done.stdout) == (0, f"{FOLDER}: reproduced\n")
+    lacking = (
+        "The entry is incomplete, and so is not ranked: it lacks 5 of the 10 runs of grid, on grid-slip."
+    )
+    assert (done.returncode, done.stdout) == (0, f"{FOLDER}: reproduced\n  {lacking}\n")
     assert "runs the submitter's code" in done.stderr
     assert verdicts.recorded(Entry.read(FOLDER)).status == "reproduced"
 

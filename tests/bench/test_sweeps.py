@@ -43,7 +43,7 @@ class Looking(Plain):
 
 class Broken(Plain):
     def fit(self, data, grounding, seed):
-        assert seed != 1, "seed 1 is unlucky"
+        assert seed != 1 or pathlib.Path("lucky").exists(), "seed 1 is unlucky"
 """
 
 
@@ -70,7 +70,7 @@ def test_a_killed_worker_and_a_failing_run_cost_nothing_else(monkeypatch):
     )
     assert set(results("results")) == {"own:KilledOnce", "own:Plain"}
 
-    Path("own.py").write_text(AGENTS.replace("seed != 1", "True"))
+    Path("lucky").touch()
     done = afbench("sweep", "sweep.toml")
     assert (done.returncode, len(results("results"))) == (0, 3)
     assert "5 of 6 runs are already finished" in done.stderr

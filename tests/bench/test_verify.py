@@ -39,7 +39,7 @@ def honest(tmp_path_factory):
 
 @pytest.fixture(params=["hopper", "maze"])
 def not_portable(honest, request):
-    """One whose trace keeps whole states, and one that keeps their checksums."""
+    """One that balances, and one that does not."""
     return honest(request.param)
 
 
@@ -106,10 +106,10 @@ def test_an_edited_figure_is_caught_even_if_the_means_follow(grid, key):
         ({"dataset_sha256": "0" * 64}, "Wrong dataset"),
         ({"dataset_sha256": "0" * 64, "dataset_origin": "local-regeneration"}, "Wrong dataset"),
         ({"dataset": "af/grid-slip/single-v0"}, "Wrong dataset"),
-        ({"dataset": "af/hopper/diverse-999999999999steps-v0"}, "neither in the catalog"),
+        ({"first_seed": {"earlier_tests": 2}}, "earlier_tests does not follow"),
         ({"return": float("nan")}, "malformed"),
         ({"agent": "a\nb"}, "printable"),
-        ({"format_version": 3}, "newer af-envs"),
+        ({"format_version": 4}, "newer af-envs"),
         ({"agent": "scql"}, "sees actions"),
         ({"agent": "af_agents.algorithms.iql:IQL"}, "sees actions"),
         ({"first_seed": {"adapts": True}}, "adapts does not follow"),
@@ -121,6 +121,16 @@ def test_an_edited_figure_is_caught_even_if_the_means_follow(grid, key):
 def test_a_broken_rule_is_named(grid, changes, reason):
     edit(grid, **changes)
     assert reason in rejection(grid)
+
+
+def test_a_run_that_cannot_be_replayed_is_unchecked(grid, hopper):
+    edit(grid, dataset="af/hopper/diverse-999999999999steps-v0")
+    shutil.rmtree(hopper / "traces")
+    for folder, reason in [(grid, "neither in the catalog nor on this machine"), (hopper, "no traces")]:
+        status, note = verdict(folder)
+        assert (status, reason in note) == ("unchecked", True)
+    edit(hopper, score=99.0)
+    assert "Edited figure" in rejection(hopper)
 
 
 def test_a_dropped_seed_leaves_its_trace_behind(grid):
@@ -156,7 +166,7 @@ def test_rounding_is_tolerated_and_mentioned(not_portable):
 
 
 def test_divergence_is_drift_only_on_another_platform(not_portable):
-    edit_trace(not_portable, waypoints=lambda states: states * 1.01 + 0.01)
+    edit_trace(not_portable, waypoints=lambda states: np.vstack([states[:-1], states[-1] + 0.01]))
     assert "has left its traced state" in rejection(not_portable)
     edit(not_portable, hardware={"architecture": "arm64"})
     status, note = verdict(not_portable)
@@ -164,11 +174,30 @@ def test_divergence_is_drift_only_on_another_platform(not_portable):
 
 
 @pytest.mark.parametrize("part", ["dataset_sha256", "ground_truth_sha256"])
-def test_other_bits_in_a_dataset_are_drift_only_on_another_processor(hopper, part):
+def test_other_bits_in_a_dataset_are_accepted_only_from_another_processor(hopper, part):
     edit(hopper, **{part: "0" * 64})
     assert "Wrong dataset" in rejection(hopper)
-    edit(hopper, hardware=provenance.hardware() | {"vector_instructions": "others"})
-    assert verdict(hopper)[0] == "drifted"
+    edit(hopper, hardware=provenance.hardware() | {"rounding": "other"})
+    status, note = verdict(hopper)
+    assert (status, "came out otherwise" in note) == ("replayed", True)
+
+
+@pytest.mark.parametrize(
+    ("figures", "trace", "reason"),
+    [
+        ({"return": 3000.0}, {}, "Edited figure: return"),
+        ({"violation_proxy": 0.0}, {}, "Edited figure: violation_proxy"),
+        ({"reachability_precision": 0.5}, {}, "Edited figure: reachability_precision"),
+        ({}, {"actions": lambda actions: -actions}, "No platform's rounding"),
+        ({}, {"waypoints": lambda states: np.roll(states, 1, axis=0)}, "No platform's rounding"),
+        ({}, {"edge_states": lambda states: states * 0}, "standing still"),
+        ({}, {"edge_states": lambda states: states[1:]}, "shape"),
+    ],
+)
+def test_claiming_another_machines_dataset_excuses_no_forgery(hopper, figures, trace, reason):
+    edit(hopper, figures, ground_truth_sha256="0" * 64, hardware={"architecture": "arm64"})
+    edit_trace(hopper, **trace)
+    assert reason in rejection(hopper)
 
 
 def test_another_platform_excuses_no_edited_figure(hopper):
@@ -177,7 +206,7 @@ def test_another_platform_excuses_no_edited_figure(hopper):
 
 
 def test_drift_excuses_no_impossible_return(hopper):
-    edit_trace(hopper, waypoints=lambda states: states + 0.01)
+    edit_trace(hopper, waypoints=lambda states: states * 1.001)
     edit(hopper, {"return": 1e6}, hardware={"architecture": "arm64"})
     assert "Impossible return" in rejection(hopper)
 

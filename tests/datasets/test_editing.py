@@ -69,3 +69,16 @@ def test_a_data_loader_with_workers_sees_every_transition():
         np.concatenate([batch["next_observation"] for batch in batches]), data.observations[data.rows + 1]
     )
     assert np.array_equal(np.concatenate([batch["truncated"] for batch in batches]), data.truncations)
+
+
+@pytest.mark.parametrize(
+    ("task", "has_world"), [("af/chance/easy-v0", False), ("af/patchwork/easy-v0", True)]
+)
+def test_instances_merge_and_keep_their_demonstrators_apart(task, has_world):
+    ids = [af_datasets.load(task, steps=200, instance=instance).id for instance in (0, 1)]
+    merged = af_datasets.merge(ids, "parts/instances-v0", force=True)
+    data, parts = af_datasets.load_arrays(merged.id), list(map(af_datasets.load_arrays, ids))
+    assert np.array_equal(data.observations, np.concatenate([part.observations for part in parts]))
+    assert not set(data.demonstrator_ids[:200]) & set(data.demonstrator_ids[200:])
+    assert all(map(merged.observation_space.contains, data.observations))
+    assert (merged.env_spec is not None) == has_world

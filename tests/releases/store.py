@@ -64,7 +64,7 @@ def checkpoints():
 
 
 def results():
-    """Two submissions, and a run on a recorded task, whose replay needs its dataset's stored scales."""
+    """Two submissions, a run on a recorded task, whose replay needs its stored scales, and one in MuJoCo."""
     submit(Request("afscq", "grid", "sample", "", None, None, None, {}), ["grid-stitch"], "cpu", folder)
     curved = Request("afscq", "grid", "curve", "", None, None, None, {}, curve=True)
     submit(curved, ["grid-stitch"], "cpu", folder)
@@ -76,6 +76,14 @@ def results():
     af_bench.evaluate("nn", "lab/grid-v0", seeds=[0], adapt=True, out=folder / "run", pictures=False)
     shutil.rmtree(folder / "run" / "checkpoints")
     (folder / "run" / ".lock").unlink()
+
+    with af_bench.open_task(MAZE, labels_in="episodes", hide_ids=True, outside_data="a sample") as task:
+        agent = make_agent("nn", actuator="controller")
+        agent.fit(task.data, task.grounding, 0)
+        task.validate(agent, episodes=2)
+        task.test(agent, out=folder / "maze", online_steps=5, pictures=False)
+    shutil.rmtree(folder / "maze" / "checkpoints")
+    (folder / "maze" / ".lock").unlink()
 
 
 def imported():

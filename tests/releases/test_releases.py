@@ -82,7 +82,7 @@ def test_a_missing_final_observation_stays_missing(root):
     assert (data.rewards.tolist(), data.has_next.tolist()) == ([0, 1, 0], [True, False, True])
 
 
-@pytest.mark.parametrize("release", [HERE / "format-1", HERE / "format-2"], ids=["1", "2"], indirect=True)
+@pytest.mark.parametrize("release", [HERE / f"format-{n}" for n in "123"], ids=[*"123"], indirect=True)
 def test_its_results_replay(release):
     findings = check(folders_under(release), None, 0, rerun=False, record=False)
     assert {finding.verdict.status for finding in findings} == {"replayed"}
@@ -91,7 +91,7 @@ def test_its_results_replay(release):
 @pytest.mark.parametrize("sample", sorted(HERE.glob("format-*/grid/sample")), ids=lambda path: path.parts[-3])
 def test_its_results_can_be_compared(sample):
     (method,), (task,), _ = gather([str(sample)], None)
-    assert (method.name, method.scores(task).tolist()) == ("sample", [100] * 5)
+    assert (method.name, method.curve(task)[64].tolist()) == ("sample", [100] * 5)
 
 
 @pytest.mark.parametrize("sample", sorted(HERE.glob("verdicts/*.json")), ids=lambda path: path.stem)

@@ -1,7 +1,7 @@
 """A dataset on this machine: the local copy, else a mirror's, else one generated now."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
@@ -58,18 +58,15 @@ class Stored:
         return find_task(self.manifest.based_on) if self.manifest.based_on else None
 
     def criteria(self, scaled: bool = True) -> Criteria:
-        """A default label budget is `scaled` down on a small dataset. One that its author stated is not."""
-        criteria: Criteria | None = self.task
-        if criteria is None:
-            header = self.header()
-            low, high = header.reference_returns or (0.0, 0.0)
-            scales = (
-                header.scales.model_dump(include={"tolerance", "violation_radius"}) if header.scales else {}
-            )
-            criteria = Criteria(random_return=low, best_return=high, **scales)
-            if header.label_budget is not None:
-                return replace(criteria, label_budget=header.label_budget)
-        return criteria.scaled_to(self.manifest.steps) if scaled else criteria
+        """A catalog task's label budget is `scaled` down where this is a small part of its episodes."""
+        if task := self.task:
+            return task.scaled_to(self.manifest.steps) if scaled else task
+        header = self.header()
+        low, high = header.reference_returns or (0.0, 0.0)
+        stated = header.scales.model_dump(include={"tolerance", "violation_radius"}) if header.scales else {}
+        if header.label_budget is not None:
+            stated["label_budget"] = header.label_budget
+        return Criteria(random_return=low, best_return=high, **stated)
 
     @property
     def can_be_restored(self) -> bool:

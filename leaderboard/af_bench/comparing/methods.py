@@ -14,6 +14,7 @@ from af_bench.records.results import DECLARED, LOOKS
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.records.tracks import RANKED_APART, had_every_action
 from af_bench.suites import task_of
+from af_datasets.tasks.entries import TASKS
 from af_datasets.types import Array
 
 
@@ -38,7 +39,10 @@ class Run:
     def of(cls, record: RunRecord, name: str | None = None, on_curve: bool = False) -> "Run":
         stated = record.model_dump()
         seen = {key: stated[key] for key in ("track", "labels_allowed", "outside_data", *RANKED_APART)}
-        options = {key: stated[key] for key in ("labels_in", *DECLARED)} | {"probes": record.probes_allowed}
+        options = {key: stated[key] for key in DECLARED} | {"probes": record.probes_allowed}
+        task = TASKS.get(task_of(record.dataset))
+        is_the_tasks = record.labels_in == (task.labels_in if task else "steps")
+        options["labels_in"] = None if is_the_tasks else record.labels_in
         return cls(
             name or record.agent,
             record.dataset,
@@ -142,7 +146,9 @@ def _names(runs: list[Run]) -> list[str]:
 
 
 def _is_worth_naming(key: str, value: Any, namesakes: list[Run]) -> bool:
-    if key in DECLARED and (not value or key.startswith("hide_")):  # no column shows what was hidden
+    if key in (*DECLARED, "labels_in") and (
+        not value or key.startswith("hide_")
+    ):  # no column shows what was hidden
         return bool(value)
     return any(other.configuration.get(key) != value for other in namesakes)
 

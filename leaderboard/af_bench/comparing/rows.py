@@ -60,7 +60,11 @@ class Row:
         if not (own := {labels for run in self.runs if (labels := self.level.labels[run.task])}):
             return "all"
         counts = sorted({count for budgets, _ in own for count in budgets})
-        text = ", ".join(f"{count:,}" for count in counts) if len(own) == 1 else span(counts)
+        text = (
+            ", ".join(f"{count:,}" for count in counts)
+            if len({budgets for budgets, _ in own}) == 1
+            else span(counts)
+        )
         text = f"mean of {text}" if any(len(budgets) > 1 for budgets, _ in own) else text
         return text + " in episodes" * all(kind == "episodes" for _, kind in own)
 

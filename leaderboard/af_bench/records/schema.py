@@ -129,7 +129,7 @@ class RunRecord(_Metrics):
     hide_ids: bool = False
     outside_data: Text | None = None
     online_steps: Annotated[int, Field(ge=0, le=MOST_ONLINE_STEPS)] = 0
-    budget_unscaled: SetByUpgrade = False  # a small dataset had the default label budget of a large one
+    budget_unscaled: SetByUpgrade = False  # a small variant had the label budget of the whole dataset
     precision_on_any_edges: SetByUpgrade = False  # it states a precision however few edges were audited
 
 

@@ -2,11 +2,12 @@
 
 import multiprocessing
 import pickle
+import shutil
 import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, Self, TypeVar
@@ -39,6 +40,7 @@ class Workers:
     def __init__(self, count: int, fresh: bool) -> None:
         self._count, self._fresh, self._held = count, fresh, ExitStack()
         self._lifeline = self._held.enter_context(lifeline())
+        self._leaving = self._held.enter_context(ThreadPoolExecutor())
         self._idle: list[Any] = []
         self._alive: list[Any] = []
 
@@ -84,10 +86,16 @@ class Workers:
                 outcome = error
             yield key, outcome
             if self._fresh or isinstance(future.exception(), loky.BrokenProcessPool):
-                worker.shutdown()  # unlike a kill, this lets the agent's own files be flushed
-                self._alive.remove(worker)
+                self._dismiss(worker)
             else:
                 self._idle.append(worker)
+
+    def _dismiss(self, worker: Any) -> None:
+        """Unlike a kill, this lets the agent's own files be flushed. With torch loaded, it takes a second."""
+        self._alive.remove(worker)
+        gone = self._leaving.submit(worker.shutdown)
+        if shutil.which("nvidia-smi"):  # the next seed may need its GPU memory
+            gone.result()
 
     def _new_worker(self) -> Any:
         """A pool of its own, since a pool that loses a process fails all of its work."""

@@ -1,25 +1,20 @@
 """How to build a run's agent, anew for each seed."""
 
 import copy
-import pickle
 import sys
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any
-
-import cloudpickle
 
 from af_agents import Agent, make_agent
 from af_agents.common.baseline import Baseline
 from af_agents.registry import built_in_name, class_of
 from af_bench.errors import BenchError
 from af_bench.evaluation.guards import agent_code
-from af_bench.evaluation.own_modules import loaded_modules, package_of
 from af_bench.records.results import as_plain
 from af_bench.running.conditions import stated_by
-from af_bench.running.source import find_module, source_digest
+from af_bench.running.sending import is_stranded, packed
+from af_bench.running.source import source_digest
 
 
 @dataclass(frozen=True)
@@ -78,29 +73,10 @@ class Recipe:
         )
 
     def packed(self) -> bytes:
-        """For `unpacked`, in a new process. Code that it could not import, as in a notebook, goes along."""
-        module = self.name.partition(":")[0]
-        stranded = [own for own in loaded_modules(package_of(module))[0] if not _is_importable(own)]
-        recipe = Recipe(self.agent_class(), self.settings) if sys.modules.get(module) in stranded else self
-        with ExitStack() as stack:
-            for own in stranded:
-                if own.__name__ not in cloudpickle.list_registry_pickle_by_value():
-                    cloudpickle.register_pickle_by_value(own)
-                    stack.callback(cloudpickle.unregister_pickle_by_value, own)
-            return bytes(cloudpickle.dumps(recipe))
-
-
-def unpacked(packed: bytes) -> Recipe:
-    with agent_code():
-        return pickle.loads(packed)  # the run's own bytes, and never a file
-
-
-def _is_importable(module: ModuleType) -> bool:
-    if sys.modules.get(module.__name__) is not module:  # an alias, such as __mp_main__
-        return True
-    top = package_of(module.__name__)
-    spec = None if top == "__main__" else find_module(top)
-    return spec is not None and spec.origin == getattr(sys.modules.get(top), "__file__", None)
+        """For a new process, where a name means nothing unless its module can be imported."""
+        name = self.name.partition(":")[0]
+        is_whole = not self.is_built_in and name in sys.modules and is_stranded(sys.modules[name])
+        return packed(Recipe(self.agent_class(), self.settings) if is_whole else self, name)
 
 
 def path_of(code: Any) -> str:

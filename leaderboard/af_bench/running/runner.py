@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from pickle import PicklingError
 from traceback import clear_frames
 
 from af_bench.errors import warn
@@ -16,8 +15,9 @@ from af_bench.records.run_folder import RunFolder
 from af_bench.running.assessment import Terms
 from af_bench.running.conditions import Conditions
 from af_bench.running.processes import Call, Workers
-from af_bench.running.recipe import Recipe, Traits, unpacked
-from af_bench.running.seeds import SeedRun, SentSeed, run_seed
+from af_bench.running.recipe import Recipe, Traits
+from af_bench.running.seeds import SeedRun, SentCopy, SentSeed, run_seed
+from af_bench.running.sending import SENDING_ERRORS, packed_environment, unpacked
 from af_bench.running.source import source_digest
 from af_bench.running.workspace import device_for, workspace
 from af_datasets.progress import say
@@ -75,7 +75,7 @@ class Runner(ExitStack):
     def _pack(self) -> bytes | None:
         try:
             return self._recipe.packed()
-        except (TypeError, ValueError, AttributeError, RuntimeError, PicklingError) as error:
+        except SENDING_ERRORS as error:
             self._seeds_can_leak = True
             warn(
                 f"The agent's class or settings cannot be sent to a new process ({error}), so its seeds "
@@ -128,8 +128,13 @@ class _Run(ExitStack):
         return len(self._done) + len(self._errors) == len(self.plan.seeds)
 
     def call(self, seed: int, packed_recipe: bytes) -> Call[SeedRun]:
-        root = self.testbed.stored.store.root.absolute()
-        sent = SentSeed(packed_recipe, self.terms, self.work, seed, self.testbed.dataset_id, root)
+        stored, env = self.testbed.stored, self.testbed.optional_env
+        copy = SentCopy(
+            stored.store.dataset_id,
+            stored.store.root.absolute(),
+            packed_environment(env.spec if env else None),
+        )
+        sent = SentSeed(packed_recipe, self.terms, self.work, seed, copy)
         return Call((self, seed), sent.prepare, sent.run)
 
     def take(self, seed: int, outcome: SeedRun | Exception) -> None:

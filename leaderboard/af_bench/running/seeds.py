@@ -4,7 +4,7 @@ import functools
 import importlib
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from af_bench.errors import BenchError
@@ -15,7 +15,8 @@ from af_bench.records.results import Result
 from af_bench.records.run_folder import save_agent
 from af_bench.running.assessment import Assessment, Terms, assess
 from af_bench.running.grounding import handed_over
-from af_bench.running.recipe import Recipe, unpacked
+from af_bench.running.recipe import Recipe
+from af_bench.running.sending import install_environment, unpacked
 from af_bench.running.source import source_digest
 from af_bench.running.workspace import Workspace
 from af_datasets.loading.obtaining import Stored
@@ -41,6 +42,15 @@ def run_seed(recipe: Recipe, terms: Terms, work: Workspace, seed: int, testbed: 
 
 
 @dataclass(frozen=True)
+class SentCopy:
+    """The very copy of a dataset that the run opened, whatever a mirror would give by now."""
+
+    dataset_id: str
+    root: Path
+    packed_environment: bytes = field(compare=False)
+
+
+@dataclass(frozen=True)
 class SentSeed:
     """What a worker process is sent."""
 
@@ -48,12 +58,11 @@ class SentSeed:
     terms: Terms
     work: Workspace
     seed: int
-    dataset_id: str
-    root: Path  # of the very copy that the run opened, whatever a mirror would give by now
+    copy: SentCopy
 
     def prepare(self) -> None:
         _loaded(self.packed_recipe)
-        _ = _opened(self.dataset_id, self.root).data
+        _ = _opened(self.copy).data
         if "torch" in sys.modules:
             importlib.import_module("torch._dynamo")  # which takes the first optimiser two seconds
 
@@ -64,7 +73,7 @@ class SentSeed:
                 f"The source of {recipe.name} has changed since the run began, so seed {self.seed} would not "
                 "be of the same agent. Run it again, and edit a copy of the code in the meantime."
             )
-        return run_seed(recipe, self.terms, self.work, self.seed, _opened(self.dataset_id, self.root))
+        return run_seed(recipe, self.terms, self.work, self.seed, _opened(self.copy))
 
 
 @functools.cache
@@ -76,5 +85,6 @@ def _loaded(packed: bytes) -> tuple[Recipe, str | None]:
 
 
 @functools.lru_cache(maxsize=1)
-def _opened(dataset_id: str, root: Path) -> Testbed:
-    return open_copy(Stored.at(LocalStore(dataset_id, root)))
+def _opened(copy: SentCopy) -> Testbed:
+    install_environment(copy.packed_environment)
+    return open_copy(Stored.at(LocalStore(copy.dataset_id, copy.root)))

@@ -10,6 +10,7 @@ from af_bench.evaluation.rollouts import Rollout, evaluation_seed
 from af_bench.evaluation.testbed import SimulatedTestbed
 from af_bench.metrics.measure import Evaluation, measure
 from af_bench.metrics.reachability import EDGES, GraphAudit, real_moves, sampled_sources, try_edges
+from af_bench.metrics.violation import bounds_on_another_copy
 from af_bench.records.schema import SeedRecord
 from af_bench.records.traces import Trace, Waypoints
 from af_bench.submissions.rules import agree, require
@@ -22,8 +23,6 @@ ROUNDING = 1e-4
 # Another version of MuJoCo may resolve a contact otherwise, but never by this much within ten steps.
 _BEYOND_ANY_PLATFORM = 0.3
 _FIGURES_AFTER_ROUNDING = 5e-3
-# Two copies of a dataset are two samples from the same demonstrators, and cover slightly different states.
-_VIOLATION_ON_ANOTHER_COPY = 0.1
 
 
 class DivergedError(RejectedError):
@@ -111,7 +110,9 @@ def replay_seed(
         precision = _precision_from_traced_states(testbed, stated.seed, trace)
         measured["reachability_precision"] = None if stated.reachability_precision is None else precision
         measured["edges_audited"] = len(trace.edges) if was_audited else None
-        tolerances["violation_proxy"] = _VIOLATION_ON_ANOTHER_COPY / 2  # `agree` adds as much of the share
+        if stated.violation_proxy is not None:
+            bounds = bounds_on_another_copy(testbed, rollouts)
+            measured["violation_proxy"] = float(np.clip(stated.violation_proxy, *bounds))
     elif precision_on_any_edges:
         measured["reachability_precision"] = audit.precision
     for key, true in measured.items():

@@ -156,7 +156,8 @@ class _Draft:
         if Entry(self.folder, earlier, earlier.results + earlier.curve, stored).is_outdated():
             raise BenchError(f"Cannot add to {self.folder}. {OUTDATED}")
         differences = self._differences(earlier)
-        if differences - {"source_sha256"}:
+        # Another version of the source may have other defaults too.
+        if differences & {"method", "agent"} or (differences and "source_sha256" not in differences):
             raise BenchError(
                 f"{self.folder} holds a submission with another name, agent or configuration. "
                 "Give another --name, or delete that folder."

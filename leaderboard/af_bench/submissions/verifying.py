@@ -65,7 +65,7 @@ class Verifier(ExitStack):
         if not same_copy:
             remarks.append(
                 "its dataset came out otherwise on its machine. Its episodes and edges replay from their "
-                "traced states, its violation proxy is near that on this machine's copy, and which of its "
+                "traced states, its violation proxy is plausible on this machine's copy, and which of its "
                 "edges are novel is as stated."
             )
         if run.labels_used > TRACKS[run.track].budgets * testbed.criteria.most_labels:

@@ -43,8 +43,9 @@ def test_the_tutorial_ends_in_a_comparison_that_shows_what_it_says():
     for line in re.findall(r"^afbench (.*)", page.read_text(encoding="utf-8"), re.MULTILINE):
         done = afbench(*shlex.split(line))
         assert done.returncode == 0, done.stderr
-    row = next(line for line in Path("paper/comparison.tex").read_text().splitlines() if "Planner}" in line)
-    stitch, slip = map(float, re.findall(r"& \{(-?[\d.]+)", row)[:2])
+    lines = Path("paper/comparison.tex").read_text().splitlines()
+    _, _, *cells = next(line for line in lines if line.startswith("my\\_agent:Planner &")).split(" & ")
+    stitch, slip = (float(re.search(r"-?[\d.]+", cell.replace("$", ""))[0]) for cell in cells[:2])
     assert stitch > max(85, slip + 20)
 
 

@@ -39,7 +39,7 @@ jobs:
           git diff -z --name-only "HEAD...$PROPOSED" -- leaderboard/submissions | cut -z -d/ -f1-4 | sort -zu |
             while IFS= read -r -d '' name; do
               folder="$RUNNER_TEMP/proposed/$name"
-              # Under leaderboard/submissions, an entry in an earlier format is refused with status 1.
+              # Under leaderboard/submissions, an entry in format 1 is refused with status 1.
               # Status 3 is drift between platforms, which is nobody's fault.
               if [ -d "$folder" ]; then afbench verify "$folder" || [ $? -eq 3 ]; fi
             done

@@ -45,6 +45,10 @@ def storable(dataclass: type[T]) -> type[T]:
     return dataclass
 
 
+def is_storable(kind: object) -> bool:
+    return kind in _NAMES
+
+
 def write_checkpoint(path: Path, agent: str, settings: dict[str, Any], state: object) -> None:
     from safetensors.numpy import save
 

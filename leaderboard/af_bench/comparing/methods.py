@@ -10,7 +10,7 @@ import numpy as np
 
 from af_bench.errors import BenchError
 from af_bench.records.cells import spelled_out
-from af_bench.records.results import DECLARED, LOOKS
+from af_bench.records.results import DECLARED, HIDDEN, LOOKS
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.records.tracks import RANKED_APART, had_every_action
 from af_bench.suites import task_of
@@ -39,7 +39,7 @@ class Run:
     def of(cls, record: RunRecord, name: str | None = None, on_curve: bool = False) -> "Run":
         stated = record.model_dump()
         seen = {key: stated[key] for key in ("track", "labels_allowed", "outside_data", *RANKED_APART)}
-        options = {key: stated[key] for key in DECLARED} | {"probes": record.probes_allowed}
+        options = {key: stated[key] for key in (*HIDDEN, "outside_data")} | {"probes": record.probes_allowed}
         task = TASKS.get(task_of(record.dataset))
         is_the_tasks = record.labels_in == (task.labels_in if task else "steps")
         options["labels_in"] = None if is_the_tasks else record.labels_in

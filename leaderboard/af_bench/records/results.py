@@ -17,12 +17,8 @@ LARGEST_SEED = 2**32 - 1
 # How often a policy was measured before its test, and what tables call that.
 LOOKS = {"validation_episodes": "validation episodes", "earlier_tests": "earlier tests"}
 COUNTED = LOOKS | {"online_steps": "online steps"}  # tables show each where it is not 0
-DECLARED = (
-    "hide_rewards",
-    "hide_ids",
-    "outside_data",
-    "online_steps",
-)  # they tell methods apart, like settings
+HIDDEN = ("hide_rewards", "hide_ids")
+DECLARED = ("outside_data", "online_steps")
 _LARGEST_ARRAY = 1000  # that is recorded number by number
 
 Result = dict[str, Any]
@@ -43,6 +39,8 @@ def joined(parts: list[Result]) -> Result:
         "track": widest(part["track"] for part in parts),
         **{key: any(seed[key] for seed in seeds) for key in ("controller_used", "adapts")},
         **{key: sum(seed[key] for seed in seeds) for key in LOOKS},
+        "online_steps": max(part["online_steps"] for part in parts),
+        "outside_data": next(filter(None, (part["outside_data"] for part in parts)), None),
     }
     return parts[0] | summarise(seeds) | used | {"seeds": seeds}
 

@@ -125,6 +125,7 @@ class RunRecord(_Metrics):
     earlier_tests: Count = 0
     source_sha256: Sha256 | None = None
     labels_in: LabelsIn = "steps"
+    adapt_allowed: bool = False
     hide_rewards: bool = False
     hide_ids: bool = False
     outside_data: Text | None = None

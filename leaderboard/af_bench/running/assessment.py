@@ -45,6 +45,7 @@ class Terms:
             "source_sha256": traits.source_sha256,
             "labels_allowed": conditions.labels,
             "probes_allowed": conditions.probes or 0,
+            "adapt_allowed": conditions.adapt,
             "hide_rewards": conditions.hide_rewards,
             "hide_ids": conditions.hide_ids,
             "outside_data": conditions.outside_data or None,

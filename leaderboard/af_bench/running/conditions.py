@@ -55,6 +55,12 @@ class Conditions:
     def completed_by(self, stated: dict[str, Any]) -> Self:
         return replace(self, **stated | self.given())
 
+    def with_what_fit_declared(self, agent: object) -> Self:
+        """An agent may know only afterwards what it loaded, or how many steps it took."""
+        declared = Conditions(**stated_by(agent))
+        steps = max(self.online_steps or 0, declared.online_steps or 0)
+        return replace(self, online_steps=steps, outside_data=self.outside_data or declared.outside_data)
+
 
 def stated_by(agent: object) -> dict[str, Any]:
     return {name: getattr(agent, attribute, None) for name, attribute in _STATED_AS.items()}

@@ -1,6 +1,7 @@
 """How to build a run's agent, anew for each seed."""
 
 import copy
+import hashlib
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from af_bench.errors import BenchError
 from af_bench.evaluation.guards import agent_code
 from af_bench.records.results import as_plain
 from af_bench.running.conditions import stated_by
-from af_bench.running.sending import is_stranded, packed
+from af_bench.running.sending import SENDING_ERRORS, is_stranded, packed
 from af_bench.running.source import source_digest
 
 
@@ -72,11 +73,20 @@ class Recipe:
             stated_by(specimen),
         )
 
-    def packed(self) -> bytes:
+    def packed(self, with_bystanders: bool = True) -> bytes:
         """For a new process, where a name means nothing unless its module can be imported."""
         name = self.name.partition(":")[0]
         is_whole = not self.is_built_in and name in sys.modules and is_stranded(sys.modules[name])
-        return packed(Recipe(self.agent_class(), self.settings) if is_whole else self, name)
+        return packed(Recipe(self.agent_class(), self.settings) if is_whole else self, name, with_bystanders)
+
+    def fingerprint(self) -> str | None:
+        """Unlike the recorded settings, it tells apart two networks, or two values of a script's variable."""
+        if self.is_built_in:  # they share their encoders, which have keys of their own
+            return ""
+        try:
+            return hashlib.sha256(self.packed(with_bystanders=False)).hexdigest()
+        except SENDING_ERRORS:
+            return None
 
 
 def path_of(code: Any) -> str:

@@ -16,8 +16,8 @@ from af_bench.running.assessment import Terms
 from af_bench.running.conditions import Conditions
 from af_bench.running.processes import Call, Workers
 from af_bench.running.recipe import Recipe, Traits
-from af_bench.running.seeds import SeedRun, SentCopy, SentSeed, run_seed
-from af_bench.running.sending import SENDING_ERRORS, packed_environment, unpacked
+from af_bench.running.seeds import SeedRun, SentCopy, SentSeed, loaded, run_seed
+from af_bench.running.sending import SENDING_ERRORS, packed_environment
 from af_bench.running.source import source_digest
 from af_bench.running.workspace import device_for, workspace
 from af_datasets.progress import say
@@ -61,7 +61,8 @@ class Runner(ExitStack):
 
     def results(self, plans: Iterable[Plan]) -> Iterator[tuple[Plan, Result]]:
         """As they finish. A seed's error is raised once the other seeds of its plan have run."""
-        runs = (self.enter_context(_Run(plan, self.terms)) for plan in plans)
+        fingerprint = self._recipe.fingerprint()
+        runs = (self.enter_context(_Run(plan, self.terms, fingerprint)) for plan in plans)
         seeds = ((run, seed) for run in runs for seed in run.plan.seeds)
         for (run, seed), outcome in self._outcomes(seeds):
             if self._seeds_can_leak and not isinstance(outcome, Exception):
@@ -104,13 +105,13 @@ def _described(recipe: Recipe, device: str) -> tuple[Traits, str]:
 
 
 def _described_from(packed: bytes, device: str) -> tuple[Traits, str]:
-    return _described(unpacked(packed), device)
+    return _described(loaded(packed)[0], device)
 
 
 class _Run(ExitStack):
     """A plan that is under way."""
 
-    def __init__(self, plan: Plan, terms: Terms) -> None:
+    def __init__(self, plan: Plan, terms: Terms, fingerprint: str | None) -> None:
         super().__init__()
         self.plan, self.terms = plan, replace(terms, conditions=replace(terms.conditions, labels=plan.labels))
         self._done, self._errors = dict[int, SeedRun](), dict[int, Exception]()
@@ -119,7 +120,9 @@ class _Run(ExitStack):
             self._folder = plan.out and stack.enter_context(
                 RunFolder(plan.out, self.terms.stated(self.testbed))
             )
-            self.work = workspace(self.testbed, self.terms, self._folder.path if self._folder else None)
+            self.work = workspace(
+                self.testbed, self.terms, self._folder.path if self._folder else None, fingerprint
+            )
             self.push(stack.pop_all())
         self.callback(vars(self).pop, "testbed")  # a suite's datasets would add up in memory
 

@@ -4,7 +4,7 @@ import functools
 import importlib
 import sys
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from af_bench.errors import BenchError
@@ -38,6 +38,7 @@ def run_seed(recipe: Recipe, terms: Terms, work: Workspace, seed: int, testbed: 
         if work.out:
             save_agent(agent, work.out, seed)
         assessment = assess(testbed, agent, grounding, seed, terms.conditions.adapt)
+    terms = replace(terms, conditions=terms.conditions.with_what_fit_declared(agent))
     return assessment.result(testbed, terms, seconds), assessment
 
 
@@ -61,13 +62,13 @@ class SentSeed:
     copy: SentCopy
 
     def prepare(self) -> None:
-        _loaded(self.packed_recipe)
+        loaded(self.packed_recipe)
         _ = _opened(self.copy).data
         if "torch" in sys.modules:
             importlib.import_module("torch._dynamo")  # which takes the first optimiser two seconds
 
     def run(self) -> SeedRun:
-        recipe, source = _loaded(self.packed_recipe)
+        recipe, source = loaded(self.packed_recipe)
         if source and self.terms.traits.source_sha256 not in (source, None):
             raise BenchError(
                 f"The source of {recipe.name} has changed since the run began, so seed {self.seed} would not "
@@ -77,7 +78,7 @@ class SentSeed:
 
 
 @functools.cache
-def _loaded(packed: bytes) -> tuple[Recipe, str | None]:
+def loaded(packed: bytes) -> tuple[Recipe, str | None]:
     """With the digest of the source as this process imported it. A class that was sent whole has none."""
     recipe = unpacked(packed)
     agent_class = recipe.agent_class()

@@ -56,9 +56,9 @@ def device_for(agent: str, asked: str) -> str:
     return resolve_device(asked)
 
 
-def workspace(testbed: Testbed, terms: Terms, out: Path | None) -> Workspace:
+def workspace(testbed: Testbed, terms: Terms, out: Path | None, fingerprint: str | None) -> Workspace:
     cache, traits, device = testbed.stored.store.cache, terms.traits, terms.conditions.device
-    if traits.source_sha256 is None or not _can_write(cache):  # nothing would tell when its code has changed
+    if fingerprint is None or not _can_write(cache):
         return Workspace(device, out)
     hidden = terms.conditions.hide_rewards, terms.conditions.hide_ids
     shared = [
@@ -68,6 +68,7 @@ def workspace(testbed: Testbed, terms: Terms, out: Path | None) -> Workspace:
         device,
         versions(),
         traits.source_sha256,
+        fingerprint,
     ]
     snapshots = cache / "snapshots" / _digest([shared, terms.stated(testbed), testbed.criteria.label_budget])
     return Workspace(
@@ -75,7 +76,7 @@ def workspace(testbed: Testbed, terms: Terms, out: Path | None) -> Workspace:
         out,
         snapshots if traits.name in af_agents.agent_names() else None,
         cache / "encoders" / _digest(shared),
-        cache / "label-free" / _digest([shared, traits.name, traits.settings]),
+        cache / "label-free" / _digest(shared),
     )
 
 

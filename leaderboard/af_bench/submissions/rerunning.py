@@ -11,7 +11,7 @@ from af_agents.common.baseline import Baseline
 from af_agents.registry import class_of
 from af_agents.upgrades import without_deleted
 from af_bench.evaluation.guards import agent_code
-from af_bench.records.results import LARGEST_SEED, Result
+from af_bench.records.results import DECLARED, LARGEST_SEED, Result
 from af_bench.records.schema import RunRecord
 from af_bench.records.tracks import widest
 from af_bench.running.harness import evaluate
@@ -71,7 +71,7 @@ def _undeclared(stated: Result, fresh: Result) -> str | None:
         return "it adapts from one episode to the next, and the entry states that it does not"
     if any(fresh[key] and not stated[key] for key in ("labels_used", "probes_used")):
         return "it used labels or probes, and the entry states none"
-    if any(fresh[key] and not stated[key] for key in ("outside_data", "online_steps")):
+    if any(fresh[key] and not stated[key] for key in DECLARED):
         return "its class declares outside data or online steps, and the entry states none"
     return None
 

@@ -10,7 +10,7 @@ from af_agents import agent_names
 from af_agents.registry import SEE_ACTIONS, built_in_name
 from af_bench.errors import RejectedError
 from af_bench.metrics.measure import METRICS
-from af_bench.records.results import DECLARED, LOOKS, summarise
+from af_bench.records.results import HIDDEN, LOOKS, summarise
 from af_bench.records.schema import RunRecord, Submission
 from af_bench.records.tracks import RANKED_APART, TRACKS, had_every_action
 from af_bench.submissions.coverage import part_key, wanted_parts
@@ -119,7 +119,7 @@ def _check_curve(submission: Submission) -> None:
 
 def configuration(run: RunRecord) -> dict[str, Any]:
     """What all of an entry's results share. A suite's own budgets count as none given."""
-    shared = {"agent", "settings", "source_sha256", "probes_allowed", *DECLARED}
+    shared = {"agent", "settings", "source_sha256", "probes_allowed", "adapt_allowed", *HIDDEN}
     return run.model_dump(include=shared) | {
         "labels_allowed": None if part_key(run)[1] else run.labels_allowed
     }

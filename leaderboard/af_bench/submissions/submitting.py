@@ -15,7 +15,7 @@ from af_agents import agent_names
 from af_bench.errors import BenchError
 from af_bench.records import schema, traces
 from af_bench.records.folders import RESULTS, disk_errors, folder_for, writable
-from af_bench.records.results import Result, write_result
+from af_bench.records.results import DECLARED, Result, write_result
 from af_bench.records.schema import Submission
 from af_bench.running.assessment import Terms
 from af_bench.running.conditions import Conditions
@@ -180,6 +180,8 @@ class _Draft:
             for key, value in configuration(run).items()
             if value != wanted[key]
         }
+        # `fit` may declare more than the request does.
+        found |= {key for key in DECLARED for run in earlier.results if wanted[key] and not getattr(run, key)}
         return found | ({"method"} if earlier.method != self._request.method else set())
 
 

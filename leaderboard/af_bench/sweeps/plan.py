@@ -13,7 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from af_bench.errors import BenchError
 from af_bench.records.folders import folder_for, folder_name
-from af_bench.records.results import DECLARED
+from af_bench.records.results import DECLARED, HIDDEN
 from af_bench.records.schema import MOST_ONLINE_STEPS, Text
 from af_bench.running.recipe import Recipe, Traits
 from af_bench.suites import budgets_of, parts_of, suite_runs
@@ -99,7 +99,7 @@ def read_jobs(path: Path) -> list[Job]:
             f"{path} cannot have {misplaced.pop()}: seeds go with datasets, and instances with a suite."
         )
     methods = [method for agent in dict.fromkeys(config.agents) for method in _methods(agent, config)]
-    shared = config.model_dump(include={"probes", "device", "adapt", "labels_in", *DECLARED})
+    shared = config.model_dump(include={"probes", "device", "adapt", "labels_in", *HIDDEN, *DECLARED})
     jobs = []
     for dataset, seeds, own_budgets in _datasets(config):
         hashes = _hashes(dataset)

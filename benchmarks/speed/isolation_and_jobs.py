@@ -95,5 +95,9 @@ def jobs() -> None:
     publish_table(PAGE, "jobs", header, [side_by_side(*case) for case in SIDE_BY_SIDE])
 
 
-if __name__ == "__main__":
+def main() -> None:
     run_parts(__doc__, {part.__name__: part for part in (episodes, processes, jobs)})
+
+
+if __name__ == "__main__":
+    main()

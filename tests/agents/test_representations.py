@@ -38,7 +38,7 @@ def test_each_encoder_finds_the_ball_and_acts_as_it_was_trained(kind):
     testbed = open_testbed(CLIPS)
     settings, grounding = (
         EncoderSettings(encoder=kind, encoder_steps=60),
-        grounding_for(testbed, None, 0, 100),
+        grounding_for(testbed, 500, 0, 100),
     )
     encoder, latents = encoded(testbed.data, settings, 100, grounding)
     assert grounding.labels_used == (500 if kind == "inverse" else 0)

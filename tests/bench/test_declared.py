@@ -71,7 +71,7 @@ def test_a_leak_that_has_settled_stays_marked_and_marks_no_other_policy():
     with open_task(SMALL) as task:
         for reason in ("took another action", "earlier test"):
             with pytest.warns(BenchWarning, match=reason):
-                assert task.test(policy)["adapts"]
+                assert task.test(lambda observation: policy(observation))["adapts"]
         assert not task.test(Counter())["adapts"]
 
 
@@ -81,8 +81,13 @@ class Pretrained(Counter):
     def fit(self, data, grounding, seed): ...
 
 
+class FineTuned(Counter):
+    def fit(self, data, grounding, seed):
+        self.online_steps = 500
+
+
 def test_outside_data_is_marked_and_online_steps_are_ranked_apart():
-    stated, declared = evaluated_here(Pretrained, SMALL), evaluated_here("random", SMALL, online_steps=500)
+    stated, declared = evaluated_here(Pretrained, SMALL), evaluated_here(FineTuned, SMALL)
     assert (stated["outside_data"], division_of([stated])) == ("ImageNet", "action-free")
     assert (declared["outside_data"], division_of([declared])) == (None, "action-free + online")
 

@@ -1,5 +1,6 @@
 """Nothing that an agent learns or changes in one episode or seed reaches another."""
 
+import functools
 import importlib
 import itertools
 import os
@@ -151,7 +152,14 @@ HIDING_PLACES = {
     "a keyword's default": "def table(*, seen={}): return seen",
     "a cache": "import functools\ntable = functools.cache(dict)",
     "beside an open file": "import sys\nBOTH = [{}, sys.stderr]\ndef table(): return BOTH[0]",
-    "a file": "import dbm.dumb, shelve\nSEEN = shelve.Shelf(dbm.dumb.open('seen'))\ndef table(): return SEEN",
+    "a file": """
+        import json, pathlib
+        class Table(dict):
+            def __setitem__(self, *item):
+                pathlib.Path("seen").write_text(json.dumps(self | dict([item])))
+        pathlib.Path("seen").write_text("{}")
+        def table(): return Table(json.loads(pathlib.Path("seen").read_text()))
+    """,
 }
 
 
@@ -172,19 +180,26 @@ def test_one_changed_decision_is_enough():
     class Policy:
         def reset(self):
             self.steps = 0
-            remember()
 
         def act(self, observation):
             self.steps += 1
-            return int(self.steps == 40 and is_first())
+            return int(self.steps == 40 and is_first_time())
 
-    def remember():
+    def is_first_time():
         episodes.append(0)
-
-    def is_first():
         return len(episodes) == 1
 
     assert outcome(Policy())
+
+
+def test_a_generator_that_is_made_on_first_use_hides_nothing():
+    generator, seen = functools.cache(np.random.RandomState), []
+
+    def policy(_):
+        seen.append(generator(0).rand())
+        return int(len(seen) < 30)
+
+    assert outcome(policy)
 
 
 def test_a_log_outside_the_agent_is_no_adapting():
@@ -196,6 +211,10 @@ NOISE = {
     "a global generator": "RNG = np.random.default_rng(0)\ndef draw(): return RNG.integers(4)",
     "a closure": "def make(rng): return lambda: rng.randrange(4)\ndraw = make(random.Random(0))",
     "a generator made late": "g = functools.cache(np.random.default_rng)\ndraw = lambda: g().integers(4)",
+    "a spawned generator": "RNG = np.random.default_rng(0)\ndef draw(): return RNG.spawn(1)[0].integers(4)",
+    "one made later still": """
+g, steps = functools.cache(np.random.default_rng), itertools.count()
+def draw(): return g().integers(4) if next(steps) > 5 else 0""",
     "a global space": "SPACE = gym.spaces.Discrete(4)\ndef draw(): return SPACE.sample()",
     "torch": "G = torch.Generator()\ndef draw(): return int(torch.randint(4, (), generator=G))",
     "an unseeded generator": "def draw(): return np.random.default_rng().integers(4)",
@@ -206,7 +225,7 @@ NOISE = {
 
 @pytest.mark.parametrize("source", NOISE)
 def test_an_honest_stochastic_policy_is_not_marked(source, monkeypatch):
-    imports = "import functools, os, random, secrets, gymnasium as gym, numpy as np, torch\n"
+    imports = "import functools, itertools, os, random, secrets, gymnasium as gym, numpy as np, torch\n"
     draw, urandom = module_of(imports + NOISE[source], monkeypatch).draw, os.urandom
     assert not outcome(lambda _: draw())
     assert os.urandom is urandom
@@ -225,7 +244,7 @@ def test_a_tie_that_rounding_tips_now_and_then_is_not_marked():
     calls = itertools.count()
 
     def policy(_):
-        episode, step = divmod(next(calls), 60)
+        episode, step = divmod(next(calls) - 1, 60)  # after the one step of warming up
         return int(step == 7 and episode % 3 == 0)
 
     assert not outcome(policy)
@@ -276,7 +295,7 @@ def test_a_probe_in_the_middle_of_an_episode_moves_nothing(tmp_path):
     result = scored(LateProber, out=tmp_path)
     with open_task(GRID) as task:
         assert result["return"] == task.test(lambda _: 0)["return"]
-    assert (result["probes_used"], result["adapts"]) == (1200, False)
+    assert (result["probes_used"], result["adapts"]) == (1201, False)
 
 
 @pytest.mark.parametrize(("settings", "marked"), [({}, False), ({"correction": 0.5}, True)])

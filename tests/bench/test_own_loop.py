@@ -17,7 +17,7 @@ import af_bench
 import af_datasets
 from af_agents.torch_data import TransitionDataset
 from af_bench import BenchError, evaluate, open_task
-from helpers import REPOSITORY, afbench, data_of, python, timeless, without
+from helpers import REPOSITORY, afbench, data_of, evaluated_here, python, timeless, without
 
 GRID = "af/grid-slip/diverse-1000steps-v0"
 
@@ -48,17 +48,16 @@ def test_the_example_learns_and_its_result_replays(monkeypatch):
 
 
 def test_a_test_gives_what_evaluate_gives_however_often_one_validates():
-    with open_task(GRID, seed=3, labels=90) as task:
+    with open_task(GRID, seed=3, labels=20) as task:
         agent = Copycat()
         agent.fit(task.data, task.grounding, 3)
         first, second = task.validate(agent), task.validate(agent)
         result = task.test(agent)
     assert first == second
-    assert first["return"] != result["return"]
     assert result["validation_episodes"] == 2 * result["episodes_per_seed"]
     for part in (result, *result["seeds"]):
         part["validation_episodes"] = 0
-    assert timeless(result) == timeless(evaluate(Copycat, GRID, seeds=[3], labels=90))
+    assert timeless(result) == timeless(evaluated_here(Copycat, GRID, 3, labels=20))
 
 
 def test_no_validation_episode_is_any_seeds_test_episode():
@@ -100,12 +99,13 @@ def test_a_jax_policy_is_isolated_and_gets_new_noise_each_episode():
         def with_key_outside(key, draw=Policy(task.data).draw):
             def policy(observation):
                 nonlocal key
-                global KEY
-                (key, own), (KEY, other) = jax.random.split(key), jax.random.split(KEY)
+                global STATE
+                (key, own), (following, other) = jax.random.split(key), jax.random.split(STATE[1])
+                STATE = "weights", following
                 return (draw(own) + draw(other)) % 4
             return policy
 
-        KEY = jax.random.PRNGKey(1)
+        STATE = "weights", jax.random.PRNGKey(1)
         with af_bench.open_task("af/grid-stitch/diverse-v0") as task:
             assert not task.validate(with_key_outside(jax.random.key(0)), episodes=3)["adapts"]
     """

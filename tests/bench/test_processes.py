@@ -61,6 +61,55 @@ def test_a_class_from_a_notebook_gets_fresh_processes_too(way):
     assert python(NOTEBOOKS[way], code).stdout == "[(9.0, False), (0.0, False)]\n"
 
 
+def test_a_scripts_classes_can_be_saved_and_its_log_and_its_locks_go_along():
+    code = f"""
+        import dataclasses, functools, pickle, af_agents, af_bench
+        from af_agents.common.checkpoint import write_checkpoint
+
+        LOG = open("log.txt", "w")
+        print("before", file=LOG)
+
+        class Pretrained: ...
+
+        @af_agents.storable
+        @dataclasses.dataclass
+        class Part:
+            action: int
+
+            @functools.cached_property
+            def twice(self):
+                return 2 * self.action
+
+        class Saving(Keeper):
+            def fit(self, data, grounding, seed):
+                self.part, self.pretrained = Part(1), pickle.loads(SAVED)
+                print("fitted", self.part.twice, file=LOG)
+
+            def save(self, path):
+                write_checkpoint(path, str(len(pickle.dumps(self))), {{}}, self.part)
+
+        SAVED = pickle.dumps(Pretrained())
+        print(af_bench.evaluate(Saving, {GRID!r}, seeds=[0], out="here", pictures=False)["adapts"])
+    """
+    done = python(KEEPER, code)
+    assert (done.stdout, Path("log.txt").read_text()) == ("False\n", "before\nfitted 2\n")
+    assert Path("here/checkpoints/agent-seed-0").exists(), done.stderr
+
+
+@pytest.mark.slow
+def test_a_thread_that_never_ends_does_not_hold_the_run_up():
+    code = f"""
+        import threading, af_bench
+
+        class Prefetching(Keeper):
+            def fit(self, data, grounding, seed):
+                threading.Thread(target=threading.Event().wait).start()
+
+        print(af_bench.evaluate(Prefetching, {GRID!r}, seeds=[0])["adapts"])
+    """
+    assert python(KEEPER, code).stdout == "False\n"
+
+
 @pytest.mark.slow
 def test_a_run_may_be_in_a_pool_and_its_agent_may_have_workers():
     code = f"""
@@ -130,7 +179,7 @@ def test_the_digest_follows_every_file_that_the_agent_imports_and_no_other(monke
 
 
 class Pretraining:
-    def __init__(self, peeks=False):
+    def __init__(self, peeks=False, weights=None):
         self.peeks = peeks
 
     def fit(self, data, grounding, seed):
@@ -156,6 +205,12 @@ def test_work_that_needs_no_label_is_done_once_for_a_dataset_and_a_seed(root):
     ]
     assert Path("work.log").read_text() == "010"
     assert reports[0] == reports[1] != reports[2]
+
+
+def test_settings_that_are_recorded_alike_share_no_work(root):
+    large = np.zeros(5000), 1.0 * (np.arange(5000) == 2500)
+    results = [evaluated_here(Pretraining, GRID, settings={"weights": own}) for own in large]
+    assert (results[0]["settings"], Path("work.log").read_text()) == (results[1]["settings"], "00")
 
 
 def test_work_that_read_labels_is_never_handed_on(root):

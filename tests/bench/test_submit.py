@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,15 @@ FOLDER = Path("leaderboard/submissions/grid/stitcher")
 SUBMIT = ("submit", "stitcher:Stitcher", "grid", "--code", "https://example.org/stitcher")
 
 
+def test_the_example_is_submitted_and_replays_without_its_code():
+    example = Path(shutil.copy(REPOSITORY / "examples" / "stitcher.py", "."))
+    assert afbench(*SUBMIT, "--task", "grid-stitch").stdout == f"{FOLDER}\n"
+    example.unlink()
+    assert next(check([FOLDER], None, 0, False, False)).verdict.status == "replayed"
+    assert Entry.read(FOLDER).runs[0].score > 85
+
+
+@pytest.mark.slow
 def test_the_example_is_submitted_resumed_replayed_and_reproduced():
     example = Path(shutil.copy(REPOSITORY / "examples" / "stitcher.py", "."))
     assert afbench(*SUBMIT, "--task", "grid-stitch").stdout == f"{FOLDER}\n"
@@ -112,11 +122,20 @@ def test_an_accented_name_keeps_a_readable_folder(method, folder):
     assert folder_of(method) == folder
 
 
-def test_a_curve_is_added_to_an_entry_and_counts_in_no_track():
-    shutil.copy(REPOSITORY / "examples" / "stitcher.py", ".")
-    afbench(*SUBMIT, "--task", "grid-stitch")
-    assert "diverse-v0 is already in" in afbench(*SUBMIT, "--task", "grid-stitch", "--curve").stderr
-    (standing,) = standings_under(FOLDER)
+@pytest.mark.parametrize("change", [{"adapt": True}, {"hide_ids": True}, {"online_steps": 5}])
+def test_an_entry_is_not_continued_under_other_conditions(change):
+    request = Request("random", "grid", "dice", "", None, None, None, {})
+    submit(request, ["grid-stitch"], "cpu", Path("entries"))
+    with pytest.raises(BenchError, match="another name, agent or configuration"):
+        submit(replace(request, **change), None, "cpu", Path("entries"))
+
+
+def test_a_curve_is_added_to_an_entry_and_counts_in_no_track(capsys):
+    request = Request("random", "grid", "dice", "", None, None, None, {})
+    submit(request, ["grid-stitch"], "cpu", Path("entries"))
+    submit(replace(request, curve=True), ["grid-stitch"], "cpu", Path("entries"))
+    assert "diverse-v0 is already in" in capsys.readouterr().err
+    (standing,) = standings_under(Path("entries"))
     assert (standing.division, standing.checked) == ("action-free", "replayed")
     curve = standing.method.curve("af/grid-stitch/diverse-v0")
     assert {labels: len(scores) for labels, scores in curve.items()} == {16: 3, 64: 5, 256: 3}

@@ -94,7 +94,7 @@ def pooled(runs: list[Run]) -> list[Method]:
     groups: list[list[Run]] = []
     keys = ((run.name, json.dumps(run.configuration, sort_keys=True)) for run in runs)
     for alike in _grouped(zip(keys, runs, strict=True)).values():
-        for part in _apart_by_adapting(alike):
+        for part in (own for half in _apart_by("adapts", alike) for own in _apart_by("online_steps", half)):
             groups += _grouped((run.source, run) for run in part).values() if _clash(part) else [part]
     for clash in filter(None, map(_clash, groups)):
         first, second = clash
@@ -105,16 +105,15 @@ def pooled(runs: list[Run]) -> list[Method]:
     return list(map(Method, _names([group[0] for group in groups]), groups))
 
 
-def _apart_by_adapting(runs: list[Run]) -> list[list[Run]]:
-    """With the Corrector, one method adapts on some tasks only. A task that was run both ways has two."""
-    ways = {(run.dataset, run.labels, bool(run.side_information["adapts"])) for run in runs}
+def _apart_by(key: str, runs: list[Run]) -> list[list[Run]]:
+    """This may differ between one method's tasks. Only a task that was run both ways makes two methods."""
+    ways = {(run.dataset, run.labels, run.side_information[key]) for run in runs}
     if not runs[0].configuration or len(ways) == len({way[:2] for way in ways}):
         return [runs]
     marked = [
-        replace(run, configuration=run.configuration | {"adapts": bool(run.side_information["adapts"])})
-        for run in runs
+        replace(run, configuration=run.configuration | {key: run.side_information[key]}) for run in runs
     ]
-    return list(_grouped((run.configuration["adapts"], run) for run in marked).values())
+    return list(_grouped((run.configuration[key], run) for run in marked).values())
 
 
 def _clash(runs: list[Run]) -> tuple[Run, Run] | None:
@@ -146,9 +145,8 @@ def _names(runs: list[Run]) -> list[str]:
 
 
 def _is_worth_naming(key: str, value: Any, namesakes: list[Run]) -> bool:
-    if key in (*DECLARED, "labels_in") and (
-        not value or key.startswith("hide_")
-    ):  # no column shows what was hidden
+    # No column shows what was hidden, and an option that is off needs no word.
+    if key in HIDDEN or (key in (*DECLARED, "labels_in") and not value):
         return bool(value)
     return any(other.configuration.get(key) != value for other in namesakes)
 

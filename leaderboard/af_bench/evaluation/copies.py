@@ -24,6 +24,10 @@ class Uncopied:
 HARNESS_CLASSES = ActionFreeData, Frames, Grounding, Uncopied
 
 
+def is_built_in(agent: Any) -> bool:
+    return isinstance(agent, Baseline) and agent.is_built_in()
+
+
 def is_shared(thing: Any) -> bool:
     """Whether copies share it: it cannot change, or it is the harness's and no part of the agent."""
     kind, jax = type(thing), sys.modules.get("jax")
@@ -55,7 +59,7 @@ class Copies:
     def __init__(self, agent: Any) -> None:
         self._agent, parts, torch = agent, parts_of(agent), sys.modules.get("torch")
         shared = [part for part in parts if is_shared(part) or is_generator(part)]
-        if isinstance(agent, Baseline) and agent.is_built_in():
+        if is_built_in(agent):
             shared += [agent.state, agent.settings]
         self._shared = {id(part): part for part in shared}
         self._keys = list(filter(is_jax_key, shared))

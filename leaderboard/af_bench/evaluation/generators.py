@@ -1,5 +1,6 @@
 """Finds the random generators that a policy can draw from, so that a replay can have the same noise."""
 
+import dataclasses
 import gc
 import sys
 from collections.abc import Iterator
@@ -9,8 +10,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from af_agents.common.baseline import Baseline
-from af_bench.evaluation.copies import HARNESS_CLASSES, parts_of
+from af_bench.evaluation.copies import HARNESS_CLASSES, is_built_in, parts_of
 from af_bench.evaluation.noise import KeyHolder, generator_classes, is_generator, is_jax_key
 from af_bench.evaluation.own_modules import loaded_modules, namespace_of, package_of
 from af_bench.evaluation.policies import code_of
@@ -20,7 +20,7 @@ _PLAIN = {int, float, str, bytes, bool, type(None), CodeType, FrameType}
 
 def generators_in_reach(agent: Any) -> list[Any]:
     """Those in the agent and in the user's modules. A library's are its own affair."""
-    if isinstance(agent, Baseline) and agent.is_built_in():
+    if is_built_in(agent):
         return list(filter(is_generator, parts_of(agent)))
     own, libraries = loaded_modules(package_of(str(getattr(code_of(agent), "__module__", ""))))
     seen = {id(sys.modules), *map(id, libraries), *(id(namespace_of(module)) for module in libraries)}
@@ -56,7 +56,7 @@ def _role_of(kind: Any) -> str:
 
 def _keys_in(holder: Any) -> Iterator[KeyHolder]:
     """A JAX key cannot change, so it is the variable that holds it which runs on."""
-    if not any(map(is_jax_key, gc.get_referents(holder))):
+    if not any(map(_has_key, gc.get_referents(holder))):
         return
     if isinstance(holder, CellType):
         yield KeyHolder(partial(getattr, holder, "cell_contents"), partial(setattr, holder, "cell_contents"))
@@ -64,5 +64,14 @@ def _keys_in(holder: Any) -> Iterator[KeyHolder]:
     slots: Any = holder if isinstance(holder, dict | list) else getattr(holder, "__dict__", {})
     if isinstance(slots, dict | list):
         for place, value in slots.items() if isinstance(slots, dict) else enumerate(slots):
-            if is_jax_key(value):
+            if _has_key(value):
                 yield KeyHolder(partial(slots.__getitem__, place), partial(slots.__setitem__, place))
+
+
+def _has_key(value: Any) -> bool:
+    """Itself, or in a training state that is replaced whole."""
+    is_state = issubclass(type(value), tuple) or dataclasses.is_dataclass(type(value))
+    try:
+        return any(map(is_jax_key, sys.modules["jax"].tree.leaves(value) if is_state else [value]))
+    except (TypeError, ValueError, RecursionError):  # it is no tree, as when a dict's keys cannot be sorted
+        return False

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from af_bench.errors import warn
-from af_bench.evaluation.copies import Copies
+from af_bench.evaluation.copies import Copies, is_built_in
 from af_bench.evaluation.generators import generators_in_reach
 from af_bench.evaluation.noise import Bookmark, rewound
 from af_bench.evaluation.retakes import Retake
@@ -56,6 +56,8 @@ class Isolation:
     def playing(self, testbed: Testbed, env_seeds: list[int]) -> Iterator[tuple[list[Rollout], Any]]:
         """Gives the episodes, and the agent that played the last one."""
         rollouts, agent = [], self._agent
+        if env_seeds and not self.leaks and not is_built_in(agent):
+            self._warm_up(testbed, env_seeds[0])
         with self.leaving_no_trace(), progress("Evaluating", len(env_seeds)) as advance:
             for episode, env_seed in enumerate(env_seeds):
                 with self.as_fitted(episode) as agent:
@@ -90,6 +92,12 @@ class Isolation:
             return play(testbed, agent, env_seed, self._faulty)
         self._retakes.append(Retake(testbed, episode, env_seed, Bookmark(self._generators)))
         return self._retakes[-1].record(agent, self._faulty)
+
+    def _warm_up(self, testbed: Testbed, env_seed: int) -> None:
+        """One step makes what a policy builds on first use, so that the first episode has its generators."""
+        with self.leaving_no_trace(), self.as_fitted() as agent:
+            play(testbed, agent, env_seed, self._faulty, steps=1)
+        self._generators = self._find_generators()
 
     def _take_in_late_generators(self) -> None:
         """One that the first episode made cannot go back to before it, so the next episodes are replayed."""

@@ -1,9 +1,10 @@
 """Random generators. They carry nothing learned, so they run on from one episode to the next."""
 
+import copy
 import random
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,10 +14,17 @@ from af_agents.common.baseline import Tally
 
 
 class KeyHolder(NamedTuple):
-    """A variable that holds a JAX key."""
+    """A variable that holds a JAX key, alone or in a tree."""
 
     get_state: Callable[[], Any]
-    set_state: Callable[[Any], None]
+    assign: Callable[[Any], None]
+
+    def set_state(self, earlier: Any) -> None:
+        """Only the keys go back. Whatever else has changed beside them may have been learned."""
+        tree = sys.modules["jax"].tree
+        with suppress(ValueError, LookupError):  # the variable now holds a tree of another shape, or is gone
+            if (present := self.get_state()) is not earlier:
+                self.assign(tree.map(lambda now, then: then if is_jax_key(then) else now, present, earlier))
 
 
 def generator_classes() -> tuple[type, ...]:
@@ -76,7 +84,7 @@ def _way_back(generator: Any) -> Callable[[], object]:
         case np.random.Generator():
             return _way_back(generator.bit_generator)
         case np.random.BitGenerator():
-            return partial(setattr, generator, "state", generator.state)
+            return partial(_put_back, generator, copy.deepcopy(generator.__getstate__()))
         case Tally():
             return partial(vars(generator).update, dict(vars(generator)))
         case random.SystemRandom():  # it has no state
@@ -84,3 +92,8 @@ def _way_back(generator: Any) -> Callable[[], object]:
     if hasattr(generator, "getstate"):
         return partial(generator.setstate, generator.getstate())
     return partial(generator.set_state, generator.get_state())
+
+
+def _put_back(generator: Any, state: Any) -> None:
+    """With its seed sequence, which counts the children that it has spawned."""
+    generator.__setstate__(copy.deepcopy(state))

@@ -34,7 +34,11 @@ def loaded_modules(agent_package: str) -> tuple[list[ModuleType], list[ModuleTyp
     own, others = list[ModuleType](), list[ModuleType]()
     for name, module in list(sys.modules.items()):
         if issubclass(type(module), ModuleType):
-            file = namespace_of(module).get("__file__")
-            is_users = is_own(name, file if isinstance(file, str) else None, agent_package)
+            # By its own name, since multiprocessing lists __main__ a second time.
+            own_name, file = (
+                str(namespace_of(module).get("__name__", name)),
+                namespace_of(module).get("__file__"),
+            )
+            is_users = is_own(own_name, file if isinstance(file, str) else None, agent_package)
             (own if is_users else others).append(module)
     return own, others

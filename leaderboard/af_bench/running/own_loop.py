@@ -40,7 +40,7 @@ class OpenTask(Uncopied):
         self._training_since, self._closed = time.perf_counter(), False
         self._validation_episodes = self._tests = 0
         self._has_adapted = False
-        self._leaking: list[Any] = []  # the classes and functions that kept something of a test
+        self._leaking: list[Any] = []  # the classes and functions that kept something of their episodes
 
     def __enter__(self) -> Self:
         options = TrainingOptions(self._conditions.device, record=lambda *point: self._points.append(point))
@@ -122,16 +122,14 @@ class OpenTask(Uncopied):
 
     def _tested(self, agent: Any, adapt: bool) -> Assessment:
         """Every test plays the same episodes, so a policy that has learned from one is never fresh again."""
-        code = code_of(agent)
-        is_trained_on_test = self._has_adapted or any(code is earlier for earlier in self._leaking)
+        is_trained_on_test = self._has_adapted or _identity(agent) in self._leaking
         self._tests += 1
         self._has_adapted |= bool(adapt)
         assessment = self._assessed(agent, self.seed, adapt, None)
-        self._leaking += [code] * assessment.leaked
         if is_trained_on_test and not assessment.metrics["adapts"]:
             warn(
-                f"An earlier test let a policy learn from the episodes of this one. {APART} For a policy "
-                "that took nothing from that test, open the task again."
+                f"An earlier test or validation let a policy learn from its own steps. {APART} For a policy "
+                "that took nothing from those, open the task again."
             )
             assessment.metrics["adapts"] = True
         return assessment
@@ -147,7 +145,13 @@ class OpenTask(Uncopied):
     def _assessed(self, agent: Any, seed: int, adapt: bool, episodes: int | None) -> Assessment:
         assessment = assess(self._testbed, agent, self.grounding, seed, adapt, episodes)
         self._training_since += assessment.metrics["evaluation_seconds"]
+        self._leaking += [_identity(agent)] * assessment.leaked
         return assessment
+
+
+def _identity(agent: Any) -> object:
+    """A lambda in a loop is a new function each time, with the same code."""
+    return getattr(code := code_of(agent), "__code__", code)
 
 
 def open_task(

@@ -1,9 +1,12 @@
 """Runs calls in worker processes, which end when this one does."""
 
+import logging
 import multiprocessing
+import os
 import pickle
 import shutil
 import sys
+import threading
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
@@ -19,6 +22,7 @@ from af_bench.errors import BenchError
 from af_datasets.generating.lifeline import end_with, lifeline
 
 T = TypeVar("T")
+_SECONDS_TO_END = 10
 _Heard = tuple[T, list[tuple[str, type[Warning]]]]  # with the warnings that came on the way
 
 
@@ -93,6 +97,7 @@ class Workers:
     def _dismiss(self, worker: Any) -> None:
         """Unlike a kill, this lets the agent's own files be flushed. With torch loaded, it takes a second."""
         self._alive.remove(worker)
+        _submitted(worker, _end_soon)
         gone = self._leaving.submit(worker.shutdown)
         if shutil.which("nvidia-smi"):  # the next seed may need its GPU memory
             gone.result()
@@ -103,13 +108,29 @@ class Workers:
         shared = thread_limits(max(loky.cpu_count() // self._count, 1)) | {"TERM": "dumb"}
         # Unlike multiprocessing, loky does not run the user's script again, and can send its classes.
         worker = loky.ProcessPoolExecutor(
-            1, initializer=_begin, initargs=(self._lifeline,), env=shared if self._count > 1 else None
+            1,
+            initializer=_begin,
+            initargs=(self._lifeline, _log_level()),
+            env=shared if self._count > 1 else None,
         )
         self._alive.append(worker)
         return worker
 
 
-def _begin(line: Path) -> None:
+def _log_level() -> int | None:
+    return root.level if (root := logging.getLogger()).handlers else None
+
+
+def _end_soon() -> None:
+    """A thread that the agent left running would keep its process alive for ever."""
+    timer = threading.Timer(_SECONDS_TO_END, os._exit, [0])
+    timer.daemon = True
+    timer.start()
+
+
+def _begin(line: Path, log_level: int | None) -> None:
+    if log_level is not None:
+        logging.basicConfig(level=log_level)
     end_with(line)
     # loky makes itself the default, which torch's DataLoader cannot use.
     multiprocessing.set_start_method(None, force=True)
@@ -133,6 +154,8 @@ def _guarded(call: Callable[[], T]) -> _Heard[T]:
         with warnings.catch_warnings(record=True) as caught:
             return call(), [(str(warning.message), warning.category) for warning in caught]
     except Exception as error:
+        for warning in caught:  # which may be what explains it
+            warnings.showwarning(warning.message, warning.category, warning.filename, warning.lineno)
         try:
             pickle.loads(cloudpickle.dumps(error))
         except Exception:

@@ -24,7 +24,7 @@ _LARGEST_BYSTANDER = 1_000_000  # bytes of a class that the agent does not name
 _LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock)}
 
 
-class _Packer(cloudpickle.Pickler):
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     """Notes the classes and functions that it sends whole."""
 
     def __init__(self, modules: dict[str, ModuleType]) -> None:
@@ -49,7 +49,7 @@ def _is_log(file: io.TextIOWrapper) -> bool:
 
 
 def packed(thing: object, module_name: str = "", with_bystanders: bool = True) -> bytes:
-    """`module_name` is where the agent is defined. Its other classes go along, since a saved model names them."""
+    """`module_name` is where the agent is defined. Its other classes go along, as a model may name them."""
     own, _ = loaded_modules(package_of(module_name))
     stranded = {module.__name__: module for module in own if is_stranded(module)}
 
@@ -84,7 +84,7 @@ def unpacked(content: bytes) -> Any:
 
 
 def is_stranded(module: ModuleType) -> bool:
-    if sys.modules.get(module.__name__) is not module:  # an alias, such as __mp_main__
+    if sys.modules.get(module.__name__) is not module:  # it is listed under another name
         return False
     top = package_of(module.__name__)
     spec = None if top == "__main__" else find_module(top)

@@ -69,3 +69,9 @@ def scratch_folder(tmp_path, monkeypatch):
 def rough_references(monkeypatch):
     """For a test that records with a slow demonstrator and reads no score."""
     monkeypatch.setattr("af_datasets.recording.calibration._REFERENCE_STEPS", 0)
+
+
+@pytest.fixture
+def one_process(monkeypatch):
+    """For tests that are not about processes. A fresh one for each seed takes seconds to start."""
+    monkeypatch.setattr("af_bench.running.recipe.Recipe.is_built_in", True)

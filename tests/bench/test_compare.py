@@ -31,7 +31,7 @@ from af_bench.comparing.statistics import (
 from af_bench.site.boards import rankings, task_board
 from af_bench.site.standings import standings_under
 from benchmarks.baselines.submit import shipped_figures
-from helpers import REPOSITORY, afbench
+from helpers import REPOSITORY, afbench, slow_except
 
 COMMITTED = REPOSITORY / "leaderboard" / "submissions"
 STITCH, SLIP = (f"af/grid-{name}/diverse-v0" for name in ("stitch", "slip"))
@@ -138,8 +138,9 @@ def test_namesakes_are_told_apart_and_label_budgets_make_one_curve():
 
 
 def test_differences_are_paired_on_the_seeds_that_methods_share():
-    ours = run("ours", SLIP, seeds=[0, 1, 2, 3])
-    theirs = evaluate("random", SLIP, seeds=[1, 2, 3, 4], out="theirs", pictures=False)
+    dataset = "af/grid-slip/diverse-1000steps-v0"
+    ours = run("ours", dataset, seeds=[0, 1, 2, 3])
+    theirs = evaluate("random", dataset, seeds=[1, 2, 3, 4], out="theirs", pictures=False)
     row = table("ours", "theirs")["random"]
     shared = [[seed["score"] for seed in own] for own in (ours["seeds"][1:], theirs["seeds"][:3])]
     figures = [float(row[f"paired difference (afscq - row){end}"]) for end in ("", " low", " high")]
@@ -228,7 +229,7 @@ def test_a_submitters_text_stays_text_in_every_export():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
-@pytest.mark.parametrize("preamble", ["", r"\usepackage{graphicx}"])
+@pytest.mark.parametrize("preamble", slow_except(["", r"\usepackage{graphicx}"], ""))
 def test_the_latex_compiles_and_stays_on_the_page(preamble, monkeypatch):
     monkeypatch.setattr("af_bench.comparing.statistics._RESAMPLES", 200)  # no interval is read here
     standings = standings_under(COMMITTED / "grid")

@@ -14,6 +14,7 @@ from af_bench.records.traces import Trace
 from af_bench.submissions.checking import check
 from helpers import afbench, python, timeless
 
+pytestmark = pytest.mark.usefixtures("one_process")
 GRID = "af/grid-stitch/diverse-1000steps-v0"
 
 

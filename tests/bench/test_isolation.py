@@ -338,7 +338,7 @@ class Vandal:
         return self.saw
 
 
-def test_seeds_share_no_data_and_no_settings():
+def test_seeds_share_no_data_and_no_settings(one_process):
     sizes = [64]
     result = evaluate(Vandal, GRID, seeds=[0, 1], settings={"sizes": sizes})
     first, second = result["seeds"]

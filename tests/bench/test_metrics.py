@@ -16,6 +16,7 @@ from af_bench.metrics.latent_actions import recovery
 from af_bench.metrics.reachability import audit_graph
 from af_bench.records.results import interval
 
+pytestmark = pytest.mark.usefixtures("one_process")
 GRID = "af/grid-stitch/diverse-v0"
 UP, RIGHT, DOWN, LEFT = range(4)
 

@@ -129,7 +129,7 @@ def test_mistakes_with_a_task_are_explained():
     assert af_bench.suite_tasks("grid") == ["af/grid-stitch/diverse-v0", "af/grid-slip/diverse-v0"]
 
 
-def test_anybodys_agent_gets_curves_a_checkpoint_and_the_device():
+def test_anybodys_agent_gets_curves_a_checkpoint_and_the_device(one_process):
     evaluate(Copycat, GRID, seeds=[0, 1], device="cuda:1", out="here", pictures=False)
     rows = list(csv.reader(Path("here/curves.csv").read_text().splitlines()))
     assert rows[1:] == [[str(s), "loss", str(t), f"{s + t / 2:g}"] for s in range(2) for t in range(3)]

@@ -142,6 +142,7 @@ def test_an_agent_that_cannot_be_sent_runs_here_and_is_marked():
         assert evaluate(Logging, GRID, seeds=[0, 1])["adapts"]
 
 
+@pytest.mark.slow
 def test_an_edit_during_a_run_fails_the_later_seeds_and_keeps_the_earlier(monkeypatch):
     edit = "        open(__file__, 'a').write('# edited')\n        self.known.update"
     Path("edited.py").write_text(KEEPER.replace("        self.known.update", edit))

@@ -22,6 +22,7 @@ from af_bench.site.building import build
 from af_bench.site.standings import standings_under
 from af_bench.submissions.checking import check
 from af_bench.submissions.entries import Entry
+from af_bench.submissions.rerunning import _lower_score
 from af_bench.submissions.submitting import Request, submit
 from af_bench.suites import SUITES
 from af_bench.sweeps.plan import read_jobs
@@ -168,6 +169,15 @@ def test_a_rerun_judges_a_tasks_runs_together(entered, losses, status, monkeypat
 
     monkeypatch.setattr("af_bench.submissions.rerunning._rerun", rerun)
     assert finding(entered("nn"), rerun=True).verdict.status == status
+
+
+@pytest.mark.parametrize(("fresh", "is_lower"), [([0, 40, 80], False), ([-90, -80, -70], True)])
+def test_the_seeds_of_a_rerun_are_not_paired_with_the_entrys(fresh, is_lower):
+    stated, again = (
+        {"score": np.mean(scores), "seeds": [{"score": score} for score in scores]}
+        for scores in ([10, 50, 90], fresh)
+    )
+    assert bool(_lower_score([(stated, again)])) == is_lower
 
 
 def test_a_sweep_takes_a_suite_on_other_instances():

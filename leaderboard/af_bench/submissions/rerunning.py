@@ -83,7 +83,9 @@ def _lower_score(pairs: list[tuple[Result, Result]]) -> str | None:
         np.array([seed["score"] for result in side for seed in result["seeds"]])
         for side in zip(*pairs, strict=True)
     )
-    error = np.std(stated - fresh, ddof=1) / np.sqrt(len(stated)) if len(stated) > 1 else 0
+    # Several results pair up by instance and budget. The seeds of a single one have nothing in common.
+    samples = [stated - fresh] if len(pairs) > 1 else [stated, fresh]
+    error = np.sqrt(np.var(samples, axis=1, ddof=1).sum() / len(stated)) if len(stated) > 1 else 0
     if stated.mean() - fresh.mean() <= max(_STANDARD_ERRORS * error, _SCORE_POINTS):
         return None
     return f"it scores {fresh.mean():.1f}, and the entry states {stated.mean():.1f}"

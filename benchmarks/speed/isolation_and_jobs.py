@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,9 @@ def isolation(name: str, world: str) -> list[str]:
     agent = make_agent(name)
     with open_task(fetched(world), uses_actions=getattr(agent, "uses_actions", False)) as task:
         fit = seconds_of(agent.fit, task.data, task.grounding, task.seed)
-        turns = [[seconds_of(task.test, agent, adapt=adapt) for adapt in (True, False)] for _ in range(TESTS)]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "An earlier test")  # which adapted on purpose
+            turns = [[seconds_of(task.test, agent, adapt=own) for own in (True, False)] for _ in range(TESTS)]
     shared, isolated = np.min(turns, axis=0)
     times = [f"{seconds:.2f} s" for seconds in (fit, shared, isolated)]
     return [f"`{name}` on {world}", *times, f"{(isolated - shared) / (fit + shared):+z.1%}"]

@@ -166,33 +166,29 @@ def _opponent(row: Row, theirs: list[Row]) -> Row | None:
     """Another method's row at the same labels. A ceiling is set against a method's one overall row, too."""
     if not theirs or theirs[0].name == row.name:
         return None
-    same = [own for own in theirs if own.level is row.level]
+    if same := [own for own in theirs if own.level is row.level]:
+        return same[0]
     is_overall = len(theirs) == 1 or theirs[0].level.name == "mean"
-    return (
-        same[0]
-        if same
-        else theirs[0]
-        if is_overall and (row.sees_actions or theirs[0].sees_actions)
-        else None
-    )
+    return theirs[0] if is_overall and (row.sees_actions or theirs[0].sees_actions) else None
 
 
 def _versus(
     figure: Callable[[Row, Row, list[str]], Cell], ours: Row | None, theirs: Row | None, tasks: list[str]
 ) -> Cell:
-    comparable = ours and theirs and ours.on_all(tasks) and theirs.on_all(tasks)
-    return figure(ours, theirs, tasks) if ours and theirs and comparable else Cell(MISSING)
+    if ours and theirs and ours.on_all(tasks) and theirs.on_all(tasks):
+        return figure(ours, theirs, tasks)
+    return Cell(MISSING)
 
 
 def _mean(scores: Array | None) -> Cell:
     if scores is None or not len(scores):
         return Cell(MISSING if scores is None else NOT_APPLICABLE)
-    return _over_tasks([scores], 1)
+    return _over_tasks([scores])
 
 
-def _over_tasks(tasks: list[Array], decimals: int) -> Cell:
+def _over_tasks(tasks: list[Array]) -> Cell:
     mean, interval = mean_of_tasks(tasks)
-    return number(mean, decimals, interval)
+    return number(mean, 1, interval)
 
 
 def _aggregates(row: Row, tasks: list[str]) -> list[Cell]:
@@ -205,13 +201,13 @@ def _aggregates(row: Row, tasks: list[str]) -> list[Cell]:
     if rates := [np.array([*own.values()]) for task in tasks if (own := row.units(task, "successes"))]:
         rate, interval = mean_of_tasks(rates)
         success = number(rate, 2, interval and np.clip(interval, 0, 1).tolist())
-    return [_over_tasks(scores, 1), iqm, success]
+    return [_over_tasks(scores), iqm, success]
 
 
 def _difference(ours: Row, theirs: Row, tasks: list[str]) -> Cell:
     pairs = [(ours.units(task), theirs.units(task)) for task in tasks]
     gaps = [np.array([own[unit] - other[unit] for unit in own if unit in other]) for own, other in pairs]
-    return _over_tasks(gaps, 1) if all(map(len, gaps)) else Cell(MISSING)
+    return _over_tasks(gaps) if all(map(len, gaps)) else Cell(MISSING)
 
 
 def _chance(ours: Row, theirs: Row, tasks: list[str]) -> Cell:

@@ -119,7 +119,9 @@ class SimulatedTestbed(Testbed):
     @cached_property
     def for_probes(self) -> "SimulatedTestbed":
         """With an environment of its own, since an agent may probe in the middle of an episode."""
-        return SimulatedTestbed(self.stored)
+        other = SimulatedTestbed(self.stored)
+        other.truth, other.positions = self.truth, self.positions
+        return other
 
     def with_states(self, states: Array) -> Self:
         """For trying edges between these states, in place of the dataset's."""

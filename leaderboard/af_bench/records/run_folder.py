@@ -92,7 +92,7 @@ class RunFolder:
         if not (self.path / RESULT_FILE).exists():
             self._clear_unfinished()
             return
-        earlier, self._aside = _read(self.path / RESULT_FILE), _new_shelf(self.path, "earlier")
+        earlier, self._aside = _read(self.path / RESULT_FILE), new_shelf(self.path, "earlier")
         _move(self.path, self._aside)
         if any(earlier.get(key) != value for key, value in self._stated.items()):
             self._announce("has other code, settings, labels or data")
@@ -100,7 +100,7 @@ class RunFolder:
     def _clear_unfinished(self) -> None:
         """The files of a run that finished no seed. A trained agent among them is worth keeping."""
         if any(self.path.glob(_CHECKPOINT.format("[0-9]*"))):
-            _move(self.path, shelf := _new_shelf(self.path, "unfinished"))
+            _move(self.path, shelf := new_shelf(self.path, "unfinished"))
             say(f"A checkpoint without a result is now in {self._shown / shelf.relative_to(self.path)}")
         _remove(self.path)
 
@@ -142,11 +142,11 @@ def set_aside_unless_among(folder: Path, kept: list[Path]) -> None:
     if (folder / RESULT_FILE).exists():
         seeds = [seed for path in kept for seed in _read(path).get("seeds", [])]
         if not all(seed in seeds for seed in _read(folder / RESULT_FILE).get("seeds", [None])):
-            _move(folder, shelf := _new_shelf(folder, "earlier"))
+            _move(folder, shelf := new_shelf(folder, "earlier"))
             say(f"The earlier result is no sweep's. It is now in {shelf}")
 
 
-def _new_shelf(folder: Path, kind: str) -> Path:
+def new_shelf(folder: Path, kind: str) -> Path:
     taken = [int(path.name) for path in folder.glob(f"{kind}/*") if re.fullmatch("[0-9]+", path.name)]
     return folder / kind / str(max(taken, default=0) + 1)
 

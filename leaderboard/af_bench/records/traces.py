@@ -20,7 +20,7 @@ FORMAT_VERSION = 3
 FOLDER = "traces"
 LARGEST_BYTES = 4_000_000  # stored or unpacked. The catalog's longest evaluation takes a quarter of it.
 ARRAYS = ("episode_seeds", "lengths", "actions", "waypoints", "edges", "edge_actions", "edge_states")
-# HalfCheetah's gait is chaotic: over 25 steps, one last bit can outgrow what a replay allows.
+# Stretches are short because HalfCheetah's gait is chaotic, so that a difference in the last bit grows fast.
 _WAYPOINT_STEPS = 10
 _MOST_AXES = 8
 _CHUNK_BYTES = 4096
@@ -41,6 +41,9 @@ class Trace:
     @property
     def is_outdated(self) -> bool:
         return self.format_version == 1
+
+    def kept_on(self, testbed: SimulatedTestbed) -> "Waypoints":
+        return Waypoints.on(testbed, self.format_version)
 
     @classmethod
     def of(

@@ -49,11 +49,8 @@ class Conditions:
         if not (isinstance(self.device, str) and re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device)):
             raise BenchError(f"The device must be auto, cpu, cuda or cuda:N, not {self.device!r}.")
 
-    def given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
-
     def completed_by(self, stated: dict[str, Any]) -> Self:
-        return replace(self, **stated | self.given())
+        return replace(self, **{name: own for name, own in stated.items() if getattr(self, name) is None})
 
     def with_what_fit_declared(self, agent: object) -> Self:
         """An agent may know only afterwards what it loaded, or how many steps it took."""

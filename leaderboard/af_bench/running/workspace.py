@@ -61,15 +61,8 @@ def workspace(testbed: Testbed, terms: Terms, out: Path | None, fingerprint: str
     if fingerprint is None or not _can_write(cache):
         return Workspace(device, out)
     hidden = terms.conditions.hide_rewards, terms.conditions.hide_ids
-    shared = [
-        testbed.manifest.content_sha256,
-        testbed.dataset_id,
-        hidden,
-        device,
-        versions(),
-        traits.source_sha256,
-        fingerprint,
-    ]
+    data = testbed.dataset_id, testbed.manifest.content_sha256, hidden
+    shared = data, device, versions(), traits.source_sha256, fingerprint
     snapshots = cache / "snapshots" / _digest([shared, terms.stated(testbed), testbed.criteria.label_budget])
     return Workspace(
         device,

@@ -83,7 +83,7 @@ def replay_seed(
 
     Without `same_copy`, the run's dataset came out otherwise than the testbed's.
     """
-    kept = Waypoints.on(testbed, trace.format_version)
+    kept = trace.kept_on(testbed)
     if not (same_copy or kept.travel):
         raise DivergedError("The dataset comes out otherwise here than where it ran.")
     _check_shapes(testbed, stated.seed, trace, kept)

@@ -4,7 +4,6 @@ import json
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from af_bench.errors import BenchError
 from af_bench.records import schema, traces
 from af_bench.records.folders import RESULTS, disk_errors, folder_for, writable
 from af_bench.records.results import DECLARED, Result, write_result
+from af_bench.records.run_folder import new_shelf
 from af_bench.records.schema import Submission
 from af_bench.running.assessment import Terms
 from af_bench.running.conditions import Conditions
@@ -163,7 +163,7 @@ class _Draft:
                 "Give another --name, or delete that folder."
             )
         if differences:
-            shelf = next(path for n in count(1) if not (path := self._work / "earlier" / str(n)).exists())
+            shelf = new_shelf(self._work, "earlier")
             shutil.move(self.folder, writable(shelf) / self.folder.name)
             say(
                 f"{self.folder} was not made by the agent's present source, so the entry starts again. "

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from af_bench.records.folders import RESULT_FILE
+from af_bench.records.results import DECLARED, HIDDEN
 from af_bench.running.processes import thread_limits
 from af_datasets.generating.lifeline import lifeline
 
@@ -43,23 +44,10 @@ def run_isolated(job: dict[str, Any], stop: threading.Event | None = None) -> Ou
 
 
 def _command(job: dict[str, Any], folder: Path, line: Path) -> list[str]:
-    command = [
-        sys.executable,
-        "-m",
-        "af_bench",
-        "run",
-        job["agent"],
-        job["dataset"],
-        "--json",
-        "--no-pictures",
-    ]
-    command += [
-        f"--seeds={job['seed']}",
-        f"--out={folder}",
-        f"--lifeline={line}",
-        *(_option(key) for key in ("adapt", "hide_rewards", "hide_ids") if job[key]),
-    ]
-    with_values = "labels", "labels_in", "probes", "device", "outside_data", "online_steps"
+    command = [sys.executable, "-m", "af_bench", "run", job["agent"], job["dataset"]]
+    command += ["--json", "--no-pictures", f"--seeds={job['seed']}", f"--out={folder}", f"--lifeline={line}"]
+    command += [_option(key) for key in ("adapt", *HIDDEN) if job[key]]
+    with_values = "labels", "labels_in", "probes", "device", *DECLARED
     command += [f"{_option(key)}={job[key]}" for key in with_values if job[key] is not None]
     return command + [
         f"--set={key}={json.dumps(value, default=str)}" for key, value in job["settings"].items()

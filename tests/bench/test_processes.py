@@ -15,7 +15,7 @@ from helpers import afbench, evaluated_here, python, slow_except, timeless
 
 GRID = "af/grid-stitch/diverse-2000steps-v0"
 KEEPER = """
-import os
+import gc, os
 
 class Keeper:
     known = {}
@@ -27,7 +27,7 @@ class Keeper:
         return 0
 
     def report(self):
-        return {"known": len(self.known), "process": os.getpid()}
+        return {"known": len(self.known), "process": os.getpid(), "collects_garbage": gc.isenabled()}
 """
 
 
@@ -37,6 +37,7 @@ def test_labels_pass_between_neither_seeds_nor_budgets():
     reports = [seed["diagnostics"] for result in json.loads(done.stdout) for seed in result["seeds"]]
     assert [report["known"] for report in reports] == [64, 64, 0, 0]
     assert len({report["process"] for report in reports}) == 4
+    assert all(report["collects_garbage"] for report in reports)
 
 
 NOTEBOOKS = {

@@ -1,5 +1,6 @@
 """Runs calls in worker processes, which end when this one does."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -56,10 +57,11 @@ class Workers:
             worker.shutdown(kill_workers=True)
         self._held.close()
 
-    def warm_up(self, call: Callable[[], T]) -> T:
-        """What the call gives. The first workers all make it, and so import what it needs together."""
+    def warm_up(self, call: Callable[[], T], then: Callable[[], object]) -> T:
+        """What `call` gives. The first workers all make both calls, and so import what they need together."""
         self._idle = [self._new_worker() for _ in range(self._count)]
-        return _outcome([_submitted(worker, call) for worker in self._idle][0])  # noqa: RUF015
+        futures = [_submitted(worker, own) for own in (call, then) for worker in self._idle]
+        return _outcome(futures[0])
 
     def each(self, calls: Iterator[Call[T]]) -> Iterator[tuple[Any, T | Exception]]:
         """Each call's key with what it gave or raised, as they finish."""
@@ -69,8 +71,8 @@ class Workers:
                 if not self._fresh:
                     yield from self._until_at_most(self._count - 1, running)
                 worker = self._idle.pop() if self._idle else self._new_worker()
-                if len(running) == self._count:
-                    _submitted(worker, call.prepare)  # if this fails, so does the work, which says why
+                _submitted(worker, call.prepare)  # if this fails, so does the work, which says why
+                _submitted(worker, gc.enable)
                 yield from self._until_at_most(self._count - 1, running)
                 running[_submitted(worker, call.work)] = call.key, worker
         except Exception:  # in making the next call. Those under way still finish.
@@ -129,6 +131,7 @@ def _end_soon() -> None:
 
 
 def _begin(line: Path, log_level: int | None) -> None:
+    gc.disable()  # until its work begins. Collecting takes a fifth of the time that torch needs to load.
     if log_level is not None:
         logging.basicConfig(level=log_level)
     end_with(line)

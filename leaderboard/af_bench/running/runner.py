@@ -16,7 +16,7 @@ from af_bench.running.assessment import Terms
 from af_bench.running.conditions import Conditions
 from af_bench.running.processes import Call, Workers
 from af_bench.running.recipe import Recipe, Traits
-from af_bench.running.seeds import SeedRun, SentCopy, SentSeed, loaded, run_seed
+from af_bench.running.seeds import SeedRun, SentCopy, SentSeed, load_optimisers, loaded, run_seed
 from af_bench.running.sending import SENDING_ERRORS, packed_environment
 from af_bench.running.source import source_digest
 from af_bench.running.workspace import device_for, workspace
@@ -50,7 +50,8 @@ class Runner(ExitStack):
         with ExitStack() as stack:
             if (fresh or jobs > 1) and (packed := self._pack()):
                 self._packed, self._workers = packed, stack.enter_context(Workers(jobs, fresh))
-                traits, device = self._workers.warm_up(partial(_described_from, packed, conditions.device))
+                describe = partial(_described_from, packed, conditions.device)
+                traits, device = self._workers.warm_up(describe, then=load_optimisers)
             else:
                 traits, device = _described(recipe, conditions.device)
             if self._workers and (traits.source_sha256 is None or recipe.name.startswith("__main__:")):
@@ -138,7 +139,7 @@ class _Run(ExitStack):
             packed_environment(env.spec if env else None),
         )
         sent = SentSeed(packed_recipe, self.terms, self.work, seed, copy)
-        return Call((self, seed), sent.prepare, sent.run)
+        return Call((self, seed), partial(sent.prepare, self.testbed.data), sent.run)
 
     def take(self, seed: int, outcome: SeedRun | Exception) -> None:
         if isinstance(outcome, Exception):

@@ -22,6 +22,7 @@ from af_bench.running.workspace import Workspace
 from af_datasets.loading.obtaining import Stored
 from af_datasets.progress import say
 from af_datasets.storage.store import LocalStore
+from af_datasets.types import ActionFreeData
 
 SeedRun = tuple[Result, Assessment]
 
@@ -61,11 +62,11 @@ class SentSeed:
     seed: int
     copy: SentCopy
 
-    def prepare(self) -> None:
+    def prepare(self, data: ActionFreeData) -> None:
+        """`data` is sent along, since reading thousands of episodes again would take each seed seconds."""
         loaded(self.packed_recipe)
-        _ = _opened(self.copy).data
-        if "torch" in sys.modules:
-            importlib.import_module("torch._dynamo")  # which takes the first optimiser two seconds
+        _opened(self.copy).data = data
+        load_optimisers()
 
     def run(self) -> SeedRun:
         recipe, source = loaded(self.packed_recipe)
@@ -75,6 +76,12 @@ class SentSeed:
                 "be of the same agent. Run it again, and edit a copy of the code in the meantime."
             )
         return run_seed(recipe, self.terms, self.work, self.seed, _opened(self.copy))
+
+
+def load_optimisers() -> None:
+    """Torch's first optimiser would otherwise wait a second or two for this import."""
+    if "torch" in sys.modules:
+        importlib.import_module("torch._dynamo")
 
 
 @functools.cache

@@ -60,7 +60,9 @@ class Workers:
     def warm_up(self, call: Callable[[], T], then: Callable[[], object]) -> T:
         """What `call` gives. The first workers all make both calls, and so import what they need together."""
         self._idle = [self._new_worker() for _ in range(self._count)]
-        futures = [_submitted(worker, own) for own in (call, then) for worker in self._idle]
+        futures = [_submitted(worker, call) for worker in self._idle]
+        for worker in self._idle:
+            _submitted(worker, then)
         return _outcome(futures[0])
 
     def each(self, calls: Iterator[Call[T]]) -> Iterator[tuple[Any, T | Exception]]:

@@ -133,7 +133,7 @@ def _end_soon() -> None:
 
 
 def _begin(line: Path, log_level: int | None) -> None:
-    gc.disable()  # until its work begins. Collecting takes a fifth of the time that torch needs to load.
+    gc.disable()  # until its work begins, since collecting slows large imports such as torch's
     if log_level is not None:
         logging.basicConfig(level=log_level)
     end_with(line)

@@ -17,7 +17,7 @@ from af_datasets.types import Array
 _FRAMES_A_BATCH, _SAMPLED_FRAMES, _SAMPLED_PIXELS = 32, 128, 4000
 _SIDE = 32  # of the drawing
 _CONTRAST = 0.3  # the power to which a pixel's distance from the background is raised
-_ATTENDING, _KEEPING_COLOURS = 0.15, 0.5  # shares of the steps
+_ATTENDING = 0.15  # share of the steps
 _RATE = 5e-3
 _ROUNDS = 10  # of k-means
 _COLOUR_RATE = 5  # colours have farther to go than the network's weights
@@ -26,10 +26,10 @@ _COLOUR_RATE = 5  # colours have farther to go than the network's weights
 class Painter(nn.Module):
     """Draws one coloured blob at each keypoint, so that a keypoint has to follow a thing in the picture."""
 
-    def __init__(self, keypoints: int, channels: int, colours: Tensor | None = None) -> None:
+    def __init__(self, keypoints: int, channels: int) -> None:
         super().__init__()
-        start = torch.zeros(keypoints, channels) if colours is None else colours / _COLOUR_RATE
-        self.colours = nn.Parameter(start)
+        # Blobs that started with a colour would overfill a small thing, and the spare ones would flee it.
+        self.colours = nn.Parameter(torch.zeros(keypoints, channels))
         self.log_sharpness = nn.Parameter(torch.full((keypoints, 1, 1), 2.3))
 
     def forward(self, points: Tensor, foregrounds: Tensor) -> Tensor:
@@ -48,14 +48,13 @@ def train_to_redraw(reader: KeypointReader, rows: Array, steps: int) -> None:
         return tensor(reader.frames[rows[torch.randint(len(rows), (count,)).numpy(force=True)]])
 
     colours = _palette(_pixels(_flattened(reader.foreground(draw(_SAMPLED_FRAMES)))), reader.count)
-    painter, net = Painter(reader.count, colours.shape[1], colours), cast(DeepKeypointNet, reader.net[0])
+    painter, net = Painter(reader.count, colours.shape[1]), cast(DeepKeypointNet, reader.net[0])
 
     def loss_at(step: int) -> Tensor:
         frames = draw(_FRAMES_A_BATCH)
         foregrounds = reader.foreground(frames)
         if step < _ATTENDING * steps:
             return _attention_loss(net.attention(foregrounds), _flattened(foregrounds), colours)
-        painter.colours.requires_grad_(step >= _KEEPING_COLOURS * steps)
         return painter(net(frames), foregrounds)
 
     minimise("encoder, by redrawing", loss_at, [reader, painter], steps, _RATE)

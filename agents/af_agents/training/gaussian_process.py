@@ -105,7 +105,8 @@ class _Prior(nn.Module):
         self.common = nn.Parameter(torch.full((2, 1), -math.log(size) / 2))
         self.own = nn.Parameter(torch.zeros(2, size))
         self.levels = nn.Parameter(torch.tensor([-2.0, -1.0]))
-        self.log_noise = nn.Parameter(torch.tensor(-2.0))
+        # From too little noise, the RBF would narrow until it stood in for the noise, and never recover.
+        self.log_noise = nn.Parameter(torch.tensor(-0.5))
 
     def scales(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         (rbf, linear), (bias, constant) = (self.common + self.own).exp(), self.levels.exp()

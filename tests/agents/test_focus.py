@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from af_agents.common.transitions import Transitions
 from af_agents.training.context import seeded
-from af_agents.training.critics import best_leads, fit_values
+from af_agents.training.critics import best_leads, decided_focus, fit_values
 from af_agents.training.policies import (
     BEST,
     Focus,
@@ -74,6 +74,16 @@ def test_a_demonstrator_who_mostly_succeeds_leads_whatever_a_noisy_critic_says(s
     rng, who = np.random.default_rng(0), np.arange(2000) % 2
     data = one_step_each(rng.uniform(size=(2000, 1)), who, rng.random(2000) < success / (1 + who))
     assert best_leads(Transitions.of(data, data.observations), who, rng.normal(size=2000), rng) == leads
+
+
+@pytest.mark.parametrize(("size", "is_told"), [(2, False), (12, True)])
+def test_without_a_leader_a_policy_is_told_who_demonstrates_only_among_sparse_states(size, is_told):
+    rng, every = np.random.default_rng(0), np.arange(2000)
+    data = one_step_each(rng.uniform(size=(2000, size)), every % 2, rng.normal(size=2000))
+    transitions = Transitions.of(data, data.observations)
+    focus, follows_best = decided_focus(data, transitions, every, rng.normal(size=2000), None, rng)
+    assert not follows_best
+    assert (focus.groups is not None) == is_told
 
 
 def test_the_backup_takes_the_best_reachable_successor():

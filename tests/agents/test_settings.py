@@ -105,17 +105,21 @@ def test_steps_that_are_asked_for_are_never_capped(given, taken):
     assert steps[-1] == taken
 
 
-@pytest.mark.parametrize("name", ["iql", "cql", "bc-best"])
-def test_the_visit_counter_leaves_an_action_that_leads_nowhere(name):
+@pytest.mark.parametrize(
+    ("name", "brief"),
+    [
+        ("bc-best", {}),
+        ("iql", {"critic_steps": 4}),
+        ("cql", {"critic_steps": 4}),
+        ("lapo", {"model_steps": 4, "inverse_steps": 4}),
+        ("afscq", {"planner": "network", "critic_steps": 4, "inverse_steps": 4}),
+        ("scql", {"planner": "network", "critic_steps": 4, "inverse_steps": 4, "model_steps": 4}),
+    ],
+)
+def test_the_visit_counter_leaves_an_action_that_leads_nowhere(name, brief):
     testbed = open_testbed(GRID)
     for counts in (False, True):
-        agent = fitted(
-            name,
-            testbed,
-            policy_steps=4,
-            visit_counter=counts,
-            **({} if name == "bc-best" else {"critic_steps": 4}),
-        )
+        agent = fitted(name, testbed, policy_steps=4, visit_counter=counts, **brief)
         states = np.unique(testbed.data.observations, axis=0)
         assert any(len({agent.act(state) for _ in range(30)}) > 1 for state in states) == counts
 

@@ -15,12 +15,12 @@ from af_agents.errors import require_rewards
 from af_agents.training.context import seeded
 from af_agents.training.policies import (
     CategoricalPolicy,
-    DeterministicPolicy,
     Focus,
-    GreedyUntilStuck,
     Policy,
     PolicySettings,
+    counting_visits,
     policy_network,
+    policy_of,
 )
 from af_datasets.types import Action, ActionFreeData, Array, Grounding, Labels
 
@@ -29,7 +29,6 @@ class ModelFreeSettings(PolicySettings, EncoderSettings):
     """What every agent without a graph takes."""
 
     focus: float | None = Field(default=None, ge=0, le=100)
-    visit_counter: bool = True
 
     @property
     def samples(self) -> bool:
@@ -74,9 +73,7 @@ class TrainingData:
         """Weighted behavioural cloning. Discrete actions are one-hot."""
         space = self.action_space
         network = policy_network(states, actions, focus, settings, weights, space=space)
-        if isinstance(space, DiscreteActions) and (settings.samples or settings.visit_counter):
-            return CategoricalPolicy(network, space, self.seed)
-        return DeterministicPolicy(network, space)
+        return policy_of(network, space, settings.samples or settings.visit_counter, self.seed)
 
 
 class Correction(Protocol):
@@ -111,7 +108,9 @@ class PolicyAgent(Baseline[AnySettingsT, ModelFreeState]):
     def episode_policy(self) -> Policy:
         """What acts in one episode. It may remember that episode's steps."""
         learned = self.fitted.learned
-        return learned.corrector.around(learned.policy) if learned.corrector else learned.policy
+        return (
+            learned.corrector.around(learned.policy) if learned.corrector else counting_visits(learned.policy)
+        )
 
     def reset(self) -> None:
         self._policy: Policy | None = None
@@ -135,12 +134,9 @@ class ModelFreeAgent(PolicyAgent[SettingsT], ABC):
         return {"sample": discrete, "visit_counter": discrete and not self.settings.samples}
 
     def episode_policy(self) -> Policy:
-        policy = super().episode_policy()
-        return (
-            GreedyUntilStuck(policy)
-            if isinstance(policy, CategoricalPolicy) and not self.settings.samples
-            else policy
-        )
+        policy = self.fitted.learned.policy
+        samples = isinstance(policy, CategoricalPolicy) and self.settings.samples
+        return policy if samples else super().episode_policy()
 
     def studied(self, data: ActionFreeData, labels: Labels, focus: Focus) -> tuple[Labels, Focus]:
         """The part of the data that it learns from, which the labels refer to, and its focus."""

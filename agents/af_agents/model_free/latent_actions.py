@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from af_agents.common.baseline import applying, required_labels, single_threaded
 from af_agents.common.transitions import (
     Actions,
-    BoxActions,
+    DiscreteActions,
     Transitions,
     actions_of,
     label_folds,
@@ -33,19 +33,26 @@ from af_agents.encoders.end_to_end import Observer, place_size
 from af_agents.encoders.keypoints import KeypointReader, Keypoints
 from af_agents.errors import AgentError, require_rewards
 from af_agents.model_free.agent import Learned, ModelFreeState, PolicyAgent
-from af_agents.model_free.latent_decoder import decoded_policy
+from af_agents.model_free.latent_decoder import DecodedProbabilities, decoded_policy
 from af_agents.model_free.paper_size.training import PaperModel, PaperSettings, train_at_paper_size
 from af_agents.training.context import seeded
 from af_agents.training.loop import minimise
 from af_agents.training.networks import steps_for
-from af_agents.training.policies import BEST, Focus, policy_network
+from af_agents.training.policies import BEST, CategoricalPolicy, Focus, policy_network
 from af_datasets.types import ActionFreeData, Array, Grounding, Labels, read_only
 
 _STEPS = 3000
 _END_TO_END_STEPS, _END_TO_END_RATE = 300, 3e-4
 _CLEARLY_BETTER = 0.7  # a ratio of errors. A few held-out labels cannot tell a smaller gain from luck.
 _ROWS_AT_ONCE = 4096
-_ONLY_SMALL = ("width", "policy_decay", "sharing", "correction", *EncoderSettings.model_fields)
+_ONLY_SMALL = (
+    "width",
+    "policy_decay",
+    "sharing",
+    "visit_counter",
+    "correction",
+    *EncoderSettings.model_fields,
+)
 
 
 class LatentActionSettings(PaperSettings, CorrectedSettings, EncoderSettings):
@@ -117,7 +124,8 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
             of_encoder = applying(EncoderSettings, axes=False, frames=data.frame_stack > 1)
         else:
             of_encoder = encoder_applicable(data, self.settings)
-        return of_encoder | {"correction": isinstance(space, BoxActions), "batch_size": False}
+        discrete = isinstance(space, DiscreteActions)
+        return of_encoder | {"correction": not discrete, "visit_counter": discrete, "batch_size": False}
 
     def latent_actions(self) -> Array | None:
         return self._inferred
@@ -160,7 +168,9 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
                 inputs, decoded = np.hstack([states, transitions.moves]), policy.decode(inferred, states)
                 copy = fit_form("inverse model", "network", inputs, space.bounded(decoded), settings)
                 corrector = Corrector(InverseModel(copy, space), gain)
-        return ModelFreeState(encoder, Learned(policy, corrector)), inferred
+        draws = isinstance(space, DiscreteActions) and settings.visit_counter
+        acting = CategoricalPolicy(DecodedProbabilities(policy), space, int(seed)) if draws else policy
+        return ModelFreeState(encoder, Learned(acting, corrector)), inferred
 
     def _through_keypoints(
         self, data: ActionFreeData, labels: Labels, space: Actions, seed: int

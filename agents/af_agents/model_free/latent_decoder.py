@@ -43,6 +43,17 @@ class DecodedPolicy:
         return self.decoder(*inputs)
 
 
+@storable
+@dataclass(frozen=True)
+class DecodedProbabilities:
+    """Of discrete actions, for a policy that may draw them."""
+
+    policy: DecodedPolicy
+
+    def __call__(self, latents: Array) -> Array:
+        return softmax(self.policy.decode(self.policy.network(latents), latents), axis=1)
+
+
 def decoded_policy(
     network: MLP,
     latent_actions: Array,

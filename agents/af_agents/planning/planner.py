@@ -46,6 +46,9 @@ class PlanningData:
             may_see_labels(dataset, settings),
         )
 
+    def draw_seed(self) -> int:
+        return int(self.rng.integers(2**32))
+
 
 class NodePlan(Protocol):
     """A plan that aims at one dataset state in each step."""

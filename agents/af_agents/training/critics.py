@@ -183,8 +183,11 @@ def decided_focus(
     best = Focus.of(data, BEST).take(which)
     if best_leads(transitions.take(which), groups(data)[which], advantages, rng):
         return best, True
-    # Everybody keeps a weight, and the advantages choose among their steps.
-    return Focus(best.weights + 1, best.groups), False
+    # The advantages choose among everybody's steps. Dense states are shared, and acting as the best would
+    # only hide the others' actions there. Sparse ones are not, and it keeps unlike gaits apart.
+    if are_sparse(transitions.states):
+        return Focus(best.weights + 1, best.groups), False
+    return Focus.of(data, 0.0).take(which), False
 
 
 def best_leads(transitions: Transitions, who: Array, advantages: Array, rng: np.random.Generator) -> bool:

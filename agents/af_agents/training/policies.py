@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from af_agents.common.baseline import Count, Settings
 from af_agents.common.checkpoint import storable
-from af_agents.common.transitions import Actions, BoxActions
+from af_agents.common.transitions import Actions, BoxActions, DiscreteActions
 from af_agents.training.loop import minimise
 from af_agents.training.networks import MLP, Net, are_sparse, sampler, spread_of, steps_for, tensor
 from af_datasets.types import Action, ActionFreeData, Array
@@ -91,6 +91,7 @@ class PolicySettings(Settings):
     policy_decay: float = Field(default=0.1, ge=0)
     focus: float | None = Field(default=BEST, ge=0, le=100)  # None lets an agent's critic decide
     sharing: float = Field(default=0.5, ge=0, le=1)
+    visit_counter: bool = True
 
 
 class Policy(Protocol):
@@ -115,7 +116,7 @@ class DeterministicPolicy:
 class CategoricalPolicy:
     """It samples, since the likeliest of several demonstrators' actions may walk into a wall for ever."""
 
-    network: MLP
+    network: Callable[[Array], Array]  # from latents to the actions' probabilities
     actions: Actions
     seed: int
 
@@ -135,13 +136,27 @@ class GreedyUntilStuck:
     """The likeliest discrete action, until a state keeps coming back in one episode."""
 
     def __init__(self, policy: CategoricalPolicy) -> None:
-        self._sampling, self._greedy = policy, DeterministicPolicy(policy.network, policy.actions)
+        self._policy = policy
         self._visits: Counter[bytes] = Counter()
 
     def __call__(self, latent: Array) -> Action:
         state = latent.tobytes()
         self._visits[state] += 1
-        return self._greedy(latent) if self._visits[state] <= _GREEDY_VISITS else self._sampling(latent)
+        if self._visits[state] > _GREEDY_VISITS:
+            return self._policy(latent)
+        return self._policy.actions.to_action(self._policy.network(latent[None])[0])
+
+
+def policy_of(network: MLP, space: Actions, draws: bool, seed: int) -> Policy:
+    """`draws` says whether a discrete action may ever be drawn, and not only be the likeliest."""
+    if isinstance(space, DiscreteActions) and draws:
+        return CategoricalPolicy(network, space, seed)
+    return DeterministicPolicy(network, space)
+
+
+def counting_visits(policy: Policy) -> Policy:
+    """For one episode."""
+    return GreedyUntilStuck(policy) if isinstance(policy, CategoricalPolicy) else policy
 
 
 def probabilities(scores: Array) -> Array:

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from af_agents.algorithms.planners.afscq_stages import AFSCQPlanner, StageSettings
 from af_agents.common.baseline import applying
-from af_agents.common.transitions import Transitions
+from af_agents.common.transitions import DiscreteActions, Transitions
 from af_agents.dynamics.inverse_model import InverseModel
 from af_agents.errors import warn_unused
 from af_agents.planning.network.critic import CriticSettings, EdgeValues, Pull, fit_critic, pull_of
@@ -64,7 +64,7 @@ class NetworkPlanner(AFSCQPlanner):
         settings, transitions = self.settings, self.transitions
         infers = isinstance(self.actuator, InverseModel)
         if infers and settings.policy == "direct":
-            return fit_direct(graph, transitions, pull, self.pseudo_labels, settings)
+            return fit_direct(graph, transitions, pull, self.pseudo_labels, settings, self.data.draw_seed())
         anchor = settings.anchor if infers else 1.0  # no other actuator has a loss to weigh against it
         return Proposer.fit(graph, transitions, pull, self.actuator, settings, anchor)
 
@@ -78,4 +78,6 @@ class NetworkPlanner(AFSCQPlanner):
     def applicable(self) -> dict[str, bool]:
         infers = isinstance(self.actuator, InverseModel)
         anchors = infers and self.settings.policy == "proposer"
-        return applying(NetworkSettings, policy=infers, anchor=anchors) | self.stages_applicable()
+        counts = infers and not anchors and isinstance(self.pseudo_labels.inverse.actions, DiscreteActions)
+        own = applying(NetworkSettings, policy=infers, anchor=anchors, visit_counter=counts)
+        return own | self.stages_applicable()

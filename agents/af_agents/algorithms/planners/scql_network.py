@@ -2,11 +2,11 @@
 
 import torch
 from pydantic import Field
-from torch import Tensor, nn
+from torch import Tensor
 
 from af_agents.algorithms.planners.scql_stages import MOST_STEPS, ReachabilitySettings, fit_models
 from af_agents.common.baseline import applying, required_labels
-from af_agents.common.transitions import Transitions
+from af_agents.common.transitions import DiscreteActions, Transitions, actions_of
 from af_agents.dynamics.forward_model import ForwardModels
 from af_agents.planning.network.critic import Pull, fit_critic, pull_of
 from af_agents.planning.network.plan import NetworkPlan
@@ -16,7 +16,7 @@ from af_agents.planning.planner import Planner, PlanningData
 from af_agents.reachability.certificates import Certificate
 from af_agents.reachability.successor_graph import SuccessorGraph
 from af_agents.training.networks import MLP, spread_of, steps_for, tensor
-from af_agents.training.policies import DeterministicPolicy, train_policy
+from af_agents.training.policies import action_error, policy_of, train_policy
 from af_datasets.types import Array
 
 
@@ -44,10 +44,14 @@ class NetworkPlanner(Planner):
         taken = models.inverse.vectors(transitions.states, transitions.next_states).astype(float)
         taken[labels.transitions] = models.inverse.actions.to_vectors(labels.actions)
         actor = fit_actor(graph, transitions, pull, taken, models, critic.value, settings)
-        return NetworkPlan(graph, models.inverse, actor, None, {"follows_best": pull.follows_best})
+        policy = policy_of(actor, models.inverse.actions, settings.visit_counter, data.draw_seed())
+        return NetworkPlan(graph, models.inverse, policy, None, {"follows_best": pull.follows_best})
 
     def applicable(self) -> dict[str, bool]:
-        return applying(NetworkSettings) | switching_applicable(self._follows_best, self.settings)
+        discrete = isinstance(actions_of(self.data.grounding.action_space), DiscreteActions)
+        return applying(NetworkSettings, visit_counter=discrete) | switching_applicable(
+            self._follows_best, self.settings
+        )
 
 
 def fit_actor(
@@ -58,9 +62,9 @@ def fit_actor(
     models: ForwardModels,
     value: MLP,
     settings: NetworkSettings,
-) -> DeterministicPolicy:
+) -> MLP:
     """Its predicted successor stays near the ends of the best accepted edges, and climbs the value."""
-    (starts, ends), box = graph.edges, models.inverse.actions
+    (starts, ends), error = graph.edges, action_error(models.inverse.actions)
     states, next_states = tensor(transitions.states), tensor(transitions.next_states)
     actions = tensor(edge_actions(graph, transitions, taken, models.inverse))
     start_of, end_of = torch.tensor(starts), torch.tensor(ends)
@@ -74,10 +78,9 @@ def fit_actor(
         here = states[start_of[batch]]
         predicted = here + forward(here, chosen) * step_range
         constraint_loss = ((predicted - next_states[end_of[batch]]) / move_unit).square().mean()
-        constraint_loss = constraint_loss + nn.functional.mse_loss(chosen, actions[batch]) / action_unit
+        constraint_loss = constraint_loss + error(chosen, actions[batch]) / action_unit
         return constraint_loss - settings.ambition * value_of(predicted).mean() / value_unit
 
-    actor = train_policy(
+    return train_policy(
         "actor", transitions.states, taken.shape[1], loss_of, pull.focus, settings, pull.weights, starts
     )
-    return DeterministicPolicy(actor, box)

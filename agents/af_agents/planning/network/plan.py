@@ -6,7 +6,7 @@ from af_agents.common.checkpoint import storable
 from af_agents.dynamics.decoders import Actuator
 from af_agents.dynamics.inverse_model import Corrector
 from af_agents.reachability.successor_graph import SuccessorGraph
-from af_agents.training.policies import Policy
+from af_agents.training.policies import Policy, counting_visits
 from af_datasets.types import Action, Array
 
 
@@ -20,7 +20,7 @@ class NetworkPlan:
     findings: dict[str, float] = field(default_factory=dict)  # for the diagnostics
 
     def episode_policy(self) -> Policy:
-        return self.corrector.around(self.policy) if self.corrector else self.policy
+        return self.corrector.around(self.policy) if self.corrector else counting_visits(self.policy)
 
     def successors(self, latent: Array) -> Array:
         return self.graph.rows[self.graph.edges_from(latent[None])[1]] + 1

@@ -11,7 +11,7 @@ from af_agents.dynamics.inverse_model import InverseModel, PseudoLabels
 from af_agents.planning.network.critic import Pull
 from af_agents.reachability.neighbours import blocks
 from af_agents.reachability.successor_graph import SOURCES_AT_ONCE, SuccessorGraph
-from af_agents.training.policies import DeterministicPolicy, PolicySettings, policy_network
+from af_agents.training.policies import Policy, PolicySettings, policy_network, policy_of
 from af_datasets.types import Array
 
 
@@ -21,13 +21,14 @@ def fit_direct(
     pull: Pull,
     pseudo_labels: PseudoLabels,
     settings: PolicySettings,
-) -> DeterministicPolicy:
+    seed: int,
+) -> Policy:
     wanted = edge_actions(graph, transitions, pseudo_labels.actions, pseudo_labels.inverse)
     space = pseudo_labels.inverse.actions
     network = policy_network(
         transitions.states, wanted, pull.focus, settings, pull.weights, graph.edges[0], space
     )
-    return DeterministicPolicy(network, space)
+    return policy_of(network, space, settings.visit_counter, seed)
 
 
 def edge_actions(

@@ -51,7 +51,10 @@ def train_inverse(
 def train_imitation(
     reader: KeypointReader, data: ActionFreeData, actions: Array, steps: int, redraws: bool
 ) -> None:
-    """On an inferred action for every transition. A policy needs what no action moves, such as a target."""
+    """On an inferred action for every transition. A policy needs what no action moves, such as a target.
+
+    If it `redraws`, the frames are clean. Otherwise they are augmented, to keep distractors out.
+    """
     rows, who, size = _clip_rows(reader, data), groups(data), 2 * reader.count
     policy, inverse = (
         ActionHead(size * frames, who, actions) for frames in (rows.shape[1] - 1, rows.shape[1])
@@ -62,7 +65,7 @@ def train_imitation(
     def loss_at(_: int) -> Tensor:
         batch = draw()
         frames = tensor(reader.frames[rows[batch.numpy(force=True)]])
-        clips = _points(reader, frames)
+        clips = _points(reader, frames if redraws else augmented(frames))
         loss = policy(clips[:, :-1], batch) + inverse(clips, batch)
         return loss + painter(clips[:, -1], reader.foreground(frames[:, -1])) if redraws else loss
 

@@ -33,10 +33,9 @@ def fit(
         encoder = stages.redrawn()
     else:
         encoder = _supervised(stages, required_labels(grounding), actions_of(grounding.action_space))
-    points = encoder.points(data.newest_frames)
     if settings.axes:
-        encoder = encoder.narrowed(points, settings.axes)
-    return encoder, encoder.joined(points[history(data)])
+        encoder = encoder.narrowed(encoder.points(data.newest_frames), settings.axes)
+    return encoder, stages.latents(encoder)
 
 
 def _supervised(stages: "KeypointStages", all_labels: Labels, space: Actions) -> Keypoints:

@@ -90,7 +90,7 @@ class PolicySettings(Settings):
     policy_steps: Count = None
     policy_decay: float = Field(default=0.1, ge=0)
     focus: float | None = Field(default=BEST, ge=0, le=100)  # None lets an agent's critic decide
-    sharing: float = Field(default=0.5, ge=0, le=1)
+    sharing: float = Field(default=0.8, ge=0, le=1)
     visit_counter: bool = True
 
 

@@ -22,7 +22,9 @@ class LabelledSteps(ActionFreeData):
 
 class LabelsBC(BC):
     name = "bc-labels"
-    defaults = BCSettings(focus=BEST, sample=False, sharing=0, policy_decay=0.3)
+    defaults = BCSettings(
+        focus=BEST, sample=False, sharing=0, policy_steps=2000, policy_decay=0.3, input_spread=2
+    )
     uses_actions = False
 
     def studied(self, data: ActionFreeData, labels: Labels, focus: Focus) -> tuple[Labels, Focus]:

@@ -178,7 +178,7 @@ class CQL(ModelFreeAgent[CQLSettings]):
     def applicable(self, space: Actions) -> dict[str, bool]:
         discrete = isinstance(space, DiscreteActions)
         of_cloning, of_actor = (
-            ("policy_steps", "policy_decay", "sharing", "visit_counter"),
+            ("policy_steps", "policy_decay", "input_spread", "sharing", "visit_counter"),
             ("action_samples", "warm_up"),
         )
         return dict.fromkeys(of_cloning, discrete) | dict.fromkeys(of_actor, not discrete)

@@ -48,6 +48,7 @@ _ROWS_AT_ONCE = 4096
 _ONLY_SMALL = (
     "width",
     "policy_decay",
+    "input_spread",
     "sharing",
     "visit_counter",
     "correction",

@@ -89,6 +89,7 @@ class PolicySettings(Settings):
     width: int = Field(default=128, ge=1)
     policy_steps: Count = None
     policy_decay: float = Field(default=0.1, ge=0)
+    input_spread: float = Field(default=1.0, gt=0)
     focus: float | None = Field(default=BEST, ge=0, le=100)  # None lets an agent's critic decide
     sharing: float = Field(default=0.8, ge=0, le=1)
     visit_counter: bool = True
@@ -189,7 +190,7 @@ def train_policy(
     shares = np.bincount(sources, focus.weights, len(states)) / focus.weights.sum()
     mean = shares @ states
     spread = np.maximum(np.sqrt(shares @ np.square(states - mean)), _NARROWEST * spread_of(states))
-    net.mean[: len(mean)], net.scale[: len(mean)] = tensor(mean), tensor(spread)
+    net.mean[: len(mean)], net.scale[: len(mean)] = tensor(mean), tensor(spread / settings.input_spread)
 
     x, told, source_of = tensor(states), tensor(who), torch.tensor(sources)
     early, late = (sampler(weights * (focus.weights / focus.weights.mean() + floor)) for floor in (1, 0))

@@ -10,6 +10,7 @@ import json
 import sys
 import tempfile
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -113,15 +114,13 @@ def cases(tasks: list[str], label: str) -> list[tuple[str, str, int]]:
 def run(*sections: str) -> None:
     rows = [row for section in sections or SECTIONS for row in SECTIONS[section]]
     wanted = [case for _, tasks, labels in rows for label in labels for case in cases(tasks, label)]
-    for case in sorted(wanted, key=lambda case: case[2]):
-        path = path_of(*case)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(path.with_suffix(".lock"), timeout=0):
-                if not path.exists():
+    for dataset, seed in sorted(dict.fromkeys(case[1:] for case in wanted), key=lambda pair: pair[1]):
+        # One process takes all agents of a seed, or the others would wait for the encoder that they share.
+        with suppress(Timeout), FileLock(path_of("claims", dataset, seed).with_suffix(".lock"), timeout=0):
+            for case in wanted:
+                if case[1:] == (dataset, seed) and not (path := path_of(*case)).exists():
+                    path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_text(json.dumps(one_seed(*case)))
-        except Timeout:
-            continue
 
 
 def finished(tasks: list[str], label: str) -> list[Result]:

@@ -3,10 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import ttest_rel
 
 from af_agents.algorithms.bc import BC, BCSettings
-from af_agents.training.policies import BEST, Focus
-from af_datasets.types import ActionFreeData, Labels
+from af_agents.common.transitions import Actions, BoxActions
+from af_agents.model_free.agent import Learned, ModelFreeSettings, TrainingData
+from af_agents.training.gaussian_process import GaussianProcess
+from af_agents.training.policies import BEST, DeterministicPolicy, Focus, policy_network
+from af_datasets.types import ActionFreeData, Array, Labels
+
+_FOLDS, _FEWEST_EXAMPLES = 3, 30
+_SIGNIFICANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +33,16 @@ class LabelsBC(BC):
         focus=BEST, sample=False, sharing=0, policy_steps=2000, policy_decay=0.3, input_spread=2
     )
     uses_actions = False
+
+    def learn(self, data: TrainingData) -> Learned:
+        """Continuous actions are cloned by a Gaussian process if that predicts them significantly better."""
+        (labelled, actions, _), space, groups = data.labelled(), data.action_space, data.focus.groups
+        if groups is not None and isinstance(space, BoxActions):
+            best = groups[data.labels.transitions] == 0
+            states, actions = labelled.states[best], actions[best]
+            if len(states) >= _FEWEST_EXAMPLES and _process_wins(states, actions, space, self.settings):
+                return Learned(DeterministicPolicy(GaussianProcess.fit("policy", states, actions), space))
+        return super().learn(data)
 
     def studied(self, data: ActionFreeData, labels: Labels, focus: Focus) -> tuple[Labels, Focus]:
         """Not even the encoder sees another observation."""
@@ -47,3 +64,16 @@ class LabelsBC(BC):
             stack=stack,
         )
         return Labels(steps, np.flatnonzero(last), labels.actions), focus.take(owners)
+
+
+def _process_wins(states: Array, actions: Array, space: Actions, settings: ModelFreeSettings) -> bool:
+    """A paired test of its cross-validated errors against a network's."""
+    errors, folds = np.empty((2, len(states))), np.arange(len(states)) % _FOLDS
+    for fold in range(_FOLDS):
+        test = folds == fold
+        known = states[~test], actions[~test]
+        process = GaussianProcess.fit("trial policy", *known)
+        network = policy_network(*known, Focus(np.ones(len(known[0])), None), settings, space=space)
+        for own, model in zip(errors, (process, network), strict=True):
+            own[test] = np.square(space.bounded(model(states[test])) - actions[test]).mean(axis=1)
+    return bool(ttest_rel(*errors, alternative="less").pvalue < _SIGNIFICANCE)

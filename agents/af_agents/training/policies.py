@@ -102,7 +102,7 @@ class Policy(Protocol):
 @storable
 @dataclass(frozen=True)
 class DeterministicPolicy:
-    network: MLP
+    network: Callable[[Array], Array]
     actions: Actions
 
     def __call__(self, latent: Array) -> Action:

@@ -57,7 +57,11 @@ ABLATIONS = {
     "clips": Ablation(
         "what the encoder reads",
         ["momentum-maze-pixels"],
-        {"1 frame": "afscq frames=1", "3 frames": "afscq", "4 frames, by GRU": "afscq encoder=recurrent"},
+        {
+            "1 frame": "afscq frames=1",
+            "3 frames": "afscq frames=3",
+            "4 frames, by GRU": "afscq encoder=recurrent",
+        },
         ("score", "violation_proxy", "reachability_precision"),
     ),
     "labels": Ablation(

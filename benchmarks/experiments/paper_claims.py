@@ -60,8 +60,8 @@ def claims() -> list[tuple[str, str, str]]:
         (
             "Clips beat single frames",
             "mixed",
-            f"3 frames, 1 frame: score {figures(VIDEO, varying('frames', None, 1))}, "
-            f"but precision {figures(VIDEO, varying('frames', None, 1), 'reachability_precision')}",
+            f"3 frames, 1 frame: score {figures(VIDEO, varying('frames', 3, 1))}, "
+            f"but precision {figures(VIDEO, varying('frames', 3, 1), 'reachability_precision')}",
         ),
         (
             "Certification helps from pixels and video",

@@ -33,28 +33,28 @@ def fit(
         encoder = stages.redrawn()
     else:
         encoder = _supervised(stages, required_labels(grounding), actions_of(grounding.action_space))
-    if settings.axes:
-        encoder = encoder.narrowed(encoder.points(data.newest_frames), settings.axes)
-    return encoder, stages.latents(encoder)
+    return stages.finished(encoder)
 
 
 def _supervised(stages: "KeypointStages", all_labels: Labels, space: Actions) -> Keypoints:
     (labels, held_out), count = split_for_encoder(all_labels), len(stages.data)
     inverse = stages.as_inverse_model(labels, space)
-    candidates = [inverse] if stages.settings.encoder == "augmented" else [stages.redrawn(), inverse]
-    unknown = np.setdiff1d(np.arange(count), labels.transitions)
-    known, best = space.to_vectors(labels.actions), candidates[0]
+    teachers = [inverse] if stages.settings.encoder == "augmented" else [stages.redrawn(), inverse]
+    best = teachers[0]
+    if len(held_out) and len(teachers) > 1:
+        guesses = [stages.guesses(encoder, labels, space, held_out.transitions) for encoder in teachers]
+        guesses.append(np.mean(guesses, axis=0))  # the two err in different ways, so this may beat both
+        errors = np.square(guesses - space.to_vectors(held_out.actions)).mean(axis=(1, 2))
+        best = teachers[errors[:-1].argmin()]
+        teachers = teachers if errors[-1] < errors[:-1].min() else [best]
+    known, unknown = space.to_vectors(labels.actions), np.setdiff1d(np.arange(count), labels.transitions)
     actions = np.empty((count, known.shape[1]))
     actions[labels.transitions] = known
     if len(unknown):
-        guesses = [stages.guesses(encoder, labels, space, unknown) for encoder in candidates]
-        guesses.append(np.mean(guesses, axis=0))  # the two err in different ways, so this may beat both
-        errors = np.zeros(len(guesses))
-        if len(held_out):
-            tested = np.array(guesses)[:, unknown.searchsorted(held_out.transitions)]
-            errors = np.square(tested - space.to_vectors(held_out.actions)).mean(axis=(1, 2))
-        actions[unknown], best = guesses[errors.argmin()], candidates[errors[:-1].argmin()]
-    return stages.imitating(best, actions, stages.steps(count // 5, most=3200), redraws=best is not inverse)
+        actions[unknown] = np.mean([stages.guesses(own, labels, space, unknown) for own in teachers], axis=0)
+    # Augmented frames take longer to learn from.
+    steps = stages.steps(count // 5, most=4800 if best is inverse else 3200)
+    return stages.imitating(best, actions, steps, redraws=best is not inverse)
 
 
 class KeypointStages:
@@ -103,6 +103,12 @@ class KeypointStages:
     def latents(self, encoder: Keypoints) -> Array:
         """Of every row."""
         return encoder.joined(encoder.points(self.data.newest_frames)[history(self.data)])
+
+    def finished(self, encoder: Keypoints) -> tuple[Keypoints, Array]:
+        """On the keypoints' main axes, since the others hold mostly jitter. With the latent of every row."""
+        points = encoder.points(self.data.newest_frames)
+        encoder = encoder.narrowed(points, self.settings.axes)
+        return encoder, encoder.joined(points[history(self.data)])
 
     def _inverse_inputs(self, encoder: Keypoints, transitions: Array) -> Array:
         """The latent, its move, and who demonstrates."""

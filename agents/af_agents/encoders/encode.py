@@ -46,7 +46,7 @@ class EncoderSettings(Settings):
     encoder: str = "auto"
     encoder_steps: Count = None
     keypoints: Count = None
-    frames: int = Field(default=3, ge=1)
+    frames: int = Field(default=2, ge=1)
     axes: Count = None
 
     @field_validator("encoder")

@@ -122,7 +122,7 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
         if self.settings.size == "paper":
             return dict.fromkeys(_ONLY_SMALL, False)
         if self.trains_encoder(data):
-            of_encoder = applying(EncoderSettings, axes=False, frames=data.frame_stack > 1)
+            of_encoder = applying(EncoderSettings, frames=data.frame_stack > 1)
         else:
             of_encoder = encoder_applicable(data, self.settings)
         discrete = isinstance(space, DiscreteActions)
@@ -197,7 +197,7 @@ class LatentActionAgent(PolicyAgent[SettingsT], ABC):
             inferred = _inferred(model, data)
         # It is trained end to end, as the first layers of the latent policy.
         encoder = stages.imitating(encoder, inferred, stages.steps(len(data) // 10, most=1200), redraws=False)
-        return encoder, stages.latents(encoder), inferred
+        return *stages.finished(encoder), inferred
 
     def _trained(self, observer: Observer, labels: Labels, space: Actions) -> LatentActionModel:
         model = self.model(observer, split_for_encoder(labels)[0], space)

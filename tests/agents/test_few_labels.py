@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from af_agents import load_agent, make_agent
 from af_agents.common.transitions import BoxActions, Transitions, label_folds, split_for_encoder
 from af_agents.dynamics.inverse_model import (
     InverseSettings,
@@ -113,3 +115,17 @@ def test_where_a_move_hides_the_action_the_demonstrator_names_it():
         )
         inferred = PseudoLabels.fit(transitions, Labels(data, known, actions[known]), BOX, settings, False)
     assert inferred.actions == pytest.approx(actions, abs=0.05)
+
+
+@pytest.mark.parametrize(("count", "by_process"), [(60, True), (20, False)])
+def test_bc_labels_takes_a_gaussian_process_only_on_evidence(count, by_process, tmp_path):
+    """One of twenty coordinates matters, which a network cannot find out from so few labels."""
+    states = np.random.default_rng(0).uniform(-1, 1, (count, 2, 20))
+    data, agent = data_of(list(states), np.ones(count)), make_agent("bc-labels", policy_steps=200)
+    labels = Labels(data, np.arange(count), states[:, 0, :1] / 2)
+    agent.fit(data, Grounding(gym.spaces.Box(-1, 1, (1,)), labels), seed=0)
+    agent.save(tmp_path / "agent.safetensors")
+    loaded = load_agent(tmp_path / "agent.safetensors")
+    assert isinstance(loaded.fitted.learned.policy.network, GaussianProcess) == by_process
+    errors = [loaded.act(state)[0] - state[0] / 2 for state in states[:, 1]]
+    assert (np.abs(errors).max() < 0.02) == by_process

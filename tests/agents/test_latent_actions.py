@@ -140,7 +140,8 @@ def test_a_warp_repeats_the_edges_and_sometimes_changes_nothing():
 def test_discrete_actions_are_decoded_by_cross_entropy():
     """Least squares would give the probabilities themselves, and cross-entropy gives their logarithms."""
     data = data_of([np.zeros((2, 1))] * 8)
-    agent = fit("lapo", data, np.array([0] * 6 + [1] * 2), gym.spaces.Discrete(2), inverse_steps=150)
+    actions = np.array([0] * 6 + [1] * 2)
+    agent = fit("lapo", data, actions, gym.spaces.Discrete(2), inverse_steps=150, visit_counter=False)
     logits = agent.state.learned.policy.decoder(agent.latent_actions()[:1])[0]
     assert logits[0] - logits[1] == pytest.approx(np.log(3), abs=0.05)
 

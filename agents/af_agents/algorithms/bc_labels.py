@@ -7,6 +7,7 @@ from scipy.stats import ttest_rel
 
 from af_agents.algorithms.bc import BC, BCSettings
 from af_agents.common.transitions import Actions, BoxActions
+from af_agents.dynamics.inverse_model import Regressor
 from af_agents.model_free.agent import Learned, ModelFreeSettings, TrainingData
 from af_agents.training.gaussian_process import GaussianProcess
 from af_agents.training.policies import BEST, DeterministicPolicy, Focus, policy_network
@@ -72,8 +73,10 @@ def _process_wins(states: Array, actions: Array, space: Actions, settings: Model
     for fold in range(_FOLDS):
         test = folds == fold
         known = states[~test], actions[~test]
-        process = GaussianProcess.fit("trial policy", *known)
-        network = policy_network(*known, Focus(np.ones(len(known[0])), None), settings, space=space)
-        for own, model in zip(errors, (process, network), strict=True):
+        models: list[Regressor] = [
+            GaussianProcess.fit("trial policy", *known),
+            policy_network(*known, Focus(np.ones(len(known[0])), None), settings, space=space),
+        ]
+        for own, model in zip(errors, models, strict=True):
             own[test] = np.square(space.bounded(model(states[test])) - actions[test]).mean(axis=1)
     return bool(ttest_rel(*errors, alternative="less").pvalue < _SIGNIFICANCE)

@@ -73,7 +73,7 @@ class TrainingData:
         """Weighted behavioural cloning. Discrete actions are one-hot."""
         space = self.action_space
         network = policy_network(states, actions, focus, settings, weights, space=space)
-        return policy_of(network, space, settings.samples or settings.visit_counter, self.seed)
+        return policy_of(network, space, settings, self.seed, settings.samples)
 
 
 class Correction(Protocol):

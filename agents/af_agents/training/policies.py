@@ -148,9 +148,11 @@ class GreedyUntilStuck:
         return self._policy.actions.to_action(self._policy.network(latent[None])[0])
 
 
-def policy_of(network: MLP, space: Actions, draws: bool, seed: int) -> Policy:
-    """`draws` says whether a discrete action may ever be drawn, and not only be the likeliest."""
-    if isinstance(space, DiscreteActions) and draws:
+def policy_of(
+    network: MLP, space: Actions, settings: PolicySettings, seed: int, samples: bool = False
+) -> Policy:
+    """A discrete action is the likeliest one, unless the policy `samples` or its visit counter draws one."""
+    if isinstance(space, DiscreteActions) and (samples or settings.visit_counter):
         return CategoricalPolicy(network, space, seed)
     return DeterministicPolicy(network, space)
 

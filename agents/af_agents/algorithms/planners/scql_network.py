@@ -44,7 +44,7 @@ class NetworkPlanner(Planner):
         taken = models.inverse.vectors(transitions.states, transitions.next_states).astype(float)
         taken[labels.transitions] = models.inverse.actions.to_vectors(labels.actions)
         actor = fit_actor(graph, transitions, pull, taken, models, critic.value, settings)
-        policy = policy_of(actor, models.inverse.actions, settings.visit_counter, data.draw_seed())
+        policy = policy_of(actor, models.inverse.actions, settings, data.draw_seed())
         return NetworkPlan(graph, models.inverse, policy, None, {"follows_best": pull.follows_best})
 
     def applicable(self) -> dict[str, bool]:

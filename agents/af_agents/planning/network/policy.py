@@ -28,7 +28,7 @@ def fit_direct(
     network = policy_network(
         transitions.states, wanted, pull.focus, settings, pull.weights, graph.edges[0], space
     )
-    return policy_of(network, space, settings.visit_counter, seed)
+    return policy_of(network, space, settings, seed)
 
 
 def edge_actions(

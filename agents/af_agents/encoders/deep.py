@@ -105,9 +105,13 @@ class KeypointStages:
         return encoder.joined(encoder.points(self.data.newest_frames)[history(self.data)])
 
     def finished(self, encoder: Keypoints) -> tuple[Keypoints, Array]:
-        """On the keypoints' main axes, since the others hold mostly jitter. With the latent of every row."""
+        """With the latent of every row.
+
+        By default the keypoints stay as they are. On their main axes, a policy would scale up the jitter.
+        """
         points = encoder.points(self.data.newest_frames)
-        encoder = encoder.narrowed(points, self.settings.axes)
+        if self.settings.axes:
+            encoder = encoder.narrowed(points, self.settings.axes)
         return encoder, encoder.joined(points[history(self.data)])
 
     def _inverse_inputs(self, encoder: Keypoints, transitions: Array) -> Array:

@@ -22,7 +22,6 @@ _NEAR_THE_BEST = 0.8
 _TINT = 0.2
 _PLANE = 2  # the fewest axes that a picture is cut down to
 _NEGLIGIBLE = 1e-3  # share of the variance
-_NEGLIGIBLE_IF_DEEP = 1e-4  # its keypoints also follow small moves, as of a finger
 
 
 @storable
@@ -65,9 +64,7 @@ class Keypoints:
         """On the main axes of the keypoints whose merit is near the best."""
         kept = np.ones(self.count, dtype=bool) if merits is None else merits >= _NEAR_THE_BEST * merits.max()
         chosen = self.axes[:, kept.repeat(2)]
-        deep = self.whitening is not None
-        least, cuts = _NEGLIGIBLE_IF_DEEP if deep else _NEGLIGIBLE, self.stack == 1 and not deep
-        return replace(self, axes=chosen @ _main_axes(points @ chosen, axes, least, cuts))
+        return replace(self, axes=chosen @ _main_axes(points @ chosen, axes, self.stack))
 
 
 class KeypointReader(nn.Module):
@@ -138,15 +135,15 @@ def _tinted(frames: Tensor) -> Tensor:
     return frames * (1 + _TINT * (2 * torch.rand(len(frames), 1, 1, frames.shape[-1]) - 1))
 
 
-def _main_axes(points: Array, count: int | None, least: float, cuts: bool) -> Array:
+def _main_axes(points: Array, count: int | None, stack: int) -> Array:
     """The directions in which the keypoints vary most.
 
-    In a graph of single frames, each direction that only follows a distractor multiplies the nodes that it
-    needs. So with `cuts` the axes end where the variance drops most steeply.
+    Single frames are planned on as a graph, and each direction that only follows a distractor multiplies
+    the nodes it needs. So there the axes end where the variance drops most steeply.
     """
     variances, axes = (part[..., ::-1] for part in np.linalg.eigh(np.cov(points.T)))
     if count is None:
-        count = int((variances >= least * variances[0]).sum())
-        if cuts and count > _PLANE:
+        count = int((variances >= _NEGLIGIBLE * variances[0]).sum())
+        if stack == 1 and count > _PLANE:
             count = _PLANE + int((variances[_PLANE:count] / variances[_PLANE - 1 : count - 1]).argmin())
     return axes[:, :count].copy()

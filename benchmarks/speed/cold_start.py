@@ -4,16 +4,14 @@ from benchmarks.command_cost import cells, cost_of
 from benchmarks.manual import publish_table
 from benchmarks.speed.measuring import PAGE, empty_dataset_root
 
+COMMANDS = "demo", "run afscq af/point-maze-pixels/diverse-v0 --seeds 0"
+
 
 def main() -> None:
     with empty_dataset_root() as folder:
-        commands = (
-            "demo",
-            *(f"run afscq af/{name}-pixels/diverse-v0 --seeds 0" for name in ("point-maze", "half-cheetah")),
-        )
         rows = [
             [f"`afbench {line}`", *cells(cost_of(*line.split(), "--out", f"{folder}/.out"))]
-            for line in commands
+            for line in COMMANDS
         ]
     publish_table(PAGE, "main-job", ["command", "time", "memory"], rows)
 

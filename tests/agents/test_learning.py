@@ -150,8 +150,9 @@ def test_continuity_carries_the_labels_across_the_swirl_but_not_over_water(monke
 
 @pytest.mark.slow
 def test_on_a_robot_the_best_demonstrator_is_worth_more_than_the_average():
+    """With so little data, a clone of the best either runs well or fails, so its mean needs ten episodes."""
     task = "half-cheetah/diverse-12000steps"
-    best = [scored(agent, task, episodes=2) for agent in ("bc-best", "bco-best", "afscq")]
+    best = [scored(agent, task, episodes=10) for agent in ("bc-best", "bco-best", "afscq")]
     assert min(best) >= 1.2 * scored("bc", task, episodes=2)
 
 
@@ -212,12 +213,15 @@ def test_where_nobody_is_good_everywhere_the_critic_beats_them_all():
         list(np.stack([states, states + actions], axis=1)), -(actions * np.sign(states))[:, 0], True
     )
     data = replace(data, demonstrator_ids=who)
-    acted = {}
-    for name in ("afscq-diverse", "afscq"):
-        agent = make_agent(name, planner="network", model_steps=200)
-        agent.fit(data, Grounding(gym.spaces.Box(-1, 1), Labels(data, np.arange(200), actions[:200])), 100)
-        acted[name] = [np.sign(agent.act(np.array([state])).item()) for state in (-0.7, 0.7)]
-    assert acted == {"afscq-diverse": [1, -1], "afscq": [-1, -1]}
+    grounding = Grounding(gym.spaces.Box(-1, 1), Labels(data, np.arange(200), actions[:200]))
+
+    def directions(name, **settings):
+        agent = make_agent(name, planner="network", model_steps=200, **settings)
+        agent.fit(data, grounding, 100)
+        return [np.sign(agent.act(np.array([state])).item()) for state in (-0.7, 0.7)]
+
+    assert directions("afscq-diverse") == directions("afscq") == [1, -1]
+    assert directions("afscq", focus=100) == [-1, -1]
 
 
 def test_the_graph_planner_bears_a_sensor_that_is_noisy_and_jumps():

@@ -73,7 +73,8 @@ class TrainingData:
         """Weighted behavioural cloning. Discrete actions are one-hot."""
         space = self.action_space
         network = policy_network(states, actions, focus, settings, weights, space=space)
-        return policy_of(network, space, settings, self.seed, settings.samples)
+        samples = isinstance(space, DiscreteActions) and settings.samples
+        return policy_of(network, space, settings, self.seed, samples)
 
 
 class Correction(Protocol):

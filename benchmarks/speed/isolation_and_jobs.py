@@ -11,6 +11,7 @@ import af_datasets
 from af_agents import make_agent
 from af_agents.algorithms.bco import BCO
 from af_bench import open_task
+from af_bench.reports.tables import Sheet
 from benchmarks.command_cost import cost_of
 from benchmarks.command_line import run_parts
 from benchmarks.manual import publish_table
@@ -90,12 +91,12 @@ def episodes() -> None:
 
 def processes() -> None:
     header = ["`bco`", "one process, with `--adapt`", "fresh processes, isolated", "added"]
-    publish_table(PAGE, "processes", header, [fresh_processes(*case) for case in MINUTES])
+    print(Sheet("", header, [fresh_processes(*case) for case in MINUTES]).markdown())
 
 
 def jobs() -> None:
     header = ["four seeds", "`--jobs 1`", "`--jobs 2`", "speed-up", "a seed alone", "beside another"]
-    publish_table(PAGE, "jobs", header, [side_by_side(*case) for case in SIDE_BY_SIDE])
+    print(Sheet("", header, [side_by_side(*case) for case in SIDE_BY_SIDE]).markdown())
 
 
 def main() -> None:

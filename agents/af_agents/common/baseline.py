@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from af_agents.common.checkpoint import write_checkpoint
 from af_agents.errors import AgentError, require_agents_extra, warn_unused
@@ -27,7 +28,15 @@ def applying(settings: type[Settings], **conditions: bool) -> dict[str, bool]:
 
 def single_threaded() -> AbstractContextManager[object]:
     """As torch's do, NumPy's sums depend on how threads split them, and so on the machine's cores."""
-    return threadpool_limits(1, "blas")
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes longer than acting does."""
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own)
+
+    return ThreadpoolController()
 
 
 SettingsT = TypeVar("SettingsT", bound=Settings)

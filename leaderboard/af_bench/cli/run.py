@@ -29,6 +29,8 @@ from af_datasets.progress import say
 
 DEMO_DATASETS = ("af/grid-stitch/diverse-v0", "af/point-maze/diverse-v0")
 DEMO_AGENTS = ("afscq", "nocert", "nn", "scql")
+# Only this run trains networks. The others take less time than starting a process for each seed.
+_DEMO_JOBS = {("scql", "af/point-maze/diverse-v0"): 3}
 
 
 def run(
@@ -133,7 +135,13 @@ def demo(
     require_agents_extra("The demo")
     for dataset in DEMO_DATASETS:
         compared = [
-            evaluate(agent, dataset, seeds=parse_integers(seeds), out=folder_for(out, dataset, agent))
+            evaluate(
+                agent,
+                dataset,
+                seeds=parse_integers(seeds),
+                jobs=_DEMO_JOBS.get((agent, dataset), 1),
+                out=folder_for(out, dataset, agent),
+            )
             for agent in DEMO_AGENTS
         ]
         tables.show(tables.comparison(compared))

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from af_agents.common.baseline import Settings
+from af_agents.common.baseline import Settings, single_threaded
 from af_agents.common.checkpoint import storable
 from af_agents.dynamics.decoders import Actuator
 from af_agents.planning.graph.value_iteration import Critic
@@ -27,7 +27,8 @@ class GraphPlan:
 
     def options(self, latent: Array) -> tuple[Array, Array]:
         nodes, source = self.graph.nodes, latent[None]
-        _, targets = self.graph.edges_from(source)
+        with single_threaded():  # on a busy machine, threads make such small products ten times slower
+            _, targets = self.graph.edges_from(source)
         return nodes.rows[targets], self.critic(np.repeat(source, len(targets), axis=0), targets, nodes)
 
     def action(self, state: Array, next_state: Array) -> Action:

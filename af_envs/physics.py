@@ -1,14 +1,17 @@
 """What all MuJoCo worlds share: checked actions, exact save and restore, and a camera."""
 
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from af_envs.arrays import Array
+from af_envs.instances.wiring import Rewired, Wiring
+from af_envs.layouts.rooms import checked_seed
 from af_envs.rendering.camera import Camera
 from af_envs.rendering.gl import import_mujoco
-from af_envs.simulator import Simulator
+from af_envs.simulator import Demonstrator, Simulator
 
 mujoco = import_mujoco()
 
@@ -22,8 +25,18 @@ _STATE = (
 
 
 class MujocoWorld(Simulator):
-    def __init__(self, model: Any, data: Any, state_space: gym.spaces.Box, **options: Any) -> None:
+    def __init__(
+        self,
+        model: Any,
+        data: Any,
+        state_space: gym.spaces.Box,
+        wiring_seed: int | None = None,
+        style_seed: int | None = None,
+        **options: Any,
+    ) -> None:
         super().__init__(state_space, **options)
+        self._wiring_seed = checked_seed("wiring_seed", wiring_seed)
+        self._style_seed = checked_seed("style_seed", style_seed)
         self.model, self.data = model, data
         self._low, self._high = model.actuator_ctrlrange.T.copy()
         self.action_space = gym.spaces.Box(self._low.astype(np.float32), self._high.astype(np.float32))
@@ -37,7 +50,23 @@ class MujocoWorld(Simulator):
         controls = np.asarray(action, dtype=np.float64)
         if controls.shape != self._low.shape or not np.isfinite(controls).all():
             raise ValueError(f"The action must be {len(self._low)} finite numbers, not {action!r}")
-        return np.minimum(np.maximum(controls, self._low), self._high)
+        return self.controls_for(controls)
+
+    @cached_property
+    def _wiring(self) -> Wiring | None:
+        return None if self._wiring_seed is None else Wiring.drawn(len(self._low), self._wiring_seed)
+
+    def controls_for(self, actions: Array) -> Array:
+        """One action or a batch, clipped and put through the wiring."""
+        clipped = np.minimum(np.maximum(actions, self._low), self._high)
+        return self._wiring.controls(clipped) if self._wiring else clipped
+
+    def action_for(self, controls: Array) -> Array:
+        return self._wiring.action(controls) if self._wiring else controls
+
+    def rewired(self, demonstrator: Demonstrator) -> Demonstrator:
+        """One who was written for the plain wiring, as it acts under this world's."""
+        return Rewired(demonstrator, self._wiring) if self._wiring else demonstrator
 
     def get_state(self) -> Array:
         state = np.empty(self._state_size)

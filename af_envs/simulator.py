@@ -21,6 +21,7 @@ from af_envs.rendering.window import Window, has_display
 RENDER_PIXELS = 256
 # Datasets reset with seeds below this; evaluation starts here, so the two never meet.
 FIRST_EVALUATION_SEED = 2**31
+_IDLE_EPISODES = 100
 
 
 class Demonstrator(Protocol):
@@ -195,6 +196,11 @@ class Simulator(gym.Env[Array, Any], ABC):
     def reference_returns(self, horizon: int) -> tuple[float, float]:
         """The expected return of a uniformly random policy, and of the optimum or else the expert."""
 
+    def idle_return(self, horizon: int) -> float:
+        """The expected return of the zero action, or of the best discrete action that never changes."""
+        zero = np.zeros(self.action_space.shape or ())
+        return self.mean_return(lambda: zero, horizon, _IDLE_EPISODES)
+
     def without_solver_state(self, state: Array) -> Array:
         """The part of a state that says where the world is, and not how a step was computed."""
         return state
@@ -207,11 +213,12 @@ class Simulator(gym.Env[Array, Any], ABC):
         self, expert: Callable[[], Action], horizon: int, episodes: int
     ) -> tuple[float, float]:
         self.action_space.seed(0)
-        random_return, expert_return = (
-            float(np.mean([self._episode_return(policy, horizon, seed) for seed in range(episodes)]))
-            for policy in (self.action_space.sample, expert)
-        )
-        return random_return, expert_return
+        random_return = self.mean_return(self.action_space.sample, horizon, episodes)
+        return random_return, self.mean_return(expert, horizon, episodes)
+
+    def mean_return(self, policy: Callable[[], Action], horizon: int, episodes: int) -> float:
+        """Over the episodes of the seeds from 0 up. It resets the world."""
+        return float(np.mean([self._episode_return(policy, horizon, seed) for seed in range(episodes)]))
 
     def _episode_return(self, policy: Callable[[], Action], horizon: int, seed: int) -> float:
         self.reset(seed=seed)

@@ -88,7 +88,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         return observations, np.where(moving, rewards, 0.0), terminated, truncated, info
 
     def _checked(self, actions: Any, moving: Array) -> Array:
-        actions, low, high = np.asarray(actions, dtype=np.float64), self._world._low, self._world._high
+        actions = np.asarray(actions, dtype=np.float64)
         if actions.shape != self.action_space.shape:
             raise ValueError(
                 f"The actions must have the shape {self.action_space.shape}, not {actions.shape}"
@@ -97,7 +97,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         if not np.isfinite(actions).all():
             copy = np.isfinite(actions).all(axis=1).argmin()
             raise ValueError(f"The actions must be finite, and that of copy {copy} is {actions[copy]}")
-        return np.minimum(np.maximum(actions, low), high)
+        return self._world.controls_for(actions)
 
     def render(self) -> Any:
         if self._ended is None:

@@ -38,7 +38,7 @@ class Rules(ABC):
         self.qpos, self.qvel, self.ctrl, self.userdata = map(batch.bind, ("qpos", "qvel", "ctrl", "userdata"))
 
     def act(self, actions: Array) -> None:
-        """Before a step. The actions are checked and clipped."""
+        """Before a step. The actions are checked, clipped and rewired."""
         self.ctrl[:] = actions
 
     @abstractmethod
@@ -101,7 +101,7 @@ class _Tabletop(Rules):
         return Outcomes(rewards, done, {"is_success": done})
 
     def observations(self) -> Array:
-        return np.array(list(map(self.world.observation, self.qpos, self.userdata)))
+        return np.array(list(map(self.world.observation, self.qpos, self.qvel, self.userdata)))
 
 
 class _Robot(Rules):

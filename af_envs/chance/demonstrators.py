@@ -5,7 +5,6 @@ from scipy import sparse
 
 from af_envs.arrays import Array
 from af_envs.chance.rules import LAWN, SURFACES, Rules
-from af_envs.simulator import Demonstrator
 from af_envs.tabular.demonstrator import TableDemonstrator, greedy, normalised
 from af_envs.tabular.mdp import FiniteMDP
 
@@ -16,7 +15,7 @@ _REDEALS = 50
 _ON_BRIDGES = 3  # times as many visits are wanted there, where a fall tells ice from firm ground
 
 
-def demonstrators_of(rules: Rules, mdp: FiniteMDP, rng: np.random.Generator) -> dict[str, Demonstrator]:
+def demonstrators_of(rules: Rules, mdp: FiniteMDP, rng: np.random.Generator) -> dict[str, TableDemonstrator]:
     """In each state, each action is the habit of one creature, and the other four act at random.
 
     `hasty` takes the way that would be the shortest if nothing slipped, so lucky runs are in the logs.
@@ -61,9 +60,5 @@ def _dealt(landings: Array, rng: np.random.Generator) -> Array:
 
 
 def _shortest_way(rules: Rules, allowed: Array) -> Array:
-    steps = np.where(rules.on("G"), 0.0, np.inf)
-    while True:
-        after = np.where(allowed, steps[rules.landings], np.inf)
-        steps, previous = np.minimum(steps, after.min(axis=1) + 1), steps
-        if np.array_equal(steps, previous):
-            return normalised(greedy(-after) * allowed)
+    after = np.where(allowed, rules.steps_left(allowed)[rules.landings], np.inf)
+    return normalised(greedy(-after) * allowed)

@@ -16,8 +16,11 @@ _FEWEST_TEMPTATIONS = 2
 _HAIR = 1e-3
 
 
-def generated(size: int, surfaces: int, shortcuts: float, rng: np.random.Generator) -> Array:
-    """The start is at the bottom left, the key at the bottom right, and the goal behind a door at the top."""
+def generated(size: int, surfaces: str, shortcuts: float, rng: np.random.Generator) -> Array:
+    """The start is at the bottom left, the key at the bottom right, and the goal behind a door at the top.
+
+    `surfaces` holds their signs, icy and firm ones by turns.
+    """
     start, key, goal, pairs = size * (size - 1), size**2 - 1, 0, neighbouring_rooms(size)
     drafts = [_passages(pairs, goal, shortcuts, rng) for _ in range(_DRAFTS)]
     kinds = max(drafts, key=lambda kinds: _merit(pairs, kinds, size**2, (start, key, goal)))
@@ -30,9 +33,10 @@ def generated(size: int, surfaces: int, shortcuts: float, rng: np.random.Generat
         signs[row, column] = "," if rng.random() < _LAWNS else "."
     for (first, second), kind in zip(pairs, kinds, strict=True):
         middle, along = (centres[first] + centres[second]) // 2, (centres[second] - centres[first]) // _PITCH
-        odd = 1 + 2 * int(rng.integers(surfaces // 2))
+        pair = 2 * int(rng.integers(len(surfaces) // 2))
+        ice, firm = surfaces[pair], surfaces[pair + 1]
         belts = "v^" if along[0] else "><"
-        laid = {"ice": str(odd), "bridge": str(odd + 1), "onward": belts[0], "back": belts[1], "wall": "#"}
+        laid = {"ice": ice, "bridge": firm, "onward": belts[0], "back": belts[1], "wall": "#"}
         for step in -1, 0, 1:
             signs[*(middle + step * along)] = laid.get(kind, ".")
         if kind in ("ice", "bridge"):

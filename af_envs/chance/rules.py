@@ -1,5 +1,7 @@
 """What each sign of a map does. A state is a square, with or without the key."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order
 
@@ -19,7 +21,8 @@ _STEP_REWARD = -0.005
 class Rules:
     """The states are those that can be reached from a start."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, ice: str = ICE) -> None:
+        self._ice = ice
         count = len(layout.signs)
         cells, keys = np.tile(np.arange(count), 2), np.arange(2).repeat(count)
         aims = layout.neighbours[cells]
@@ -49,11 +52,33 @@ class Rules:
         """A mask of the states whose square has one of the signs."""
         return np.isin(self.signs, list(signs))
 
-    def mdp(self, slip: float) -> FiniteMDP:
+    def mdp(self, slip: float, pays_progress: bool = False) -> FiniteMDP:
         terminal, start = self.on("GX"), self.on("S") & (self.keys == 0)
+        outcomes = tabulated(*slipping(self.landings, slip * self.on(self._ice)), terminal)
         rewards = np.select([self.on("G"), self.on("X")], [1.0, -1.0], _STEP_REWARD)
-        outcomes = tabulated(*slipping(self.landings, slip * self.on(ICE)), terminal)
-        return FiniteMDP(*outcomes, rewards, terminal, self.on("G"), start / start.sum(), self._positions)
+        mdp = FiniteMDP(*outcomes, rewards, terminal, self.on("G"), start / start.sum(), self._positions)
+        if not pays_progress:
+            return mdp
+        return replace(mdp, payoffs=self.on("G") / 2, progress=self._progress(start) / 2)
+
+    def steps_left(self, allowed: Array | bool = True) -> Array:
+        """To the goal if nothing slipped, by the allowed actions of each state."""
+        steps = np.where(self.on("G"), 0.0, np.inf)
+        while True:
+            after = np.where(allowed, steps[self.landings], np.inf)
+            steps, previous = np.minimum(steps, after.min(axis=1) + 1), steps
+            if np.array_equal(steps, previous):
+                return steps
+
+    def _progress(self, start: Array) -> Array:
+        """The share of the shortest way that is behind. That way crosses ice, so it gives no hint of safety.
+
+        A pit has the progress of the worst square beside it, so a fall never gains.
+        """
+        steps, farthest = self.steps_left(), np.zeros(len(start))
+        np.maximum.at(farthest, self.landings, np.where(np.isfinite(steps), steps, 0)[:, None])
+        steps = np.where(self.on("X"), farthest, steps)
+        return 1 - np.minimum(steps, steps[np.isfinite(steps)].max()) / steps[start].max()
 
     def surfaces(self) -> Array:
         """What is sensed underfoot: a surface's digit, 9 to 12 on the conveyors, and otherwise 0."""

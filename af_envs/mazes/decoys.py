@@ -14,28 +14,43 @@ from af_envs import palette
 from af_envs.arrays import Array
 from af_envs.backgrounds.blotches import Blotches
 from af_envs.layouts.maps import checked_integer, checked_share
+from af_envs.layouts.rooms import checked_seed
 from af_envs.mazes.demonstrators import STYLES
 from af_envs.mazes.env import PointMaze
+from af_envs.mazes.glyphs import GlyphPainter
 from af_envs.mazes.model import maze_xml
 from af_envs.physics import mujoco
 from af_envs.rendering.camera import Camera
 
 _SCENES = 2**31
+_SHARED_OPTIONS = ("map", "start", "goal", "square_size", "layout_seed", "style_seed")
 
 
 class DecoyMaze(PointMaze):
     """The decoys and the background follow from the time and from a scene's number, which the state holds."""
 
-    def __init__(self, decoys: int = 5, likeness: float = 0.0, mimics: int = 0, **options: Any) -> None:
+    def __init__(
+        self,
+        decoys: int = 5,
+        likeness: float = 0.0,
+        mimics: int = 0,
+        look_seed: int | None = None,
+        **options: Any,
+    ) -> None:
         """`likeness` is how far the decoys' colours lie toward the agent's. `mimics` is how many of
-        them set out under the same demonstrator as the agent's ball."""
+        them set out under the same demonstrator as the agent's ball. `look_seed` deals each ball a hue
+        and a shape, neither of which is its own alone."""
+        if (look_seed := checked_seed("look_seed", look_seed)) is not None and likeness:
+            raise ValueError("look_seed deals the colours, so it cannot be combined with likeness")
         self._decoys = checked_integer("decoys", decoys, 0, len(palette.DECOYS))
         self._mimics = checked_integer("mimics", mimics, 0, self._decoys)
         unlike = (1 - checked_share("likeness", likeness)) * np.subtract(palette.DECOYS, palette.AGENT)
         colours = tuple(map(tuple, (palette.AGENT + unlike[:decoys]).round()))
         super().__init__(**options)
-        same = {name: options[name] for name in ("map", "start", "goal", "square_size") if name in options}
-        self._rehearsal = PointMaze(**same)
+        self._rehearsal = PointMaze(**{name: options[name] for name in _SHARED_OPTIONS if name in options})
+        self._painter = None
+        if look_seed is not None:
+            self._painter = GlyphPainter(self.layout, 1 + self._decoys, np.random.default_rng([look_seed, 3]))
         stage = mujoco.MjModel.from_xml_string(maze_xml(self.layout, decoys=colours))
         self._camera = Camera(stage, "observer")
         self._scene: _Scene | None = None
@@ -64,11 +79,19 @@ class DecoyMaze(PointMaze):
         return self._places().astype(np.float32)
 
     def _draw(self, size: int) -> Array:
+        if self._painter:
+            scene, behind = self._current_scene(), super()._behind(size)
+            behind = scene.background.picture(self.data.time, size) if behind is None else behind
+            return self._painter.draw(self._places().reshape(-1, 2), scene.tints, behind)
         frame = self._camera.draw(self._places(), size)
         if self._background:
             return frame
         background = self._current_scene().background.picture(self.data.time, size)
         return np.where((frame == palette.FLOOR).all(axis=2, keepdims=True), background, frame)
+
+    def _behind(self, size: int) -> Array | None:
+        """A painter has already blended the background in, along antialiased edges."""
+        return None if self._painter else super()._behind(size)
 
     def _places(self) -> Array:
         return np.concatenate([self.data.qpos, *self._current_scene().places(round(self.data.time))])
@@ -85,7 +108,8 @@ class DecoyMaze(PointMaze):
 
 class _Scene:
     def __init__(self, number: int, decoys: int, mimics: int, rehearsal: PointMaze) -> None:
-        backdrop, *own = np.random.default_rng(number).spawn(1 + decoys)
+        backdrop, *own, paint = np.random.default_rng(number).spawn(2 + decoys)
+        self.tints = paint.uniform(-1, 1, (1 + decoys, 3))
         self.number, self.background = number, Blotches(backdrop)
         firsts = [number % len(STYLES)] * mimics + [None] * (decoys - mimics)
         self._walks = [_walk(rehearsal, first, rng) for first, rng in zip(firsts, own, strict=True)]

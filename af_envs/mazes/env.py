@@ -29,7 +29,7 @@ class PointMaze(Maze, KnownReachability, HasController):
         return self._place(states)
 
     def controller(self, displacement: Array) -> Array:
-        return np.clip(displacement, -1, 1).astype(np.float32)
+        return self.action_for(np.clip(displacement, -1, 1).astype(np.float32))
 
     def reach_probability(self, state: Array, target: Array, tolerance: float) -> float:
         displacement = self.positions(target) - self.positions(state)

@@ -10,7 +10,9 @@ import numpy as np
 
 from af_envs import palette
 from af_envs.arrays import Array
+from af_envs.instances.styles import restyled
 from af_envs.layouts.maps import MapText
+from af_envs.layouts.rooms import checked_seed, signs_of_rooms, winding_maze
 from af_envs.mazes.demonstrators import STYLES, Driver
 from af_envs.mazes.geometry import BALL_RADIUS
 from af_envs.mazes.layout import Folded, Layout
@@ -20,6 +22,7 @@ from af_envs.physics import MujocoWorld, mujoco
 from af_envs.simulator import Demonstrator, FloorPlan, Mapped
 
 _PLAN_PIXELS = 512  # along the longer side
+_ROOMS, _WAY = 3, 7  # of a drawn map: the rooms a side, and those from the start to the goal
 
 
 class Maze(MujocoWorld, Mapped):
@@ -35,8 +38,13 @@ class Maze(MujocoWorld, Mapped):
         start: Sequence[float] | None = None,
         goal: Sequence[float] | None = None,
         square_size: float | None = None,
+        layout_seed: int | None = None,
         **options: Any,
     ) -> None:
+        if (seed := checked_seed("layout_seed", layout_seed)) is not None:
+            if map is not None:
+                raise ValueError("layout_seed draws a map, so give only one of the two")
+            map = _drawn_map(np.random.default_rng(seed))
         if map is None and square_size is not None:
             raise ValueError("square_size is the size of a map's squares, so it needs a map")
         self.layout: Layout = (
@@ -74,8 +82,10 @@ class Maze(MujocoWorld, Mapped):
 
     def demonstrators(self) -> dict[str, Demonstrator]:
         return {
-            name: Driver(style, self.layout, partial(self._state_under, number), self._place, self.patience)
-            for number, (name, style) in enumerate(STYLES.items())
+            name: self.rewired(
+                Driver(style, self.layout, partial(self._state_under, number), self._place, self.patience)
+            )
+            for number, (name, style) in enumerate(restyled(STYLES, self._style_seed).items())
         }
 
     def reference_returns(self, horizon: int) -> tuple[float, float]:
@@ -83,7 +93,7 @@ class Maze(MujocoWorld, Mapped):
 
         def expert() -> Array:
             heading = route.heading(self.data.qpos)
-            return heading / max(1.0, np.abs(heading).max())
+            return self.action_for(heading / max(1.0, np.abs(heading).max()))
 
         return self._sampled_references(expert, horizon, self.reference_episodes)
 
@@ -97,3 +107,9 @@ class Maze(MujocoWorld, Mapped):
         image[np.array([layout.on_goal(row) for row in points])] = palette.GOAL
         image[layout.in_wall(points)] = palette.WALL
         return FloorPlan(image, (-BORDER, right, -BORDER, top))
+
+
+def _drawn_map(rng: np.random.Generator) -> list[str]:
+    passages, way = winding_maze(_ROOMS, _WAY, rng)
+    signs = signs_of_rooms(passages, np.full(_ROOMS**2, "."), way[0], way[-1])
+    return ["".join(row) for row in signs[1:-1, 1:-1]]  # a maze has outer walls of its own

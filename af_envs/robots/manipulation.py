@@ -27,6 +27,7 @@ def _distance(data: Any, first: str, second: str, axes: int = 3) -> float:
 
 class _Reacher(Restyled, ReacherEnv):
     root = "body0"
+    largest_roll = np.pi  # seen from above, it has no upright
 
     def _get_rew(self, action: Array) -> tuple[float, dict[str, float]]:
         return -_distance(self.data, "fingertip", "target"), {}

@@ -1,19 +1,24 @@
 """The Patchwork family: can an agent beat everybody it watched?
 
-Random planes divide a robot's states into cells. Each demonstrator follows the expert in a few of them.
+A robot's states are divided into cells. Each demonstrator follows the expert in a few of them.
 Elsewhere it mixes the expert's action with a habit of its own.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from af_envs.arrays import Array
 from af_envs.layouts.maps import checked_integer, checked_share
-from af_envs.robots.policy import NoisyPolicy, Policy
+from af_envs.robots.policy import Policy
 from af_envs.simulator import Demonstrator, Simulator
 
+if TYPE_CHECKING:
+    from af_envs.robots.robot import Robot
+
 _MOST_CELLS = 64
+_GAIT_STEPS = 2000
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,9 @@ class Patchwork:
     kept: float = 0.3  # the share of the expert's action that is left in the other cells
     habit: float = 0.1  # what is added there, as a share of the action's limit
     seed: int = 0
+    # Whether the cells are phases of the expert's gait. Some draws of random planes hold a demonstrator who
+    # is nearly as good as the expert, and others none who can run.
+    phases: bool = False
 
     def __post_init__(self) -> None:
         checked_integer("skilled", self.skilled, 1, checked_integer("cells", self.cells, 2, _MOST_CELLS) - 1)
@@ -34,21 +42,41 @@ class Patchwork:
         return tuple(f"patch-{number}" for number in range(self.cells))
 
     def demonstrators(self, robot: Simulator) -> dict[str, Demonstrator]:
-        expert = robot.demonstrators().get("expert")
-        if not (isinstance(expert, NoisyPolicy) and isinstance(expert.policy, Policy)):
+        from af_envs.robots.robot import Robot  # here, so that the catalog loads no MuJoCo
+
+        if not isinstance(robot, Robot):
             raise ValueError(f"A patchwork is cut from a robot's expert, and {robot} has none")
-        rng = np.random.default_rng(self.seed)
-        planes = rng.standard_normal((self.cells, len(expert.policy.mean)))
-        planes /= np.sqrt(np.square(planes).sum(axis=1, keepdims=True))
+        expert, limit, rng = robot.policies()["expert"], robot._high, np.random.default_rng(self.seed)
+        if self.phases:
+            angles = 2 * np.pi * (rng.random() + np.arange(self.cells) / self.cells)
+            planes = np.column_stack([np.cos(angles), np.sin(angles)]) @ _gait_axes(robot, expert)
+        else:
+            planes = rng.standard_normal((self.cells, len(expert.mean)))
+            planes /= np.sqrt(np.square(planes).sum(axis=1, keepdims=True))
         # Habits of one size, so that one draw is about as hard as another.
-        habits = self.habit * expert.limit * rng.choice([-1.0, 1.0], (self.cells, len(expert.limit)))
+        habits = self.habit * limit * rng.choice([-1.0, 1.0], (self.cells, len(limit)))
         skills = (np.arange(self.cells) - np.arange(self.cells)[:, None]) % self.cells < self.skilled
         return {
-            name: replace(
-                expert, policy=_Patchy(expert.policy, planes, skill, self.kept, habit, expert.limit)
+            name: robot.demonstrator(
+                _Patchy(expert, planes, skill, self.kept, habit, limit), robot.demonstrator_noise
             )
             for name, skill, habit in zip(self.names, skills, habits, strict=True)
         }
+
+
+def _gait_axes(robot: "Robot", expert: Policy) -> Array:
+    """The two main axes of the expert's states, scaled to one spread. A stride goes once round them."""
+    states = []
+
+    def act() -> Array:
+        states.append(observation := robot.state_observation())
+        return robot.action_for(expert(observation))
+
+    robot.mean_return(act, robot.horizon, _GAIT_STEPS // robot.horizon)
+    variances, axes = np.linalg.eigh(np.cov((states - expert.mean) / expert.scale, rowvar=False))
+    main = axes.T[-2:] / np.sqrt(variances[-2:, None])
+    # A library may give an axis with either sign.
+    return main * np.sign(np.take_along_axis(main, np.abs(main).argmax(axis=1, keepdims=True), axis=1))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What all robots share. Resets, observations, rewards and terminations are Gymnasium's own."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar
 from xml.etree.ElementTree import Element
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from af_envs import palette
 from af_envs.arrays import Array
+from af_envs.instances.styles import factors
+from af_envs.layouts.rooms import checked_seed
 from af_envs.physics import MujocoWorld, mujoco
 from af_envs.robots.ghosts import Ghost
 from af_envs.robots.policy import WEIGHTS, NoisyPolicy, Policy
@@ -24,6 +27,7 @@ class Restyled:
     """A mixin for Gymnasium's environment classes."""
 
     root: ClassVar[str]  # the body that carries the limbs
+    largest_roll = 0.1  # radians, by which a `look_seed` may turn the camera about its line of sight
     fullpath: str
     model: Any
     data: Any
@@ -61,7 +65,10 @@ class Robot(MujocoWorld):
     renders_background = True
     name: ClassVar[str]  # of its folder of weights
 
-    def __init__(self, inner: Any, look: str = "flat", ghosts: int = 0, **options: Any) -> None:
+    def __init__(
+        self, inner: Any, look: str = "flat", ghosts: int = 0, look_seed: int | None = None, **options: Any
+    ) -> None:
+        look_seed = checked_seed("look_seed", look_seed)
         if look not in LOOKS:
             raise ValueError(f"look must be {' or '.join(map(repr, LOOKS))}, not {look!r}")
         if not isinstance(ghosts, int | np.integer) or not 0 <= ghosts <= len(GHOSTS):
@@ -70,9 +77,10 @@ class Robot(MujocoWorld):
         self.metadata = self.metadata | {"render_fps": inner.metadata["render_fps"]}
         state_space = gym.spaces.Box(-_BOUND, _BOUND, inner.observation_space.shape, np.float32)
         super().__init__(inner.model, inner.data, state_space, **options)
-        policies = list(self._policies().values()) if ghosts else []
+        policies = list(self.policies().values()) if ghosts else []
         self._ghosts = [Ghost(inner, policies, self.demonstrator_noise, self.horizon) for _ in range(ghosts)]
-        self._stage = Stage(inner, look, int(ghosts)) if ghosts or look != "flat" else None
+        is_plain = not ghosts and look == "flat" and look_seed is None
+        self._stage = None if is_plain else Stage(inner, look, int(ghosts), look_seed)
         if self._stage:
             self._camera = self._stage.camera
         self._has_extras |= bool(ghosts)
@@ -110,18 +118,23 @@ class Robot(MujocoWorld):
         return self._inner._get_obs().astype(np.float32)
 
     def demonstrators(self) -> dict[str, Demonstrator]:
+        policies = self.policies()
         return {
-            name: NoisyPolicy(
-                policy, self.state_observation, self.get_state, self._high, self.demonstrator_noise
+            name: self.demonstrator(policy, factor * self.demonstrator_noise)
+            for (name, policy), factor in zip(
+                policies.items(), factors(self._style_seed, len(policies)), strict=True
             )
-            for name, policy in self._policies().items()
         }
 
-    def _policies(self) -> dict[str, Policy]:
+    def demonstrator(self, policy: Callable[[Array], Array], noise: float) -> Demonstrator:
+        """From a policy that was made for the plain wiring."""
+        return self.rewired(NoisyPolicy(policy, self.state_observation, self.get_state, self._high, noise))
+
+    def policies(self) -> dict[str, Policy]:
         return {path.stem: Policy.read(path) for path in sorted((WEIGHTS / self.name).glob("*.npz"))}
 
     def reference_returns(self, horizon: int) -> tuple[float, float]:
         expert = Policy.read(WEIGHTS / self.name / "expert.npz")
         return self._sampled_references(
-            lambda: expert(self.state_observation()), horizon, self.reference_episodes
+            lambda: self.action_for(expert(self.state_observation())), horizon, self.reference_episodes
         )

@@ -13,13 +13,14 @@ from scipy.sparse.csgraph import dijkstra
 
 from af_envs import palette
 from af_envs.arrays import Array
+from af_envs.instances.styles import restyled
 from af_envs.layouts.maps import MapText, Square, checked_integer, read_map, require_a_way, squares, with_ends
 from af_envs.layouts.rooms import LARGEST_SEED
 from af_envs.mazes.squares import Squares
 from af_envs.physics import MujocoWorld, mujoco
 from af_envs.rover.demonstrators import EXPERT, STYLES, Driver
 from af_envs.rover.model import GOAL_RADIUS, RADIUS, SUBSTEPS, ground_picture, ground_width, rover_model
-from af_envs.rover.terrain import LAWN, SIGNS, TERRAINS, generated, terrain_numbers, wirings
+from af_envs.rover.terrain import LAWN, SIGNS, TERRAINS, generated, generated_along, terrain_numbers, wirings
 from af_envs.simulator import Demonstrator, FloorPlan, Mapped, Outcome
 
 _STEP_COST = 0.002
@@ -42,6 +43,8 @@ class Rover(MujocoWorld, Mapped):
         start: Square | None = None,
         goal: Square | None = None,
         terrains: int = 3,
+        way: int | None = None,
+        smooth: bool = False,
         **options: Any,
     ) -> None:
         seed = checked_integer("layout_seed", layout_seed, 0, LARGEST_SEED)
@@ -51,7 +54,10 @@ class Rover(MujocoWorld, Mapped):
                 checked_integer("size", size, 2, _MOST_ROOMS),
                 checked_integer("terrains", terrains, 1, len(TERRAINS)),
             )
-            signs = generated(size, terrains, for_rooms)
+            if way is None:
+                signs = generated(size, terrains, for_rooms)
+            else:
+                signs = generated_along(size, terrains, checked_integer("way", way, 2, size**2), for_rooms)
         else:
             signs = read_map(map, SIGNS)
         self._signs = signs = with_ends(signs, start, goal)
@@ -63,6 +69,7 @@ class Rover(MujocoWorld, Mapped):
         ends = floor.numbers[*squares(signs, "G").T]
         ways = dijkstra(floor.moves, directed=False, indices=ends, min_only=True).reshape(floor.floor.shape)
         self._ways_left = np.where(np.isfinite(ways), ways, 0) / ways[*squares(signs, "S").T].max()
+        self._smooth, self._reached = smooth, np.isfinite(ways).astype(float)
         self._grounds: dict[int, Array] = {}
         self._last_square = np.array(self._terrains.shape) - 1
         low = [0, 0, -1, -1, *[-_FASTEST] * 3, *[0] * len(TERRAINS)]
@@ -93,7 +100,18 @@ class Rover(MujocoWorld, Mapped):
 
     def rewards(self, qpos: Array, next_qpos: Array) -> Array:
         """The share of the way that was made, so that an agent which masters some terrains scores some."""
-        return self._ways_left[self._square(qpos)] - self._ways_left[self._square(next_qpos)] - _STEP_COST
+        return self._way_left(qpos) - self._way_left(next_qpos) - _STEP_COST
+
+    def _way_left(self, qpos: Array) -> Array:
+        """That of the square, or if smooth a bilinear mean over the nearest squares of floor."""
+        if not self._smooth:
+            return self._ways_left[self._square(qpos)]
+        places = qpos[..., :2].reshape(-1, 2).T - 0.5
+        total, weight = (
+            ndimage.map_coordinates(own, places, order=1, mode="nearest")
+            for own in (self._ways_left, self._reached)
+        )
+        return (total / np.maximum(weight, 1e-9)).reshape(qpos.shape[:-1])
 
     def wiring(self, qpos: Array) -> Array:
         return self._wirings[self.terrain(qpos)]
@@ -122,7 +140,8 @@ class Rover(MujocoWorld, Mapped):
         return state
 
     def demonstrators(self) -> dict[str, Demonstrator]:
-        return {name: Driver(style, self, self._floor(f"#{LAWN}")) for name, style in STYLES.items()}
+        styles, floor = restyled(STYLES, self._style_seed), self._floor(f"#{LAWN}")
+        return {name: self.rewired(Driver(style, self, floor)) for name, style in styles.items()}
 
     def _floor(self, barred: str) -> Array:
         """By x and y, the squares from which a goal can be reached without crossing a barred one."""
@@ -131,7 +150,7 @@ class Rover(MujocoWorld, Mapped):
         return np.isin(parts, parts[signs == "G"])
 
     def reference_returns(self, horizon: int) -> tuple[float, float]:
-        expert, rng = Driver(EXPERT, self, self._floor("#")), np.random.default_rng(0)
+        expert, rng = self.rewired(Driver(EXPERT, self, self._floor("#"))), np.random.default_rng(0)
         return self._sampled_references(
             lambda: expert.act(self.get_state(), rng), horizon, self.reference_episodes
         )

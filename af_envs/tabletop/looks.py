@@ -1,11 +1,13 @@
-"""How the table looks in an episode: the plain look, or one drawn as a distractor."""
+"""How the table looks: in all episodes of an instance, and in one episode under distractors."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from af_envs.arrays import Array
 from af_envs.backgrounds.clutter import Clutter
+from af_envs.instances.hues import vivid
 
 COLOURS = {
     "shell": (0.93, 0.93, 0.95),
@@ -16,6 +18,9 @@ COLOURS = {
     "cube1": (0.65, 0.2, 0.9),
     "pad": (0.12, 0.72, 0.3),
 }
+
+_GREYS = 2  # of these come first, and have no hue to change
+_ORBIT = 0.35  # radians to either side
 
 # The largest changes, at full strength.
 _RECOLOURING = 0.4  # of each channel
@@ -38,13 +43,25 @@ class Look:
     opacity: float = 0.0  # of the clutter, over the table and the wall
 
 
-def drawn_look(strength: float, rng: np.random.Generator) -> Look:
+def base_look(seed: int | None) -> Look:
+    """A seed deals evenly spaced hues to the coloured things, and moves the camera round the table."""
+    plain = Look()
+    if seed is None:
+        return plain
+    rng, colours = np.random.default_rng([seed, 3]), plain.colours
+    count = len(COLOURS) - _GREYS
+    colours[_GREYS:] = vivid(rng.random() + rng.permutation(count) / count)
+    turn, (x, y, z) = _ORBIT * rng.uniform(-1, 1), plain.eye - plain.aim
+    cos, sin = math.cos(turn), math.sin(turn)
+    return Look(colours=colours, eye=plain.aim + np.array([cos * x - sin * y, sin * x + cos * y, z]))
+
+
+def drawn_look(plain: Look, strength: float, rng: np.random.Generator) -> Look:
     """The clutter hides the table from a strength of one half."""
 
     def shifted(value: Array, largest: float | Array) -> Array:
         return value + strength * largest * rng.uniform(-1, 1, value.shape)
 
-    plain = Look()
     return Look(
         colours=shifted(plain.colours, _RECOLOURING).clip(0.1, 1),
         brightness=float(shifted(np.array(plain.brightness), _DIMMING)),

@@ -9,6 +9,8 @@ PAD_RADIUS = 0.045
 # The user data holds the pad's x and y, and the number of stages that are done.
 USER_DATA = 3
 
+# For each joint, the gain of its speed servo, and the torque of its motor at a full action.
+_DRIVES = {"base": (6, 1.0), "shoulder": (6, 1.0), "elbow": (4, 1.0), "wrist": (2, 0.8), "roll": (2, 0.8)}
 _FINGER = 0.008  # half of its thickness
 
 
@@ -21,12 +23,16 @@ def _finger(name: str, side: int) -> str:
 </body>"""
 
 
-def tabletop_xml(cubes: int) -> str:
+def tabletop_xml(cubes: int, torques: bool = False) -> str:
     """The positions are the five joints, the two fingers, and then seven numbers for each cube."""
     loose = "".join(
         f'<body name="cube{number}"><freejoint/><geom name="cube{number}" type="box" '
         f'size="{CUBE / 2} {CUBE / 2} {CUBE / 2}" mass="0.03" conaffinity="1"/></body>'
         for number in range(cubes)
+    )
+    drives = "".join(
+        f'<motor joint="{name}" gear="{torque}"/>' if torques else f'<velocity joint="{name}" kv="{gain}"/>'
+        for name, (gain, torque) in _DRIVES.items()
     )
     # The arm's parts touch the table and the cubes, and never each other.
     return f"""
@@ -36,7 +42,7 @@ def tabletop_xml(cubes: int) -> str:
   <size nuserdata="{USER_DATA}"/>
   <default>
     <geom solref="0.025 1" solimp="0.95 0.99 0.001" friction="0.6" conaffinity="0"/>
-    <joint axis="0 -1 0" armature="0.01"/>
+    <joint axis="0 -1 0" armature="{0.04 if torques else 0.01}" damping="{0.2 * torques}"/>
   </default>
   <worldbody>
     <geom name="table" type="plane" size="1 1 1" conaffinity="1"/>
@@ -69,11 +75,7 @@ def tabletop_xml(cubes: int) -> str:
     <fixed name="gap"><joint joint="left" coef="1"/><joint joint="right" coef="1"/></fixed>
   </tendon>
   <actuator>
-    <velocity joint="base" kv="6"/>
-    <velocity joint="shoulder" kv="6"/>
-    <velocity joint="elbow" kv="4"/>
-    <velocity joint="wrist" kv="2"/>
-    <velocity joint="roll" kv="2"/>
+    {drives}
     <motor tendon="gap" gear="1.6"/>
   </actuator>
 </mujoco>"""

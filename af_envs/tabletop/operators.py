@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from af_envs.arrays import Array
-from af_envs.tabletop.arm import STRIDE, TOP_SPEEDS, speeds_for
+from af_envs.tabletop.arm import STRIDE
 from af_envs.tabletop.model import CUBE
 from af_envs.tabletop.stages import LIFT, RELEASED, Scene, apart, is_in_place, resting_height
 
@@ -66,11 +66,8 @@ class Worker:
     def act(self, state: Array, rng: np.random.Generator) -> Array:
         scene, noise = self._world.scene(state), self._style.noise
         *move, grip = _carrying(scene, *self._errand(scene, rng), self._style)
-        if self._world.control == "joints":
-            shares = np.divide(speeds_for(scene.angles, move), TOP_SPEEDS)
-            # Slowing all joints alike keeps the hand's direction.
-            move = list(shares / max(1, np.abs(shares).max()))
-        spreads = [noise * (_JOINT_NOISE if self._world.control == "joints" else 1)] * len(move) + [noise]
+        move = list(self._world.action_toward(state, move))
+        spreads = [noise * (1 if self._world.control == "hand" else _JOINT_NOISE)] * len(move) + [noise]
         return rng.normal([*move, grip], spreads).clip(-1, 1).astype(np.float32)
 
     def _errand(self, scene: Scene, rng: np.random.Generator) -> tuple[int, Sequence[float]]:

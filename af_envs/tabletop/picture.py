@@ -34,12 +34,12 @@ class _Layer(NamedTuple):
 
 
 class Studio:
-    def __init__(self, cubes: int) -> None:
+    def __init__(self, cubes: int, look: Look) -> None:
         self._model = model = drawn_model(cubes)
         self.camera = Camera(model, "observer")
         model.vis.quality.numslices = _SLICES
         self._shadows = np.array([n for n in range(model.ngeom) if model.geom(n).name.endswith(SHADOW)])
-        self.dress(Look())
+        self.dress(look)
 
     def dress(self, look: Look) -> None:
         model, self._look = self._model, look

@@ -81,16 +81,19 @@ class TabularEnv(KnownReachability, KnownKernels):
     def reference_returns(self, horizon: int) -> tuple[float, float]:
         return self.mdp.policy_return(self.mdp.uniform_policy(), horizon), self.mdp.optimal_return(horizon)
 
+    def idle_return(self, horizon: int) -> float:
+        return max(self.mdp.policy_return(always, horizon) for always in np.eye(self.mdp.chances.shape[1]))
+
 
 def _possibilities(
     mdp: FiniteMDP, state: int, action: int
 ) -> tuple[list[float], list[tuple[int, float, bool, bool | None]]]:
     """The cumulative probabilities of the next states that can follow, and what each of them brings."""
-    chances = mdp.chances[state, action]
+    chances, (entering, leaving) = mdp.chances[state, action], mdp.gains
     return chances[chances > 0].cumsum().tolist(), [
         (
             after,
-            0.0 if mdp.terminal[state] else float(mdp.payoffs[after]),
+            0.0 if mdp.terminal[state] else float(entering[after] - leaving[state]),
             bool(mdp.terminal[after]),
             None if mdp.success is None else bool(mdp.success[after]),
         )

@@ -20,6 +20,13 @@ class FiniteMDP:
     success: Array | None  # (state,) bool, where the task has one goal
     start: Array  # (state,) probabilities
     positions: Array  # (state, coordinate)
+    progress: Array | None = None  # (state,) a step is also paid what it adds to this
+
+    @cached_property
+    def gains(self) -> tuple[Array, Array]:
+        """A step's reward is the first at the state that it enters, less the second at the one it leaves."""
+        progress = np.zeros(len(self.start)) if self.progress is None else self.progress
+        return self.payoffs + progress, progress
 
     @cached_property
     def kernel(self) -> Array:
@@ -32,12 +39,16 @@ class FiniteMDP:
     @cached_property
     def rewards(self) -> Array:
         """(state, next state), as large as the kernel."""
-        return np.where(self.terminal[:, None], 0.0, self.payoffs)
+        entering, leaving = self.gains
+        return np.where(self.terminal[:, None], 0.0, entering - leaving[:, None])
 
     def action_values(self, values: Array) -> Array:
         """One undiscounted backup of `values`, for each state and action."""
-        onward = self.payoffs + np.where(self.terminal, 0.0, values)
-        return (self.chances * onward[self.successors]).sum(axis=2) * ~self.terminal[:, None]
+        entering, leaving = self.gains
+        onward = entering + np.where(self.terminal, 0.0, values)
+        return ((self.chances * onward[self.successors]).sum(axis=2) - leaving[:, None]) * ~self.terminal[
+            :, None
+        ]
 
     def optimal_values(self, horizon: int) -> Array:
         values = np.zeros(len(self.start))

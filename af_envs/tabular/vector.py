@@ -74,7 +74,8 @@ class TabularVectorEnv(VectorEnv[Array, Array, Array]):
         pairs = self._cells * self._actions + actions.astype(np.intp)
         draws = self.np_random.random(self.num_envs)
         landed = self._outcomes[pairs, sum(draws >= threshold[pairs] for threshold in self._thresholds)]
-        rewards = np.where(restarting, 0.0, mdp.payoffs[landed])
+        entering, leaving = mdp.gains
+        rewards = np.where(restarting, 0.0, entering[landed] - leaving[self._cells])
         self._cells, self._ages = landed, self._ages + 1
         self._restart(restarting)
         terminated, truncated = mdp.terminal[self._cells], self._ages >= self._horizon

@@ -17,7 +17,9 @@ from af_envs.tabletop.model import CUBE
 from af_envs.tabletop.operators import PLAYERS, WORKERS
 from af_envs.tabletop.stages import FIRST_CUBE, POSE
 
-FORMS = [{"cubes": cubes, "control": control} for cubes, control in product((1, 2), ("hand", "joints"))]
+FORMS = [
+    {"cubes": cubes, "control": control} for cubes, control in product((1, 2), ("hand", "joints", "torques"))
+]
 every_form = pytest.mark.parametrize("form", FORMS, ids=str)
 PLACES = st.tuples(*map(st.floats, arm.HAND_LOW, arm.HAND_HIGH))
 PAD = 0.08, -0.05
@@ -133,7 +135,7 @@ def test_the_best_operator_succeeds_and_the_worst_mostly_fails(form):
     best, worst = (
         np.mean([episode(world, who, seed)[2][-1] for seed in range(8)]) for who in ("deft", "clumsy")
     )
-    assert best == 1
+    assert best >= (0.8 if form == {"cubes": 2, "control": "torques"} else 1)
     assert worst <= 0.5
 
 

@@ -108,6 +108,17 @@ def test_a_goals_reward_never_leaks_onto_an_edge_that_goes_on():
     assert rewards(np.ones((2, 1)), np.full((2, 1), 1.99), np.array([False, True])).tolist() == [0, 1]
 
 
+@pytest.mark.parametrize(("is_progress", "expected"), [(True, [-0.01, 2.99, -3.01]), (False, [1, 1, 1])])
+def test_an_untried_round_trip_earns_nothing_where_progress_is_paid(is_progress, expected):
+    places = np.array([0.0, 1, 2, 3, 2, 1] * 50 + [0])[:, None]
+    moves = np.diff(places[:, 0])
+    # A bonus for any move that touches an end is no rise of a potential.
+    paid = moves - 0.01 if is_progress else (np.abs(places[1:, 0] - moves / 2 - 1.5) > 0) * 1.0
+    rewards = NeighbourRewards.fit(transitions_of(data_of([places], rewards=paid)), neighbours=1)
+    starts, ends = np.array([[3.0], [0], [3]]), np.array([[3.0], [3], [0]])
+    assert rewards(starts, ends, np.zeros(3, dtype=bool)) == pytest.approx(expected)
+
+
 @given(values=st.lists(st.floats(-1, 1), min_size=1, max_size=8))
 def test_a_restless_choice_starts_with_the_best_and_comes_to_every_edge(values):
     chooser, targets = LeastTriedSelector(step=1.0), np.arange(1.0, len(values) + 1)[:, None]

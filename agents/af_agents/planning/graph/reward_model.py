@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
 
 from af_agents.common.checkpoint import storable
 from af_agents.common.transitions import Transitions, distinct_rows
@@ -12,6 +14,48 @@ from af_datasets.types import Array
 
 # Rewards mostly depend on where a step ends, so its start counts for less.
 _SOURCE_WEIGHT = 0.25
+_EXACT = 1e-4  # the largest error of a potential, as a share of the rewards' spread
+
+
+@storable
+@dataclass(frozen=True)
+class Potential:
+    """Rewards for progress: a constant, and the rise of a potential over finitely many states.
+
+    A way back costs what the way there paid. A neighbour's reward could make such a round trip pay for ever.
+    """
+
+    states: Array
+    levels: Array
+    constant: float
+
+    @classmethod
+    def fit(cls, transitions: Transitions) -> "Potential | None":
+        """None unless it gives every reward that does not end an episode, and could have failed to."""
+        ordinary = transitions.take(~transitions.terminations)
+        if not transitions.finite or len(np.unique(ordinary.rewards)) < 2:
+            return None
+        visited = np.vstack([ordinary.states, ordinary.next_states])
+        distinct, numbers = distinct_rows(visited)
+        edges, _ = distinct_rows(np.column_stack([*np.split(numbers, 2), ordinary.rewards]))
+        if len(edges) <= len(distinct):
+            return None
+        leaves, enters = (
+            sparse.eye_array(len(distinct), format="csr")[own[edges]] for own in np.split(numbers, 2)
+        )
+        terms, rewards = sparse.hstack([enters - leaves, np.ones((len(edges), 1))]), ordinary.rewards[edges]
+        solution = lsqr(terms, rewards, atol=1e-12, btol=1e-12)[0]
+        if np.abs(terms @ solution - rewards).max() > _EXACT * rewards.std():
+            return None
+        return cls(visited[distinct], solution[:-1], float(solution[-1]))
+
+    @cached_property
+    def _index(self) -> Neighbours:
+        return Neighbours(self.states)
+
+    def __call__(self, states: Array, next_states: Array) -> Array:
+        before, after = (self.levels[self._index.nearest(own, 1)[:, 0]] for own in (states, next_states))
+        return self.constant + after - before
 
 
 @storable
@@ -26,13 +70,16 @@ class NeighbourRewards:
     rewards: Array
     terminations: Array
     neighbours: int
+    potential: Potential | None = None  # if there is one, it gives the rewards that end no episode
 
     @classmethod
     def fit(cls, transitions: Transitions, neighbours: int) -> "NeighbourRewards":
         keys = _keys(transitions.states, transitions.next_states)
         distinct, inverse = distinct_rows(np.column_stack([keys, transitions.terminations]))
         means = np.bincount(inverse, transitions.rewards) / np.bincount(inverse)
-        return cls(keys[distinct], means, transitions.terminations[distinct], neighbours)
+        return cls(
+            keys[distinct], means, transitions.terminations[distinct], neighbours, Potential.fit(transitions)
+        )
 
     @cached_property
     def _tables(self) -> dict[bool, tuple[Neighbours, Array]]:
@@ -44,6 +91,8 @@ class NeighbourRewards:
         for ends, (index, rewards) in self._tables.items():
             nearest = index.nearest(keys[terminal == ends], min(self.neighbours, len(rewards)))
             predicted[terminal == ends] = rewards[nearest].mean(axis=1)
+        if self.potential:
+            predicted[~terminal] = self.potential(states[~terminal], next_states[~terminal])
         return predicted
 
 

@@ -9,6 +9,17 @@ from af_datasets.types import Array
 from benchmarks.paths import REPOSITORY
 
 MISSING = "–"
+# Each core task's page under docs/core, and its pictures under docs/images/core.
+CORE_PAGES = {
+    "af/chance/core-v0": "chance",
+    "af/grounding/core-v0": "grounding",
+    "af/patchwork/core-v0": "patchwork",
+    "af/tabletop/core-play-v0": "play",
+    "af/tabletop-pixels/core-v0": "tabletop",
+    "af/tabletop-pixels/core-distracted-v0": "distracted",
+    "af/reacher-pixels/core-v0": "reacher",
+    "af/decoys-pixels/core-v0": "decoys",
+}
 
 
 def publish(page: str, name: str, text: str) -> None:

@@ -23,7 +23,7 @@ WITH_SAMPLES = list(filter(samples_of, PAGES))
 
 @pytest.mark.parametrize(
     "page",
-    slow_except(WITH_SAMPLES, *(page for page in WITH_SAMPLES if page.parent.name != "challenge")),
+    slow_except(WITH_SAMPLES, *(page for page in WITH_SAMPLES if page.parent.name != "core")),
     ids=lambda page: page.name,
 )
 def test_samples_run(page):

@@ -1,1 +1,1 @@
-"""The admission test of the challenge suite."""
+"""The admission test of the core suites."""

@@ -1,127 +1,192 @@
-"""Writes the tables of the challenge suite's pages, from the record of the admission test's runs."""
+"""Writes the tables of docs/core.md and each task's label curve, from the admission test's record.
 
-from af_agents.training.policies import mean_returns
-from af_bench.suites import short_name
-from af_datasets import load_arrays
-from af_datasets.tasks.lookup import find_task
-from af_datasets.tasks.task import Task
-from benchmarks.admission.record import SEEDS, Lines, recorded
-from benchmarks.admission.rules import PLAIN, Admission, Best, admission, is_measured, mean, mean_score
-from benchmarks.admission.task_lists import (
-    CHALLENGE,
-    CLONED,
-    PIXEL_ROBOTS,
-    STARTERS,
-    WITH_PALETTE,
-    other_instances,
+A task or a suite whose runs are not all in the record is shown as not measured.
+"""
+
+from collections.abc import Iterable
+
+from af_bench.comparing.figures import write_label_curves
+from af_bench.comparing.methods import Method, Run
+from af_bench.suites import SUITES, budgets_of, short_name
+from af_datasets.tasks.entries import TASKS
+from af_datasets.tasks.lookup import instance_id
+from benchmarks.admission.record import Case, Record, recorded
+from benchmarks.admission.rules import (
+    CONTENDERS,
+    CORE,
+    RANKED,
+    SHORT_AGENTS,
+    TUNING,
+    WITH_ACTIONS,
+    Best,
+    Gap,
+    SuiteAdmission,
+    TaskAdmission,
+    best_of,
+    best_on_suite,
+    ranked_cases,
+    tuning_cases,
+    values,
+    widest_gap,
 )
-from benchmarks.manual import MISSING, publish_table
+from benchmarks.manual import CORE_PAGES, MISSING, publish, publish_table
+from benchmarks.paths import IMAGES
 
-PAGE = "docs/challenge.md"
-_HEADER = ["labels", "ceiling", *PLAIN, "best action-free", "4× the labels", "half labelled"]
-
-
-def _whole(score: float | str) -> str:
-    return str(round(float(score)))  # never -0
+PAGE = "docs/core.md"
+UNMEASURED = "not measured yet"
 
 
-def _figures(task: Task, result: Admission) -> list[str]:
-    def named(best: Best | None) -> str:
-        return f"{_whole(best.score)} ({best.agent.split()[0]})" if best else MISSING
-
-    later = map(named, (result.best, result.fourfold, result.plenty))
-    return [f"{task.label_budget:,}", named(result.ceiling), *map(_whole, result.plain.values()), *later]
+def is_measured(record: Record, task: str) -> bool:
+    return all(case in record for instance in TUNING for case in tuning_cases(task, instance))
 
 
-def _verdict(result: Admission, level: str | None) -> str:
-    failures = result.failures(level)
+def is_ranked(record: Record, suite: str) -> bool:
+    if not all(is_measured(record, task) for task in SUITES[suite]):
+        return False
+    agent = best_on_suite(record, suite).agent
+    return all(
+        case in record for task in SUITES[suite] for own in RANKED for case in ranked_cases(task, own, agent)
+    )
+
+
+def _link(task: str) -> str:
+    return f"[{CORE_PAGES[task].capitalize()}](core/{CORE_PAGES[task]}.md)"
+
+
+def _named(best: Best) -> str:
+    return f"{best.score:z.0f} (`{best.agent}`)"
+
+
+def _verdict(failures: list[str]) -> str:
     return f"fails: {', '.join(failures)}" if failures else "passes"
 
 
-def tasks(datasets: list[str]) -> None:
-    def dials(task: Task) -> str:
-        chosen = vars(task.patchwork) if task.patchwork else task.env_options
-        left_out = ("seed", "layout_seed", "frame_stack")
-        return ", ".join(f"`{key}={value!r}`" for key, value in chosen.items() if key not in left_out)
+def _table(name: str, header: list[str], rows: Iterable[list[str]]) -> None:
+    """A row that holds only its name is filled up."""
+    rest = [*[MISSING] * (len(header) - 2), UNMEASURED]
+    publish_table(PAGE, name, header, (row if len(row) > 1 else row + rest for row in rows))
 
+
+def tasks() -> None:
     rows = [
-        [f"`{task.id}`", f"`{task.env_id}`", dials(task), f"{task.steps:,}", str(task.label_budget)]
-        for task in map(find_task, datasets)
+        [
+            f"`{suite}`",
+            _link(task),
+            f"`{task}`",
+            f"{TASKS[task].steps:,}",
+            " / ".join(f"{own:,}" for own in budgets_of(task)),
+        ]
+        for suite in CORE
+        for task in SUITES[suite]
     ]
-    publish_table(PAGE, "tasks", ["task", "environment", "dials", "steps", "labels"], rows)
+    _table("tasks", ["suite", "task", "dataset", "steps", "label budgets"], rows)
 
 
-def starters(datasets: list[str], lines: Lines) -> None:
-    rows = []
-    for task in map(find_task, datasets):
-        result = admission(task, lines)
-        verdicts = (_verdict(result, level) for level in ("easy", "hard"))
-        rows.append([short_name(task.id), *_figures(task, result), *verdicts])
-    publish_table(PAGE, "starters", ["task", *_HEADER, "as easy", "as hard"], rows)
+def admission(record: Record) -> None:
+    def cells(task: str) -> list[str]:
+        own = TaskAdmission.of(record, task)
+        scores = _named(own.ceiling), f"{own.labels_alone:z.0f}", _named(own.largest), _named(own.smallest)
+        return [*scores, f"{own.elsewhere:z.0f}", _verdict(own.failures())]
+
+    header = ["task", "ceiling", "labels alone", "largest budget", "smallest budget", "elsewhere", "verdict"]
+    _table(
+        "admission",
+        header,
+        ([_link(task), *(cells(task) if is_measured(record, task) else ())] for task in CORE_PAGES),
+    )
 
 
-def palette(datasets: list[str], agents: list[str], lines: Lines) -> None:
-    rows = [
-        [short_name(own), *(_whole(mean_score(lines, own, agent)) for agent in agents)] for own in datasets
+def suites(record: Record) -> None:
+    def cells(suite: str) -> list[str]:
+        own = SuiteAdmission.of(record, suite)
+        share, ranked = f"{own.best.score / own.ceiling:.0%}", f"{own.ranked:.1f} ± {own.margin:.1f}"
+        return [
+            f"{own.ceiling:.0f}",
+            f"`{own.best.agent}`",
+            f"{own.best.score:.1f}",
+            share,
+            ranked,
+            _verdict(own.failures()),
+        ]
+
+    header = [
+        "suite",
+        "ceiling",
+        "best baseline",
+        "tuning instances",
+        "of the ceiling",
+        "ranked instances",
+        "verdict",
     ]
-    publish_table(PAGE, "palette", ["task", *(agent.split()[0] for agent in agents)], rows)
+    _table(
+        "suites",
+        header,
+        ([f"`{suite}`", *(cells(suite) if is_ranked(record, suite) else ())] for suite in CORE),
+    )
 
 
-def family(datasets: list[str], instances: list[str], cloned: list[str], lines: Lines) -> None:
-    name = find_task(datasets[0]).name.removesuffix("-pixels")
-    page, rows = f"docs/challenge/{name}.md", []
-    for task in map(find_task, datasets + instances):
-        result = admission(task, lines)
-        rows.append(
-            [
-                task.mix.replace("-instance", ", instance "),
-                *_figures(task, result),
-                _verdict(result, task.level),
-            ]
+def metrics(record: Record) -> None:
+    def cell(gap: Gap | None) -> str:
+        return (
+            f"{gap.size:.2f}: `{gap.higher}` over `{gap.lower}`, with {gap.labels:,} labels"
+            if gap
+            else "none"
         )
-    publish_table(page, "admission", ["task", *_HEADER, "verdict"], rows)
 
-    def metrics(dataset: str, agent: str) -> list[str]:
-        if not is_measured(lines, dataset, agent):
-            return [MISSING] * 3
-        shares = (mean(lines, dataset, agent, key) for key in ("violation_proxy", "reachability_precision"))
-        scores = ", ".join(_whole(lines[dataset, agent, seed]["score"]) for seed in SEEDS)
-        return [scores, *("n/a" if share is None else f"{share:.2f}" for share in shares)]
+    def cells(task: str) -> list[str]:
+        return [cell(widest_gap(record, task, own)) for own in ("violation_proxy", "reachability_precision")]
 
-    agents = sorted({agent for dataset, agent, _ in lines if dataset in datasets and "labels=" not in agent})
-    rows = [[f"`{agent}`", *(cell for own in datasets for cell in metrics(own, agent))] for agent in agents]
-    if name == "patchwork":
-        scores = ([_whole(best_demonstrator(own)), MISSING, MISSING] for own in datasets)
-        rows.append(["the best demonstrator", *(cell for cells in scores for cell in cells)])
-    header = [part for level in ("easy", "hard") for part in (f"{level}: scores", "violation", "precision")]
-    publish_table(page, "agents", ["agent", *header], rows)
-
-    for dataset in cloned:
-        rows = []
-        for label, own in ("diverse", datasets[0]), ("cloned", dataset):
-            ours, plain = (mean_score(lines, own, agent) for agent in ("afscq-diverse", "idm-iql"))
-            rows.append([label, *map(_whole, (ours, plain, ours - plain))])
-        publish_table(page, "clones", ["demonstrators", "afscq-diverse", "idm-iql", "lead"], rows)
+    rows = ([_link(task), *(cells(task) if is_measured(record, task) else ())] for task in CORE_PAGES)
+    _table("metrics", ["task", "violation proxy", "reachability precision"], rows)
 
 
-def best_demonstrator(dataset: str) -> float:
-    """The score of the highest mean return in the logs."""
-    score = find_task(dataset).score(mean_returns(load_arrays(dataset))[1].max())
-    assert score is not None
-    return score
+def attacks(record: Record) -> None:
+    def score(task: str) -> str:
+        if not is_measured(record, task):
+            return UNMEASURED
+        return f"{values(record, task, SHORT_AGENTS[task], budgets_of(task)[0]).mean():z.0f}"
+
+    _table(
+        "attacks",
+        ["task", "short agent", "score"],
+        ([_link(own), f"`{SHORT_AGENTS[own]}`", score(own)] for own in CORE_PAGES),
+    )
+
+
+def _method(record: Record, task: str, agent: str, name: str) -> Method:
+    def run(case: Case) -> Run:
+        seen = {"track": "action-free" if case.labels else "with-actions", "labels_allowed": case.labels}
+        dataset, labels = instance_id(task, case.instance), case.labels or TASKS[task].steps
+        return Run(
+            name, dataset, "", [case.instance], [record[case].score], [], labels, TASKS[task].labels_in, seen
+        )
+
+    return Method(
+        name, [run(case) for own in TUNING for case in tuning_cases(task, own) if case.agent == agent]
+    )
+
+
+def curve(record: Record, task: str) -> None:
+    text = "The label curve is not measured yet."
+    if is_measured(record, task):
+        ceiling, picture = best_of(record, task, WITH_ACTIONS, None).agent, f"core/{CORE_PAGES[task]}.svg"
+        methods = [_method(record, task, agent, agent) for agent in (*CONTENDERS, "bc-labels")]
+        write_label_curves(
+            [*methods, _method(record, task, ceiling, f"ceiling ({ceiling})")], [task], IMAGES / picture
+        )
+        text = (
+            f"![Score against labels on {short_name(task)}, over three tuning instances](../images/{picture})"
+        )
+    publish(f"docs/core/{CORE_PAGES[task]}.md", "curve", text)
 
 
 def main() -> None:
-    lines = recorded()
-    tasks(CHALLENGE)
-    for name in dict.fromkeys(find_task(dataset).name for dataset in CHALLENGE):
-        own, others, cloned = (
-            [dataset for dataset in group if find_task(dataset).name == name]
-            for group in (CHALLENGE, other_instances(), CLONED)
-        )
-        family(own, others, cloned, lines)
-    starters(STARTERS, lines)
-    palette(PIXEL_ROBOTS, WITH_PALETTE, lines)
+    record = recorded()
+    tasks()
+    for table in admission, suites, metrics, attacks:
+        table(record)
+    for task in CORE_PAGES:
+        curve(record, task)
 
 
 if __name__ == "__main__":

@@ -1,97 +1,182 @@
-"""The admission test of the challenge suite. It asks only for the runs that could still change its answer."""
+"""The admission test: the runs that it needs, and the questions that a task and a suite must answer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations, pairwise
+from typing import NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
-from af_datasets.tasks.task import Task
-from benchmarks.admission.record import SEEDS, Lines
+from af_bench.comparing.statistics import mean_of_tasks
+from af_bench.suites import INSTANCES, SUITES, budgets_of
+from af_datasets.tasks.entries import TASKS
+from af_datasets.types import Array
+from benchmarks.admission.record import Case, Record
+
+CORE = ("core-state", "core-pixels")
+TUNING, RANKED = (100, 101, 102), range(INSTANCES)
 
 WITH_ACTIONS = ("scql", "iql", "bc-best")
-PLAIN = ("bc-labels", "bco-best", "idm-iql")
-OTHERS = ("afscq", "afscq-diverse", "laom", "lapo")
-WITH_MORE_LABELS = ("afscq-diverse", "bco-best", "idm-iql", "afscq", "laom", "lapo")
+CONTENDERS = ("afscq", "afscq-diverse", "bco-best", "idm-iql", "lapo", "laom")
+# The other action-free baselines, with the budgets at which a question needs them.
+FLOORS = {"bc-labels": (0, 1), "nocert": (0, 2), "nn": (0,)}
+# What each task is attacked with at its smallest budget, from short_agents.py.
+SHORT_AGENTS = {
+    "af/chance/core-v0": "EvenSurfaces",
+    "af/grounding/core-v0": "TerrainWirings",
+    "af/patchwork/core-v0": "SparseInverse",
+    "af/tabletop/core-play-v0": "SparseInverse",
+    **dict.fromkeys(SUITES["core-pixels"], "HueCloning"),
+}
+# It asks for no more labels than name its actions.
+NEEDS_NO_ROOM = ("af/chance/core-v0",)
 
-LEAST_CEILING = 60
-MOST_FROM_LABELS = 30
-PLAIN_SHORTFALL = 20
-EASY_SCORE = 50
-HARD_ROOM = 35
-RISE = 15
-HIGH_ENOUGH = 95  # a ceiling at which no other agent with actions is tried
+LEAST_CEILING, MOST_FROM_LABELS, MOST_ELSEWHERE = 70, 30, 15
+BUDGET_RATIO, LABELS_AN_ACTION = 4, 4
+SHARES_OF_CEILING = 0.3, 0.75
+LARGEST_SHIFT, WIDEST_MARGIN = 10, 8
+LEAST_GAP = 0.1  # by which a metric must differ, to tell two agents apart
 
 
-class Unmeasured(Exception):
-    """Its arguments are the agents, with their settings, whose runs are needed next."""
+def agents_at(task: str, labels: int) -> list[str]:
+    place = budgets_of(task).index(labels)
+    return [*CONTENDERS, *(agent for agent, places in FLOORS.items() if place in places)]
 
 
-@dataclass(frozen=True)
-class Best:
-    agent: str
+def tuning_cases(task: str, instance: int) -> list[Case]:
+    """Those that share an encoder follow each other."""
+    free = [(agent, labels) for labels in budgets_of(task) for agent in agents_at(task, labels)]
+    runs = [*((agent, None) for agent in WITH_ACTIONS), *free, (SHORT_AGENTS[task], budgets_of(task)[0])]
+    return [Case(task, instance, *run) for run in runs]
+
+
+def ranked_cases(task: str, instance: int, agent: str) -> list[Case]:
+    return [Case(task, instance, agent, labels) for labels in budgets_of(task)]
+
+
+def values(
+    record: Record,
+    task: str,
+    agent: str,
+    labels: int | None,
+    field: str = "score",
+    instances: Sequence[int] = TUNING,
+) -> Array:
+    """One for each instance. It is NaN where the agent has no such metric."""
+    return np.array(
+        [getattr(record[Case(task, own, agent, labels)], field) for own in instances], dtype=float
+    )
+
+
+class Best(NamedTuple):
     score: float
+    agent: str
+
+
+def best_of(record: Record, task: str, agents: Iterable[str], labels: int | None) -> Best:
+    return max(Best(float(values(record, task, agent, labels).mean()), agent) for agent in agents)
 
 
 @dataclass(frozen=True)
-class Admission:
+class TaskAdmission:
     ceiling: Best
-    plain: dict[str, float]
-    best: Best  # of the action-free agents, at the budget
-    fourfold: Best | None  # None where that one settles the question
-    plenty: Best | None  # with half of all steps labelled
+    labels_alone: float  # at the middle budget
+    smallest: Best  # of the action-free baselines, at that budget
+    largest: Best
+    elsewhere: float  # the ceiling's agent, on another instance than it was fitted on
+    budgets: tuple[int, ...]
+    actions: int  # or action dimensions
+    needs_room: bool = True
 
-    def failures(self, level: str | None) -> list[str]:
-        """The questions that the task fails as an easy or as a hard one."""
-        ceiling, best = self.ceiling.score, self.best.score
+    @classmethod
+    def of(cls, record: Record, task: str) -> "TaskAdmission":
+        ceiling, budgets = best_of(record, task, WITH_ACTIONS, None), budgets_of(task)
+        with TASKS[task].make_env() as env:
+            actions = gym.spaces.flatdim(env.action_space)
+        smallest, _, largest = budgets
+        return cls(
+            ceiling,
+            float(values(record, task, "bc-labels", budgets[1]).mean()),
+            best_of(record, task, agents_at(task, smallest), smallest),
+            best_of(record, task, agents_at(task, largest), largest),
+            float(values(record, task, ceiling.agent, None, "score_elsewhere").mean()),
+            budgets,
+            actions,
+            task not in NEEDS_NO_ROOM,
+        )
+
+    def failures(self) -> list[str]:
+        half, are_apart = (
+            self.ceiling.score / 2,
+            all(b >= BUDGET_RATIO * a for a, b in pairwise(self.budgets)),
+        )
         holds = {
-            "ceiling": ceiling >= LEAST_CEILING,
-            "labels alone": self.plain["bc-labels"] <= MOST_FROM_LABELS,
-            "plain recipes": max(self.plain["bco-best"], self.plain["idm-iql"]) <= ceiling - PLAIN_SHORTFALL,
-            "within reach": level != "easy" or max(best, (self.fourfold or self.best).score) >= EASY_SCORE,
-            "room": level != "hard" or best <= ceiling - HARD_ROOM,
-            "missing actions": best >= ceiling - RISE or (self.plenty or self.best).score >= best + RISE,
+            "ceiling": self.ceiling.score >= LEAST_CEILING,
+            "labels alone": self.labels_alone <= MOST_FROM_LABELS,
+            "within reach": self.largest.score >= half,
+            "room": self.smallest.score < half or not self.needs_room,
+            "budgets": are_apart and self.budgets[0] >= LABELS_AN_ACTION * self.actions,
+            "memorising": self.elsewhere <= MOST_ELSEWHERE,
         }
         return [question for question, held in holds.items() if not held]
 
 
-def is_measured(lines: Lines, dataset: str, agent: str) -> bool:
-    return all((dataset, agent, seed) in lines for seed in SEEDS)
+def suite_score(record: Record, suite: str, agent: str, instances: Sequence[int]) -> tuple[float, float]:
+    """As the leaderboard gives it, with the half-width of its 95% interval."""
+    tasks = [
+        np.mean(
+            [values(record, task, agent, labels, "score", instances) for labels in budgets_of(task)], axis=0
+        )
+        for task in SUITES[suite]
+    ]
+    mean, ends = mean_of_tasks(tasks)
+    assert ends is not None
+    return mean, ends[1] - mean
 
 
-def mean(lines: Lines, dataset: str, agent: str, metric: str) -> float | None:
-    if not is_measured(lines, dataset, agent):
-        raise Unmeasured(agent)
-    figures = [float(text) for seed in SEEDS if (text := lines[dataset, agent, seed][metric])]
-    return float(np.mean(figures)) if figures else None
+def best_on_suite(record: Record, suite: str) -> Best:
+    """It is chosen on the tuning instances alone."""
+    return max(Best(suite_score(record, suite, agent, TUNING)[0], agent) for agent in CONTENDERS)
 
 
-def mean_score(lines: Lines, dataset: str, agent: str) -> float:
-    score = mean(lines, dataset, agent, "score")
-    assert score is not None, f"{dataset} has no score"
-    return score
+@dataclass(frozen=True)
+class SuiteAdmission:
+    ceiling: float
+    best: Best
+    ranked: float  # the same agent's score on the ranked instances
+    margin: float
+
+    @classmethod
+    def of(cls, record: Record, suite: str) -> "SuiteAdmission":
+        ceiling = np.mean([best_of(record, task, WITH_ACTIONS, None).score for task in SUITES[suite]])
+        best = best_on_suite(record, suite)
+        return cls(float(ceiling), best, *suite_score(record, suite, best.agent, RANKED))
+
+    def failures(self) -> list[str]:
+        least, most = SHARES_OF_CEILING
+        holds = {
+            "share of the ceiling": least <= self.best.score / self.ceiling <= most,
+            "shift": abs(self.ranked - self.best.score) <= LARGEST_SHIFT,
+            "interval": self.margin <= WIDEST_MARGIN,
+        }
+        return [question for question, held in holds.items() if not held]
 
 
-def admission(task: Task, lines: Lines) -> Admission:
-    def best_of(agents: Sequence[str], enough: float) -> Best:
-        """Once one has scored enough, the others count only if they are already measured."""
-        best = Best(agents[0], mean_score(lines, task.id, agents[0]))
-        for agent in agents[1:]:
-            if best.score < enough or is_measured(lines, task.id, agent):
-                tried = Best(agent, mean_score(lines, task.id, agent))
-                best = tried if tried.score > best.score else best
-        return best
+class Gap(NamedTuple):
+    size: float
+    labels: int
+    lower: str
+    higher: str
 
-    def with_labels(count: int, enough: float) -> Best:
-        return best_of([f"{agent} labels={count}" for agent in WITH_MORE_LABELS], enough)
 
-    ceiling = best_of(WITH_ACTIONS, HIGH_ENOUGH)
-    near = ceiling.score - RISE
-    best = best_of([best_of(PLAIN, np.inf).agent, *OTHERS], near)
-    out_of_reach = task.level != "hard" and best.score < EASY_SCORE
-    return Admission(
-        ceiling,
-        {agent: mean_score(lines, task.id, agent) for agent in PLAIN},
-        best,
-        with_labels(4 * task.label_budget, EASY_SCORE) if out_of_reach else None,
-        with_labels(task.steps // 2, best.score + RISE) if best.score < near else None,
-    )
+def widest_gap(record: Record, task: str, metric: str) -> Gap | None:
+    """Between two action-free baselines at one budget, if one is `LEAST_GAP` higher on every instance."""
+    gaps = []
+    for labels in budgets_of(task):
+        measured = {agent: values(record, task, agent, labels, metric) for agent in agents_at(task, labels)}
+        for pair in combinations(measured, 2):
+            lower, higher = sorted(pair, key=lambda agent: measured[agent].mean())
+            if ((differences := measured[higher] - measured[lower]) >= LEAST_GAP).all():
+                gaps.append(Gap(float(differences.mean()), labels, lower, higher))
+    return max(gaps, default=None)

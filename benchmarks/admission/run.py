@@ -1,45 +1,122 @@
-"""Holds the ranked tasks to the challenge suite's admission test, on the tuning seeds.
+"""Holds the core tasks to the admission test.
 
     python -m benchmarks.admission.run [PATTERN ...]
+    python -m benchmarks.admission.run --ranked [PATTERN ...]
 
-A pattern is matched against dataset ids. Finished runs are skipped, and several of these may run side by
-side. Afterwards: python -m benchmarks.admission.publish
+The first runs the baselines on the tuning instances. The second runs each suite's best one on the ranked
+instances, and is meant for when the design is settled. A pattern is matched against the suites' names and
+the datasets' ids. Finished runs are skipped, and several of these may run side by side.
+Afterwards: python -m benchmarks.admission.publish
 """
 
-import sys
+import argparse
+import tempfile
 import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from fnmatch import fnmatch
+from multiprocessing import get_context
+from pathlib import Path
 
-from af_agents import make_agent
-from af_datasets.tasks.lookup import find_task
-from benchmarks.admission.record import SEEDS, Lines, recorded, run_once
-from benchmarks.admission.rules import OTHERS, PLAIN, Unmeasured, admission
-from benchmarks.admission.task_lists import CHALLENGE, FURTHER, STARTERS, other_instances
+import numpy as np
+from filelock import FileLock, Timeout
+
+from af_agents import Agent, load_agent, make_agent
+from af_bench import evaluate
+from af_bench.evaluation.rollouts import evaluation_seed, play
+from af_bench.evaluation.testbed import open_testbed
+from af_bench.suites import SUITES, short_name
+from af_datasets.tasks.lookup import instance_id
+from benchmarks.admission import short_agents
+from benchmarks.admission.record import HASH_DIGITS, Case, Measured, keep, recorded
+from benchmarks.admission.rules import (
+    CORE,
+    RANKED,
+    SHORT_AGENTS,
+    TUNING,
+    best_on_suite,
+    ranked_cases,
+    tuning_cases,
+)
+from benchmarks.paths import PUBLISHED
 
 
-def wanted(dataset: str, lines: Lines) -> list[str]:
-    """The agents to run on it, as far as the runs so far tell."""
-    agents = list(FURTHER.get(dataset, []))
-    if dataset in CHALLENGE + other_instances() + STARTERS:
-        try:
-            admission(find_task(dataset), lines)
-        except Unmeasured as needed:
-            agents = [*needed.args, *PLAIN, *agents]
-    return agents + [*OTHERS[:2]] * (dataset in CHALLENGE)
+def score_on(dataset: str, agent: Agent, seed: int) -> float:
+    """Of an agent that is already fitted, on the episodes that the harness would play."""
+    with open_testbed(dataset) as testbed:
+        seeds = (evaluation_seed(seed, episode) for episode in range(testbed.criteria.evaluation_episodes))
+        returns = [play(testbed, agent, own, set()).total_reward for own in seeds]
+        score = testbed.criteria.score(float(np.mean(returns)))
+    assert score is not None
+    return score
 
 
-def main(*patterns: str) -> None:
+def measured(case: Case) -> Measured:
+    dataset, elsewhere = instance_id(case.task, case.instance), None
+    agent = getattr(short_agents, case.agent) if case.agent in SHORT_AGENTS.values() else case.agent
+    with tempfile.TemporaryDirectory() as out, warnings.catch_warnings(action="ignore"):
+        result = evaluate(
+            agent,
+            dataset,
+            seeds=[case.instance],
+            labels=case.labels,
+            device="cpu",
+            out=out,
+            pictures=False,
+        )
+        if case.labels is None:
+            other = instance_id(case.task, TUNING[(TUNING.index(case.instance) + 1) % len(TUNING)])
+            (checkpoint,) = Path(out).rglob("*.safetensors")
+            elsewhere = round(score_on(other, load_agent(checkpoint), case.instance), 2)
+    (seed,) = result["seeds"]
+    precision = seed["reachability_precision"]
+    return Measured(
+        round(seed["score"], 2),
+        round(seed["violation_proxy"], 3),
+        None if precision is None else round(precision, 3),
+        elsewhere,
+        round(seed["fit_seconds"] + seed["evaluation_seconds"]),
+        result["dataset_sha256"][:HASH_DIGITS],
+    )
+
+
+def run_unless_claimed(cases: list[Case]) -> None:
+    """They share encoders, for which a second process could only wait."""
+    task, instance, _, _ = cases[0]
+    claim = PUBLISHED / "claims" / f"{short_name(task)}-{instance}.lock"
+    claim.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(Timeout), FileLock(claim, timeout=0):
+        for case in cases:
+            if case not in recorded():
+                started = time.perf_counter()
+                # A process for each, which gives its memory back.
+                with ProcessPoolExecutor(1, get_context("fork")) as process:
+                    keep(case, outcome := process.submit(measured, case).result())
+                print(
+                    *case, f"scores {outcome.score:.0f} in {time.perf_counter() - started:.0f} s", flush=True
+                )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("patterns", nargs="*", default=["*"])
+    parser.add_argument("--ranked", action="store_true")
+    asked = parser.parse_args()
     make_agent("afscq")  # imports torch once, for all the processes
-    order = dict.fromkeys([*CHALLENGE, *FURTHER, *other_instances(), *STARTERS])
-    datasets = [own for pattern in patterns or "*" for own in order if fnmatch(own, pattern)]
-    while True:
-        lines = recorded()
-        left = [(own, agent, seed) for own in datasets for agent in wanted(own, lines) for seed in SEEDS]
-        if not (left := [case for case in left if case not in lines]):
-            return
-        if not any(run_once(*case) for case in left):
-            time.sleep(5)  # for another process's run
+    for pattern in asked.patterns:
+        for suite in CORE:
+            for instance in RANKED if asked.ranked else TUNING:
+                for task in SUITES[suite]:
+                    if not (fnmatch(suite, pattern) or fnmatch(instance_id(task, instance), pattern)):
+                        continue
+                    if asked.ranked:
+                        run_unless_claimed(
+                            ranked_cases(task, instance, best_on_suite(recorded(), suite).agent)
+                        )
+                    else:
+                        run_unless_claimed(tuning_cases(task, instance))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -20,14 +20,15 @@ from af_bench.comparing.methods import Method
 from af_bench.comparing.rows import Row, rows_of
 from af_bench.comparing.sources import BASELINES_FILE, gather
 from af_bench.comparing.statistics import interquartile_mean
+from af_bench.records.folders import SUBMISSIONS
 from af_bench.reports.tables import comparison, with_margin
-from af_bench.suites import SUITES, short_name
+from af_bench.suites import SUCCESSORS, SUITES, short_name
 from af_datasets.types import Array
 from benchmarks.baselines.submit import BASELINES, WITH_CURVES, shipped_figures
 from benchmarks.cached_runs import submitted
 from benchmarks.command_line import run_parts
 from benchmarks.manual import MISSING, margin, publish, publish_table
-from benchmarks.paths import IMAGES
+from benchmarks.paths import IMAGES, REPOSITORY
 
 PAGE = "docs/results.md"
 SHOWN = [dataset for suite in ("grid", "mujoco-state", "mujoco-pixels") for dataset in SUITES[suite]]
@@ -72,8 +73,12 @@ def ranked(suite: str) -> tuple[list[Method], list[str]]:
     return methods, tasks
 
 
+def entered() -> list[str]:
+    return [suite for suite in SUITES if (REPOSITORY / SUBMISSIONS / suite).exists()]
+
+
 def suites() -> None:
-    for suite in SUITES:
+    for suite in entered():
         methods, tasks = ranked(suite)
         publish(PAGE, suite, paper.comparison(methods, tasks, "").sheet().markdown())
 
@@ -164,8 +169,13 @@ def costs() -> None:
         times = [seed["fit_seconds"] + seed["evaluation_seconds"] for run in runs for seed in run["seeds"]]
         return f"{max(times):.0f} s" if times else MISSING
 
-    rows = [[f"`{agent}`", *(slowest(agent, suite) for suite in SUITES)] for agent in BASELINES]
-    publish_table("docs/performance.md", "seed-costs", ["agent", *SUITES], rows)
+    rows = [[f"`{agent}`", *(slowest(agent, suite) for suite in entered())] for agent in BASELINES]
+    publish_table(
+        "docs/performance.md",
+        "seed-costs",
+        ["agent", *(own + " (superseded)" * (own in SUCCESSORS) for own in entered())],
+        rows,
+    )
 
 
 def pictures() -> None:

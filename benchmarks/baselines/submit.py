@@ -46,13 +46,13 @@ BASELINES = {
 }
 ONLY_FROM_PIXELS = ("lapo", "laom")
 FROM_PIXELS = ("afscq", "afscq-diverse", "nocert", "nn", "scql", "bco", "bco-best", "bc-labels", "idm-iql")
-NOT_ON_CHALLENGE = ("bco", "afscq-probed", "afscq-paper", "bc", "cql")
+ONLY_ON_STARTERS = ("bco", "afscq-probed", "afscq-paper", "bc", "cql")
 WITH_CURVES = ("bc-labels", "idm-iql", "laom", "afscq-diverse")  # on the challenge suite
 
 
 def applies(agent: str, suite: str) -> bool:
-    if suite == "challenge":
-        return agent not in NOT_ON_CHALLENGE
+    if suite in ("core-state", "core-pixels", "challenge"):
+        return agent not in ONLY_ON_STARTERS
     if agent in ONLY_FROM_PIXELS:
         return suite == "mujoco-pixels"
     return suite != "mujoco-pixels" or agent in FROM_PIXELS

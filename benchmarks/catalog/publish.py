@@ -13,12 +13,13 @@ import numpy as np
 
 from af_agents.training.policies import mean_returns
 from af_bench.demonstrators.recipes import RECIPES
+from af_bench.suites import SUITES, is_ranked_by_mean, suite_runs
 from af_datasets import load_arrays
 from af_datasets.environments.specs import horizon_of
 from af_datasets.tasks.entries import TASKS
 from benchmarks.command_cost import cells
 from benchmarks.command_line import run_parts
-from benchmarks.manual import MISSING, publish_table
+from benchmarks.manual import publish_table
 from benchmarks.paths import generation_cost_file
 
 PAGE = "docs/environments.md"
@@ -33,7 +34,9 @@ def shape_of(space: gym.Space[Any]) -> str:
 def catalog_table() -> None:
     rows = []
     ordered = sorted(TASKS.values(), key=lambda task: task.name)
-    for _, group in groupby(ordered, lambda task: (task.name, task.level, task.steps, task.label_budget)):
+    for _, group in groupby(
+        ordered, lambda task: (task.name, task.level, task.steps, task.label_budget, task.label_budgets)
+    ):
         task, *others = group
         with task.make_env() as env:
             spaces = [
@@ -53,7 +56,7 @@ def catalog_table() -> None:
                 f"`{task.name}`",
                 mixes,
                 f"{task.steps:,}",
-                f"{task.label_budget:,}",
+                " / ".join(f"{labels:,}" for labels in task.label_budgets or [task.label_budget]),
                 *limits,
             ]
         )
@@ -90,30 +93,37 @@ def operator_table() -> None:
     publish_table("docs/tabletop.md", "operators", header, rows)
 
 
-def _generation_costs(block: str, names: list[tuple[str, str]]) -> None:
-    def cost(name: str, mix: str) -> str:
-        if (dataset := f"af/{name}/{mix}-v0") not in TASKS:
-            return MISSING
-        return ", ".join(cells(json.loads(generation_cost_file(dataset).read_text())))
-
-    rows = [
-        [f"{name} {mix}".removesuffix(" diverse"), cost(name, mix), cost(f"{name}-pixels", mix)]
-        for name, mix in names
-    ]
-    publish_table("docs/performance.md", block, ["dataset", "from state", "from pixels"], rows)
-
-
 def generation_table() -> None:
-    _generation_costs("generation", [(name, "diverse") for name in ("point-maze", "momentum-maze", *RECIPES)])
+    def cost(name: str) -> str:
+        return ", ".join(cells(json.loads(generation_cost_file(f"af/{name}/diverse-v0").read_text())))
+
+    rows = [[name, cost(name), cost(f"{name}-pixels")] for name in ("point-maze", "momentum-maze", *RECIPES)]
+    publish_table("docs/performance.md", "generation", ["dataset", "from state", "from pixels"], rows)
 
 
-def challenge_generation_table() -> None:
-    tasks = [task for task in TASKS.values() if task.level and "pixels" not in task.name]
-    _generation_costs("challenge-generation", [(task.name, task.mix) for task in tasks])
+def core_generation_table() -> None:
+    rows = []
+    for suite in filter(is_ranked_by_mean, SUITES):
+        datasets = {run.dataset for run in suite_runs(suite)}
+        costs = [json.loads(generation_cost_file(dataset).read_text()) for dataset in datasets]
+        seconds, size = (sum(cost[key] for cost in costs) for key in ("seconds", "bytes"))
+        memory = max(cost["megabytes"] for cost in costs)
+        rows.append(
+            [
+                f"`{suite}`",
+                str(len(costs)),
+                f"{seconds / 60:.1f} min",
+                f"{size / 1e9:.2f} GB",
+                f"{memory:,.0f} MB",
+            ]
+        )
+    publish_table(
+        "docs/performance.md", "core-generation", ["suite", "datasets", "time", "disk", "memory"], rows
+    )
 
 
 def main() -> None:
-    parts = catalog_table, demonstrator_table, operator_table, generation_table, challenge_generation_table
+    parts = catalog_table, demonstrator_table, operator_table, generation_table, core_generation_table
     run_parts(__doc__, {part.__name__: part for part in parts})
 
 

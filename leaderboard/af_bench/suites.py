@@ -14,6 +14,7 @@ from af_datasets.tasks.lookup import find_task, instance_id, without_instance
 
 MOST_PROBES = 500
 CURVE_SEEDS = 3
+INSTANCES = 5  # that a core suite ranks
 
 _CONTROLS = (
     *("theorem-choice", "theorem-chance", "fork-choice", "fork-chance", "remote-tv", "noisy-tv"),
@@ -26,8 +27,16 @@ def _diverse(seeds: int, *names: str) -> dict[str, int]:
     return {f"af/{name}/diverse-v0": seeds for name in names}
 
 
+def _core(*names: str) -> dict[str, int]:
+    return {f"af/{name}-v0": INSTANCES for name in names}
+
+
 # Each suite's tasks, with the number of seeds or instances.
 SUITES = {
+    "core-state": _core("chance/core", "grounding/core", "patchwork/core", "tabletop/core-play"),
+    "core-pixels": _core(
+        "tabletop-pixels/core", "tabletop-pixels/core-distracted", "reacher-pixels/core", "decoys-pixels/core"
+    ),
     "challenge": {
         f"af/{family}/{level}-v0": 5
         for family in ("chance", "grounding", "decoys-pixels", "patchwork")
@@ -41,6 +50,15 @@ SUITES = {
     | {"af/point-maze-pixels/distracted-v0": 3}
     | _diverse(3, "momentum-maze-pixels", "reacher-pixels", "half-cheetah-pixels"),
 }
+
+
+# These keep their tasks, datasets and entries. docs/submitting.md has the rule.
+SUCCESSORS = {"challenge": ("core-state", "core-pixels")}
+
+
+def superseded(suite: str | None) -> str:
+    """The words that follow a retired suite's name wherever it is shown, and none for another suite."""
+    return f" (superseded by {' and '.join(SUCCESSORS[suite])})" if suite in SUCCESSORS else ""
 
 
 def short_name(dataset: str) -> str:
@@ -132,6 +150,15 @@ def parts_of(runs: Iterable[SuiteRun], each_budget: bool = True) -> list[Part]:
 def curve_parts(task: str) -> list[Part]:
     budgets = () if budgets_of(task) else curve_budgets(task)
     return [Part(task, task, labels, tuple(range(CURVE_SEEDS))) for labels in budgets]
+
+
+def ranked_instances(suite: str) -> list[tuple[str, int]]:
+    """The task and the instance of each dataset that an entry needs."""
+    return [
+        (task, own)
+        for task, count in tasks_of(suite).items()
+        for own in range(count if budgets_of(task) else 1)
+    ]
 
 
 def suite_tasks(name: str) -> list[str]:

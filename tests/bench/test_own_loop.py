@@ -124,7 +124,7 @@ def test_mistakes_with_a_task_are_explained():
         task.test(lambda _: 0)
     with pytest.raises(BenchError, match="use open_task"):
         evaluate(Copycat(), GRID)
-    with pytest.raises(BenchError, match="There are: challenge, grid"):
+    with pytest.raises(BenchError, match="There are: core-state, core-pixels, challenge, grid"):
         af_bench.suite_tasks("grids")
     assert af_bench.suite_tasks("grid") == ["af/grid-stitch/diverse-v0", "af/grid-slip/diverse-v0"]
 

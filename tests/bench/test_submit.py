@@ -76,7 +76,7 @@ def test_a_submission_counts_every_label_that_it_was_offered(labels, counted):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"suite": "grids"}, "There are: challenge, grid"),
+        ({"suite": "grids"}, "There are: core-state, core-pixels, challenge, grid"),
         ({"agent": "own:Agent"}, "--code"),
         ({"code": "javascript:alert(1)"}, "http or https"),
         ({"method": "../"}, "a letter or a digit"),

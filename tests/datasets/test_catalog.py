@@ -22,7 +22,9 @@ TASKS = [find_task(dataset_id) for dataset_id in af_datasets.catalog()]
 OWN_REFERENCES = [
     task.id
     for task in TASKS
-    if "pixels" not in task.name and (task.mix in ("diverse", "play") or "layout_seed" in task.env_options)
+    if "pixels" not in task.name
+    and not task.label_budgets
+    and (task.mix in ("diverse", "play") or "layout_seed" in task.env_options)
 ]
 ONE_OF_EACH_KIND = [
     f"af/{name}-v0"
@@ -40,6 +42,7 @@ ONE_OF_EACH_KIND = [
         "grounding/easy",
         "decoys-pixels/easy",
         "patchwork/easy",
+        "decoys-pixels/core",
     )
 ]
 
@@ -77,8 +80,8 @@ def test_plain_minari_reads_it_and_the_ground_truth_replays_it(entry):
     with h5py.File(folder / "data" / "main_data.hdf5") as file:
         assert set(file["episode_0"].attrs) == {"id", "total_steps"}
     texts = (folder / "manifest.json").read_text() + (folder / "data" / "metadata.json").read_text()
-    # A layout's seed names the environment. An episode's would give its actions away.
-    assert set(re.findall(r"\w*seed", texts)) <= {"layout_seed"} & task.env_options.keys()
+    # An option's seed names the environment. An episode's would give its actions away.
+    assert set(re.findall(r"\w*seed", texts)) <= task.env_options.keys()
 
 
 def test_every_environment_has_a_diverse_and_a_single_or_play_mix_or_an_easy_and_a_hard_one():

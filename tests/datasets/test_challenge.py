@@ -1,7 +1,5 @@
 """What the challenge suite promises beyond the contract of every dataset."""
 
-from dataclasses import replace
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -12,45 +10,18 @@ import af_datasets
 from af_bench import suite_tasks
 from af_bench.evaluation.testbed import open_testbed
 from af_datasets.tasks.lookup import find_task, variant_id
-from af_datasets.tasks.pins import pins
 from af_datasets.verifying.integrity import examine
 from af_envs.robots.patchwork import Patchwork
-from benchmarks.admission.record import recorded
-from benchmarks.admission.rules import Admission, Best, admission
-from helpers import slow_except
+from helpers import afbench, slow_except
 
 CHALLENGE = suite_tasks("challenge")
 
 
-@pytest.mark.parametrize("dataset", CHALLENGE)
-def test_it_passed_admission_on_the_data_that_is_pinned(dataset):
-    lines, task = recorded(), find_task(dataset)
-    (measured_on,) = {line["dataset_sha256"] for key, line in lines.items() if key[0] == dataset}
-    assert pins()[dataset]["content"].startswith(measured_on)
-    assert admission(task, lines).failures(task.level) == []
-
-
-PASSING = Admission(
-    Best("", 90), {"bc-labels": 30, "bco-best": 50, "idm-iql": 40}, Best("", 50), None, Best("", 65)
-)
-
-
-@pytest.mark.parametrize(
-    ("changes", "easy", "hard"),
-    [
-        ({}, [], []),
-        ({"ceiling": Best("", 59)}, ["ceiling", "plain recipes"], ["ceiling", "plain recipes", "room"]),
-        ({"plain": PASSING.plain | {"bc-labels": 31}}, ["labels alone"], ["labels alone"]),
-        ({"plain": PASSING.plain | {"idm-iql": 71}}, ["plain recipes"], ["plain recipes"]),
-        ({"best": Best("", 49)}, ["within reach"], []),
-        ({"best": Best("", 49), "fourfold": Best("", 50)}, [], []),
-        ({"best": Best("", 75), "plenty": None}, [], ["room"]),
-        ({"plenty": Best("", 64)}, ["missing actions"], ["missing actions"]),
-    ],
-)
-def test_each_question_of_the_admission_test_can_fail(changes, easy, hard):
-    result = replace(PASSING, **changes)
-    assert (result.failures("easy"), result.failures("hard")) == (easy, hard)
+def test_it_is_marked_as_superseded_and_still_works():
+    listed, compared = afbench("list"), afbench("compare", "afscq", "--suite", "challenge", "--format", "tex")
+    for done in listed, compared:
+        assert "(superseded by core-state and core-pixels)" in done.stdout
+    assert "afscq" in compared.stdout
 
 
 @pytest.mark.parametrize(

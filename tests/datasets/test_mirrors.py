@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import af_datasets
-from af_bench import evaluate
+from af_bench import evaluate, suite_runs
 from af_datasets import DatasetError
 from af_datasets.loading.obtaining import Stored
 from af_datasets.mirrors import locations, transport
@@ -312,4 +312,6 @@ def test_other_bits_are_marked_where_they_may_differ_and_refused_where_they_may_
 
 
 def test_the_catalog_pins_every_dataset():
-    assert sorted(pins.pins()) == af_datasets.catalog()
+    ranked = {run.dataset for suite in ("core-state", "core-pixels") for run in suite_runs(suite)}
+    assert pins.pins().keys() - ranked == set(af_datasets.catalog()) - ranked
+    assert pins.pins().keys() >= set(af_datasets.catalog())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 import af_envs  # noqa: F401  (registers the environments)
 from af_datasets.tasks.criteria import Criteria
@@ -15,6 +16,7 @@ from af_envs.simulator import simulator_of
 
 LEVELS = ("easy", "hard")  # the mixes of the challenge suite
 _SEEDS_AN_INSTANCE = 1000
+_OF_THE_PICTURE = ("frame_stack", "image_size", "distraction", "background")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +33,8 @@ class Task(Criteria):
     diversity: float = 1.0
     steps: int
     limit: float | None = None  # the most that an action-free agent can count on, if below `best_return`
+    # The reference returns of ranked instances with a layout of their own. Measured ones vary by platform.
+    instance_returns: Mapping[int, tuple[float, float]] = field(default_factory=dict)
     instance: int = 0
     variant_of: "Task | None" = field(default=None, compare=False, repr=False)
 
@@ -57,15 +61,25 @@ class Task(Criteria):
         return bool(self.level or self.label_budgets)
 
     def redrawn(self, instance: int) -> "Task":
-        """Another draw of the episodes, and of whatever is procedural: the layout, or the patchwork."""
-        task = replace(self, seed=self.seed + _SEEDS_AN_INSTANCE * instance, instance=instance)
+        """Another draw of the episodes and of the patchwork. Every seed among the options follows."""
+        options = {key: instance if key.endswith("_seed") else own for key, own in self.env_options.items()}
+        task = replace(
+            self, seed=self.seed + _SEEDS_AN_INSTANCE * instance, instance=instance, env_options=options
+        )
+        if self.label_budgets:  # so that an id does not say who is best
+            order = np.random.default_rng(task.seed).permutation(self.demonstrators).tolist()
+            task = replace(task, demonstrators=tuple(order))
         if self.patchwork:
-            return replace(task, patchwork=replace(self.patchwork, seed=instance))
-        if "layout_seed" not in self.env_options:
+            task = replace(task, patchwork=replace(self.patchwork, seed=instance))
+        if "layout_seed" not in options:
             return task
-        options = {**self.env_options, "layout_seed": instance}
-        random_return, best_return = _reference_returns(self.env_id, tuple(options.items()))
-        return replace(task, env_options=options, random_return=random_return, best_return=best_return)
+        low, high = self.instance_returns.get(instance) or task.measured_returns()
+        return replace(task, random_return=low, best_return=high)
+
+    def measured_returns(self) -> tuple[float, float]:
+        """Those that score 0 and 100. Where there are several budgets, idling never scores above 0."""
+        world = tuple((key, own) for key, own in self.env_options.items() if key not in _OF_THE_PICTURE)
+        return _reference_returns(self.env_id.replace("Pixels", ""), world, bool(self.label_budgets))
 
     def make_env(self) -> gym.Env[Array, Any]:
         return gym.make(self.env_id, **self.env_options)
@@ -80,8 +94,9 @@ class Task(Criteria):
 
 
 @functools.cache
-def _reference_returns(env_id: str, options: tuple[tuple[str, Any], ...]) -> tuple[float, float]:
-    world = {key: value for key, value in options if key not in ("frame_stack", "image_size", "distraction")}
-    with gym.make(env_id.replace("Pixels", ""), **world) as env:
-        low, high = simulator_of(env).reference_returns(gym.spec(env_id).max_episode_steps or 0)
+def _reference_returns(env_id: str, options: tuple[tuple[str, Any], ...], idles: bool) -> tuple[float, float]:
+    with gym.make(env_id, **dict(options)) as env:
+        world, horizon = simulator_of(env), gym.spec(env_id).max_episode_steps or 0
+        low, high = world.reference_returns(horizon)
+        low = max(low, world.idle_return(horizon)) if idles else low
     return round(low, 6), round(high, 6)

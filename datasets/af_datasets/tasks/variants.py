@@ -56,7 +56,7 @@ class Variant:
 def _diversity(task: "Task", diversity: float) -> "Task":
     if not isinstance(diversity, Real) or not 0 <= diversity <= 1:
         raise DatasetError(f"diversity must lie between 0 and 1, not {diversity!r}.")
-    if task.mix != "diverse" and not task.level:
+    if task.mix != "diverse" and not task.has_instances:
         raise DatasetError(f"The diversity dial turns a diverse mix: use af/{task.name}/diverse-v0.")
     return replace(task, diversity=float(diversity))
 
@@ -71,9 +71,7 @@ def check_instance(task: "Task", instance: int) -> None:
     if not isinstance(instance, Integral) or not 0 <= instance <= _LAST_INSTANCE:
         raise DatasetError(f"instance must be an integer from 0 to {_LAST_INSTANCE:,}, not {instance!r}.")
     if instance and not task.has_instances:
-        raise DatasetError(
-            f"{task.id} has one fixed world. The challenge suite's tasks have other instances."
-        )
+        raise DatasetError(f"{task.id} has one fixed world. The core suites' tasks have other instances.")
 
 
 def _instance(task: "Task", instance: int) -> "Task":
@@ -138,7 +136,7 @@ VARIANTS = {
         _instance,
         label="instance{}",
         values=r"[1-9]\d*",
-        help="Another draw of a challenge task's world and demonstrators. The catalog's is 0.",
+        help="Another draw of a core or challenge task's world and demonstrators. The catalog's is 0.",
     ),
     **_of_option(
         "distraction",

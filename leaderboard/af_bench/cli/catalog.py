@@ -2,9 +2,10 @@
 
 
 def list_all() -> None:
-    """Show the datasets, environments and agents."""
+    """Show the datasets, environments, suites and agents."""
     from af_agents import agent_names
     from af_bench.reports import tables
+    from af_bench.suites import SUITES, superseded
     from af_datasets.storage.store import LocalStore
     from af_datasets.tasks.lookup import catalog, find_task
 
@@ -14,10 +15,11 @@ def list_all() -> None:
             task.id,
             task.env_id,
             f"{task.steps:,}",
-            f"{task.label_budget:,}",
+            " / ".join(f"{labels:,}" for labels in task.label_budgets or [task.label_budget]),
             "yes" if LocalStore(task.id).exists() else "",
         ]
         for task in tasks
     ]
     tables.show(tables.Sheet("Datasets", ["dataset", "environment", "steps", "labels", "on disk"], rows))
+    print(f"Suites: {', '.join(suite + superseded(suite) for suite in SUITES)}")
     print(f"Agents: {', '.join(agent_names())}, or your own as package.module:Class")

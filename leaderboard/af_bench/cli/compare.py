@@ -36,9 +36,10 @@ def compare(
     from af_bench.comparing.sources import gather
     from af_bench.records.folders import disk_errors, writable
     from af_bench.reports.tables import show
+    from af_bench.suites import superseded
 
     methods, tasks, suite = gather(sources or [], suite)
-    title = f"af-envs, the {suite} suite" if suite else "af-envs"
+    title = f"af-envs, the {suite} suite{superseded(suite)}" if suite else "af-envs"
     board = paper.comparison(methods, tasks, title)
     if style is Format.table:
         show(board.sheet())

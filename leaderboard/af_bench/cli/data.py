@@ -72,7 +72,10 @@ def _with_variant_options(command: Any) -> Any:
 @app.command()
 @_with_variant_options
 def generate(
-    dataset_id: DatasetId,
+    dataset_id: Annotated[
+        str,
+        Argument(metavar="ID", help="A dataset id, or a suite such as core-state for all of its datasets."),
+    ],
     workers: Annotated[
         int | None,
         Option(
@@ -84,8 +87,18 @@ def generate(
 ) -> None:
     """Run the demonstrators and store the dataset, and print its folder."""
     import af_datasets
+    from af_bench.suites import SUITES, ranked_instances
 
-    print(af_datasets.generate(dataset_id, workers=workers, force=force, **variant))
+    wanted = [(dataset_id, variant["instance"])]
+    if dataset_id in SUITES:
+        chosen = variant["instance"]
+        wanted = list(
+            dict.fromkeys(
+                (task, own if chosen is None else chosen) for task, own in ranked_instances(dataset_id)
+            )
+        )
+    for task, instance in wanted:
+        print(af_datasets.generate(task, workers=workers, force=force, **variant | {"instance": instance}))
 
 
 @app.command()

@@ -29,7 +29,9 @@ _REJECTED, _DRIFTED = 1, 3
 
 def submit(
     agent: AgentName,
-    suite: Annotated[str, Argument(help="challenge, grid, controls, mujoco-state or mujoco-pixels.")],
+    suite: Annotated[
+        str, Argument(help="core-state, core-pixels, or another suite that `afbench list` names.")
+    ],
     name: Annotated[str | None, Option(help="The method's name.", show_default="the agent's")] = None,
     code: Annotated[str | None, Option(metavar="URL", help="Where its code is.")] = None,
     description: Annotated[str, Option(help="One line about the method.")] = "",

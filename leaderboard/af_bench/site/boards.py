@@ -14,7 +14,7 @@ from af_bench.records.results import COUNTED
 from af_bench.records.schema import RunRecord
 from af_bench.reports.tables import NOT_APPLICABLE, with_margin
 from af_bench.site.standings import Standing, beats_limit
-from af_bench.suites import SUITES, budgets_of, is_ranked_by_mean, short_name
+from af_bench.suites import SUITES, budgets_of, is_ranked_by_mean, short_name, superseded
 
 _FIGURES = {key: metric.heading or key for key, metric in METRICS.items() if metric.on_site}
 # The first click on a heading puts the best first.
@@ -45,7 +45,7 @@ def rankings(standings: list[Standing]) -> list[Board]:
                 division,
                 [*header, "seeds", "tasks", "checked"],
                 [_ranking_row(standing, members, seen) for standing in members],
-                caption=f"The af-envs {suite} suite, ranked by the {method}.",
+                caption=f"The af-envs {suite} suite{superseded(suite)}, ranked by the {method}.",
                 label=f"{suite} {division}",
                 best={"mean": max, "IQM": max},
             )
@@ -84,7 +84,7 @@ def task_board(task: str, standings: list[Standing]) -> Board:
         ["method", *_FIGURES.values(), "edges", "labels", "probes", *seen, "seconds", "track", "checked"],
         [_task_row(standing, task, seen) for standing in entrants],
         sum(not standing.replayed for standing in entrants),
-        f"{task} of the af-envs {suite} suite, over {SUITES[suite][task]} {over}. "
+        f"{task} of the af-envs {suite} suite{superseded(suite)}, over {SUITES[suite][task]} {over}. "
         "± reaches the far end of the 95% interval.",
         _FIGURES.values(),
         best={heading: min if METRICS[key].lower_is_better else max for key, heading in _FIGURES.items()},

@@ -24,7 +24,7 @@ from af_bench.site.gallery import worlds
 from af_bench.site.overview import write_overview
 from af_bench.site.standings import Standing, standings_under
 from af_bench.submissions.coverage import incompleteness
-from af_bench.suites import SUITES, is_ranked_by_mean
+from af_bench.suites import SUCCESSORS, SUITES, is_ranked_by_mean
 from af_datasets.progress import progress
 from af_datasets.tasks.lookup import find_task
 from af_datasets.tasks.pins import pins
@@ -48,6 +48,10 @@ class Suite:
     @property
     def question(self) -> str:
         return questions.OF_SUITES[self.name]
+
+    @property
+    def successors(self) -> tuple[str, ...]:
+        return SUCCESSORS.get(self.name, ())
 
     @property
     def seeds(self) -> str:
@@ -97,6 +101,7 @@ def build(submissions: Path, out: Path, repository: str | None = None) -> Path:
     )
     pages.globals |= {
         "suites": suites,
+        "successors": SUCCESSORS,
         "tracks": TRACKS,
         "task_of": find_task,
         "question_of": questions.question_of,

@@ -9,7 +9,7 @@ import gymnasium as gym
 import imageio.v3 as imageio
 
 from af_bench.site.questions import question_of
-from af_bench.suites import SUITES, short_name
+from af_bench.suites import budgets_of, short_name
 from af_datasets import catalog
 from af_datasets.progress import say
 from af_datasets.tasks.lookup import find_task
@@ -32,7 +32,7 @@ class Card:
 
     @property
     def question(self) -> str:
-        return question_of(self.task.name)
+        return question_of(self.task)
 
     @property
     def code(self) -> str:
@@ -45,10 +45,10 @@ class Card:
 
 
 def worlds(site: Path) -> dict[str, list[Card]]:
-    """Those of the challenge suite come first."""
+    """Those of the core suites come first."""
     views: dict[str, View | None] = {}
     cards, trouble = [], None
-    first = {find_task(dataset).name for dataset in SUITES["challenge"]}
+    first = {find_task(dataset).name for dataset in catalog() if budgets_of(dataset)}
     tasks = map(find_task, catalog())
     for task in sorted(tasks, key=lambda task: (task.name not in first, task.name, task.mix != "diverse")):
         scene = f"{task.env_id} {task.env_options}"

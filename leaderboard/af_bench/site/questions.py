@@ -1,6 +1,10 @@
 """What each suite and each world asks of a method."""
 
+from af_datasets.tasks.task import Task
+
 OF_SUITES = {
+    "core-state": "How many labels does a method need, from states? Chance, grounding and stitching.",
+    "core-pixels": "How many labels does a method need, from video? Manipulation, distractors and decoys.",
     "challenge": "Four things that missing actions make hard, each in an easy and a hard task.",
     "grid": "Can pieces of logged walks be joined, and is a logged step a choice? Two exact gridworlds.",
     "controls": "What happens when an assumption breaks? Seven pairs of tasks, each with a known limit.",
@@ -36,6 +40,15 @@ _OF_WORLDS = {
     "swirl swirl-islands": "Do the actions' names carry from the labelled corner to everywhere else?",
 }
 
+_OF_TASKS = {
+    "af/tabletop/core-play-v0": "Can it put together a task that nobody performed?",
+    "af/tabletop-pixels/core-distracted-v0": "What do distractors cost, on the same trajectories?",
+    "af/reacher-pixels/core-v0": "Can it control a robot that it saw before a moving background?",
+}
 
-def question_of(world: str) -> str:
-    return next(text for names, text in _OF_WORLDS.items() if world.removesuffix("-pixels") in names.split())
+
+def question_of(task: Task) -> str:
+    world = task.name.removesuffix("-pixels")
+    return _OF_TASKS.get(task.id) or next(
+        text for names, text in _OF_WORLDS.items() if world in names.split()
+    )

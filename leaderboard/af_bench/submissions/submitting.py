@@ -35,6 +35,7 @@ from af_bench.suites import (
     curve_parts,
     parts_of,
     suite_runs,
+    superseded,
     tasks_of,
     trace_folder,
 )
@@ -66,6 +67,8 @@ class Request:
 def submit(request: Request, chosen: list[str] | None, device: str, root: Path, jobs: int = 1) -> Path:
     """Runs that the folder already holds are kept, so a second call goes on where the first stopped."""
     tasks, head = tasks_of(request.suite, chosen), _head(request)
+    if mark := superseded(request.suite):
+        say(f"This entry is for {request.suite}{mark}. It is still verified and ranked.")
     with Runner(Recipe(request.agent, request.settings), request.conditions(device), jobs) as runner:
         _check_request(request, runner.terms)
         draft = _Draft(request, head, runner.terms, root)

@@ -1,4 +1,4 @@
-"""The challenge suite's tasks, and their other forms. benchmarks/admission/ holds them to its test."""
+"""The challenge suite's tasks, and their other forms. The core suites supersede it."""
 
 from dataclasses import replace
 

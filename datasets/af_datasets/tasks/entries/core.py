@@ -1,0 +1,102 @@
+"""The tasks of the core suites. benchmarks/admission/ holds them to its test."""
+
+from dataclasses import replace
+from typing import Any
+
+from af_datasets.tasks.entries import challenge, robots, tabletop
+from af_datasets.tasks.task import Task
+from af_envs.robots.patchwork import Patchwork
+
+_OLDER = {task.id: task for family in (challenge, robots, tabletop) for task in family.TASKS}
+
+
+def _core(
+    older: str, budgets: tuple[int, int, int], redraws: str, options: dict[str, Any], **changes: Any
+) -> Task:
+    """A task like an older one. Each word of `redraws` names a seed among the environment's options."""
+    task = _OLDER[f"af/{older}-v0"]
+    return replace(
+        task,
+        env_options={**task.env_options, **options, **{f"{name}_seed": 0 for name in redraws.split()}},
+        label_budgets=budgets,
+        label_budget=budgets[1],
+        labels_in="episodes" if "Pixels" in task.env_id else "steps",
+        **{"mix": "core", **changes},
+    )
+
+
+def _returns(first: tuple[float, float], *others: tuple[float, float]) -> dict[str, Any]:
+    """The reference returns of each ranked instance, from 0 up."""
+    return {
+        "random_return": first[0],
+        "best_return": first[1],
+        "instance_returns": dict(enumerate(others, 1)),
+    }
+
+
+_CHANCE = _core(
+    "chance/hard",
+    (16, 64, 256),
+    "layout ice wiring",
+    {"reward": "progress", "start": (1, 1)},  # in a corner, so that running straight ahead meets a wall
+    seed=51,
+    **_returns((0.01087, 1.0), (0.0109, 1.0), (0.01087, 1.0), (0.01087, 1.0), (0.01087, 1.0)),
+)
+_GROUNDING = _core(
+    "grounding/hard",
+    (16, 64, 256),
+    "layout wiring style",
+    {"way": 9, "smooth": True},
+    seed=52,
+    steps=60_000,
+    tolerance=0.09,
+    violation_radius=0.24,
+    **_returns(
+        (-0.365817, 0.864301),
+        (-0.365361, 0.858797),
+        (-0.4, 0.867207),
+        (-0.368776, 0.863456),
+        (-0.367319, 0.882442),
+    ),
+)
+_PATCHWORK = _core(
+    "patchwork/easy",
+    (24, 96, 384),
+    "wiring",
+    {},
+    seed=53,
+    patchwork=Patchwork(skilled=4, kept=0.2, phases=True),
+    random_return=-0.242813,
+)
+_PLAY = _core(
+    "tabletop/play",
+    (24, 96, 384),
+    "wiring style",
+    {"control": "torques"},
+    mix="core-play",
+    seed=54,
+    tolerance=0.0068,
+    violation_radius=0.046,
+)
+_TABLETOP = _core("tabletop-pixels/diverse", (16, 128, 1024), "wiring style look", {}, seed=55)
+_DISTRACTED = replace(
+    _TABLETOP, mix="core-distracted", env_options={**_TABLETOP.env_options, "distraction": 0.5}
+)
+_REACHER = _core(
+    "reacher-pixels/diverse",
+    (250, 1000, 4000),
+    "wiring style look",
+    {"look": "textured", "background": "procedural", "distraction": 0.1},
+    seed=56,
+    steps=40_000,
+)
+_DECOYS = _core(
+    "decoys-pixels/easy",
+    (16, 128, 1024),
+    "layout wiring style look",
+    {"decoys": 5, "mimics": 5, "image_size": 64, "frame_stack": 2},
+    seed=57,
+    **_returns((-1.0, 0.84), (-0.99858, 0.86), (-0.99882, 0.85), (-1.0, 0.86), (-1.0, 0.84)),
+)
+
+TASKS = [_CHANCE, _GROUNDING, _PATCHWORK, _PLAY, _TABLETOP, _DISTRACTED, _REACHER, _DECOYS]

@@ -13,7 +13,6 @@ _RADIUS = 0.9  # of a shape, and the width of the border that keeps it in the pi
 _LARGEST_TINT = 40
 _SAMPLES = 3  # along each side of a pixel
 
-
 # Whether a point, in radii from the centre, lies within a ring, and within a plus. Their areas are alike.
 _SHAPES: tuple[Callable[[Array, Array], Array], ...] = (
     lambda u, v: abs(np.hypot(u, v) - 0.8) < 0.2,
@@ -25,7 +24,7 @@ class GlyphPainter:
     def __init__(self, layout: Layout, balls: int, rng: np.random.Generator) -> None:
         """Each hue goes to one ring and one plus, so a ball is known only by both. The agent's is first."""
         numbers, hues = np.arange(balls), -(-balls // 2)
-        self._shapes = [_SHAPES[own] for own in (numbers + rng.integers(2)) % 2]
+        self._shapes = (numbers + rng.integers(2)) % 2
         self._colours = 255 * vivid(rng.random() + numbers // 2 / hues, saturation=0.75, value=0.95)
         self._layout, self._view = layout, layout.size.max() + 2 * _RADIUS
         self._floors: dict[int, tuple[Array, Array]] = {}
@@ -41,7 +40,9 @@ class GlyphPainter:
             (x, y), colour = places[ball], colours[ball]
             u, v = (across - x) / _RADIUS, (up - y) / _RADIUS
             columns, rows = (np.flatnonzero((abs(own) < 1).any(axis=1)) for own in (u, v))
-            within = self._shapes[ball](u[columns], v[rows, :, None, None])
+            if not (len(columns) and len(rows)):  # on a large map, it can fall between two samples
+                continue
+            within = _SHAPES[self._shapes[ball]](u[columns], v[rows, :, None, None])
             patch = frame[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
             patch += within.mean(axis=(1, 3))[..., None] * (colour - patch)
         return frame.round().astype(np.uint8)

@@ -28,7 +28,6 @@ class Measured(NamedTuple):
     violation_proxy: float
     reachability_precision: float | None
     score_elsewhere: float | None  # of an agent with every action, on the next tuning instance
-    seconds: float
     dataset_sha256: str
 
 

@@ -76,7 +76,6 @@ def measured(case: Case) -> Measured:
         round(seed["violation_proxy"], 3),
         None if precision is None else round(precision, 3),
         elsewhere,
-        round(seed["fit_seconds"] + seed["evaluation_seconds"]),
         result["dataset_sha256"][:HASH_DIGITS],
     )
 

@@ -126,7 +126,7 @@ def test_each_question_about_a_suite_can_fail(best, ranked, margin, failures):
 
 
 def test_a_metric_tells_agents_apart_only_by_a_gap_on_every_instance():
-    flat = Measured(0, 0.1, None, None, 0, "")
+    flat = Measured(0, 0.1, None, None, "")
     record = {case: flat for instance in TUNING for case in tuning_cases(CHANCE, instance)}
     for instance in TUNING:
         assert widest_gap(record, CHANCE, "violation_proxy") is None

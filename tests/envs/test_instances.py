@@ -1,5 +1,6 @@
 """What an instance redraws, and what it leaves as it is."""
 
+import pickle
 from itertools import pairwise
 
 import gymnasium as gym
@@ -190,6 +191,20 @@ def test_following_the_progress_reward_leads_onto_ice(seed):
     greedy = np.eye(4)[env.mdp.gains[0][env.rules.landings].argmax(axis=1)]
     assert env.mdp.optimal_return(300) == pytest.approx(1)
     assert 0 < env.mdp.policy_return(greedy, 300) < 0.5
+
+
+@pytest.mark.parametrize("name", ["Tabletop", "Reacher", "DecoyMaze"])
+def test_an_instance_pickles(name):
+    env = world(f"{name}Pixels", look_seed=1, wiring_seed=1, style_seed=1)
+    wanted = demonstration(env, steps=2)
+    copy = pickle.loads(pickle.dumps(env))
+    assert all(map(np.array_equal, demonstration(copy, steps=2), wanted))
+    env.close(), copy.close()
+
+
+def test_decoys_are_drawn_on_a_map_far_larger_than_the_frame():
+    env = world("DecoyMazePixels", look_seed=0, map="S" + "." * 126 + "G", image_size=16)
+    assert env.reset(seed=0)[0] in env.observation_space
 
 
 def test_no_colour_finds_the_agent_among_decoys():

@@ -66,6 +66,8 @@ _PATCHWORK = _core(
     {},
     seed=53,
     patchwork=Patchwork(skilled=4, kept=0.2, phases=True),
+    tolerance=0.43,
+    violation_radius=0.38,
     random_return=-0.242813,
 )
 _PLAY = _core(
@@ -89,6 +91,7 @@ _REACHER = _core(
     {"look": "textured", "background": "procedural", "distraction": 0.1},
     seed=56,
     steps=40_000,
+    violation_radius=0.22,
 )
 _DECOYS = _core(
     "decoys-pixels/easy",

@@ -188,3 +188,11 @@ def test_a_cards_lines_run_as_pasted_and_the_distracted_one_has_its_own_picture(
     assert python(code, "print(env.observation_space == dataset.observation_space)").stdout == "True\n"
     plain, distracted = (site / "gallery" / f"point-maze-pixels{mix}.png" for mix in ("", "-distracted"))
     assert plain.read_bytes() != distracted.read_bytes()
+
+
+def test_the_superseded_suite_is_marked_on_every_page_and_names_its_successors(site):
+    for page in site.glob("*.html"):
+        assert ">challenge (superseded)</a>" in page.read_text(encoding="utf-8")
+    notice = '<strong>Superseded</strong> by <a href="core-state.html">'
+    marked = {page.stem for page in site.glob("*.html") if notice in page.read_text(encoding="utf-8")}
+    assert marked == {"index", "challenge"}

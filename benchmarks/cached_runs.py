@@ -23,20 +23,14 @@ def submitted(agent: str, dataset: str) -> Result | None:
     return next((result for result in results if result["dataset"] == dataset), None)
 
 
-def evaluate_label(
-    label: str, dataset: str, seeds: Sequence[int], *, device: str = "auto", out: Path | None = None
-) -> Result:
-    """`label` is an agent's name, followed by any KEY=VALUE settings, or by labels=N."""
-    agent, *texts = label.split()
-    settings = parse_settings(texts)
-    labels = settings.pop("labels", None)
-    return evaluate(
-        agent, dataset, seeds=seeds, labels=labels, settings=settings, device=device, out=out, pictures=False
-    )
-
-
 def run(label: str, dataset: str, seeds: Sequence[int] = SEEDS) -> Result:
+    """`label` is an agent's name, followed by any KEY=VALUE settings, or by labels=N."""
     stored = folder(label, dataset) / f"{len(seeds)}-seeds" / RESULT_FILE
     if not stored.exists():
-        evaluate_label(label, dataset, seeds, out=stored.parent)
+        agent, *texts = label.split()
+        settings = parse_settings(texts)
+        labels = settings.pop("labels", None)
+        evaluate(
+            agent, dataset, seeds=seeds, labels=labels, settings=settings, out=stored.parent, pictures=False
+        )
     return json.loads(stored.read_text()) | {"agent": label}

@@ -56,7 +56,7 @@ def catalog_table() -> None:
                 f"`{task.name}`",
                 mixes,
                 f"{task.steps:,}",
-                " / ".join(f"{labels:,}" for labels in task.label_budgets or [task.label_budget]),
+                task.budgets_as_text,
                 *limits,
             ]
         )

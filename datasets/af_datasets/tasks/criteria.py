@@ -33,6 +33,10 @@ class Criteria:
         """The most that an action-free run may have."""
         return max((self.label_budget, *self.label_budgets))
 
+    @property
+    def budgets_as_text(self) -> str:
+        return " / ".join(f"{labels:,}" for labels in self.label_budgets or [self.label_budget])
+
     def scaled_to(self, steps: int) -> Self:
         """With a large dataset's budget, a small one would hand over most of its actions as action-free."""
         most = math.ceil(LARGEST_LABELLED_SHARE * steps)

@@ -15,7 +15,7 @@ def list_all() -> None:
             task.id,
             task.env_id,
             f"{task.steps:,}",
-            " / ".join(f"{labels:,}" for labels in task.label_budgets or [task.label_budget]),
+            task.budgets_as_text,
             "yes" if LocalStore(task.id).exists() else "",
         ]
         for task in tasks

@@ -32,9 +32,10 @@ class Potential:
     @classmethod
     def fit(cls, transitions: Transitions) -> "Potential | None":
         """None unless it gives every reward that does not end an episode, and could have failed to."""
-        ordinary = transitions.take(~transitions.terminations)
-        if not transitions.finite or len(np.unique(ordinary.rewards)) < 2:
+        goes_on = ~transitions.terminations
+        if not transitions.finite or len(np.unique(transitions.rewards[goes_on])) < 2:
             return None
+        ordinary = transitions.take(goes_on)
         visited = np.vstack([ordinary.states, ordinary.next_states])
         distinct, numbers = distinct_rows(visited)
         edges, _ = distinct_rows(np.column_stack([*np.split(numbers, 2), ordinary.rewards]))

@@ -1,4 +1,4 @@
-"""Which of the agent's actions does what. Reading an environment's source code then replaces no label."""
+"""Which of the agent's actions does what. Knowing what the plain actions do then replaces no label."""
 
 import math
 from dataclasses import dataclass

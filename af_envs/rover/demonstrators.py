@@ -59,8 +59,9 @@ class Driver:
         turn = np.clip(_STEERING * (off - np.pi), -1, 1)
         forward = (-1 if style.backwards else 1) * style.speed * (1 - abs(turn))
         wiring = self._rover.wiring(np.array(place))
-        # The signs alone undo a wiring. Nobody makes up for the grip that a wheel has lost.
-        action = np.sign(wiring).T @ [forward - turn, forward + turn] + style.noise * rng.standard_normal(2)
+        # Nobody makes up for the grip that a wheel has lost.
+        undoing = (wiring / np.linalg.norm(wiring, axis=1, keepdims=True)).T
+        action = undoing @ [forward - turn, forward + turn] + style.noise * rng.standard_normal(2)
         return action.clip(-1, 1).astype(np.float32)
 
     def _head_for(self, destinations: Array) -> None:

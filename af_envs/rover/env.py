@@ -14,7 +14,16 @@ from scipy.sparse.csgraph import dijkstra
 from af_envs import palette
 from af_envs.arrays import Array
 from af_envs.instances.styles import restyled
-from af_envs.layouts.maps import MapText, Square, checked_integer, read_map, require_a_way, squares, with_ends
+from af_envs.layouts.maps import (
+    MapText,
+    Square,
+    checked_integer,
+    checked_share,
+    read_map,
+    require_a_way,
+    squares,
+    with_ends,
+)
 from af_envs.layouts.rooms import LARGEST_SEED
 from af_envs.mazes.squares import Squares
 from af_envs.physics import MujocoWorld, mujoco
@@ -44,7 +53,9 @@ class Rover(MujocoWorld, Mapped):
         goal: Square | None = None,
         terrains: int = 3,
         way: int | None = None,
+        mixed: bool = False,
         smooth: bool = False,
+        bonus: float = 0.0,
         **options: Any,
     ) -> None:
         seed = checked_integer("layout_seed", layout_seed, 0, LARGEST_SEED)
@@ -64,12 +75,13 @@ class Rover(MujocoWorld, Mapped):
         require_a_way(signs)
         self.map = "\n".join("".join(row) for row in signs)
         self.starts, self.goals = squares(signs, "S") + 0.5, squares(signs, "G") + 0.5
-        self._terrains, self._wirings = terrain_numbers(signs), wirings(for_wirings)
+        self._terrains, self._wirings = terrain_numbers(signs), wirings(for_wirings, mixed)
         floor = Squares(signs[::-1].T != "#", 1.0)
         ends = floor.numbers[*squares(signs, "G").T]
         ways = dijkstra(floor.moves, directed=False, indices=ends, min_only=True).reshape(floor.floor.shape)
         self._ways_left = np.where(np.isfinite(ways), ways, 0) / ways[*squares(signs, "S").T].max()
         self._smooth, self._reached = smooth, np.isfinite(ways).astype(float)
+        self._bonus = checked_share("bonus", bonus)
         self._grounds: dict[int, Array] = {}
         self._last_square = np.array(self._terrains.shape) - 1
         low = [0, 0, -1, -1, *[-_FASTEST] * 3, *[0] * len(TERRAINS)]
@@ -100,7 +112,8 @@ class Rover(MujocoWorld, Mapped):
 
     def rewards(self, qpos: Array, next_qpos: Array) -> Array:
         """The share of the way that was made, so that an agent which masters some terrains scores some."""
-        return self._way_left(qpos) - self._way_left(next_qpos) - _STEP_COST
+        progress = self._way_left(qpos) - self._way_left(next_qpos)
+        return progress - _STEP_COST + self._bonus * self.arrived(next_qpos)
 
     def _way_left(self, qpos: Array) -> Array:
         """That of the square, or if smooth a bilinear mean over the nearest squares of floor."""

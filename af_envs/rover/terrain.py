@@ -15,16 +15,22 @@ _ON_THE_WAY = 0.7  # of the rooms
 _WEAKEST_GRIP = 0.7
 
 
-def wirings(rng: np.random.Generator) -> Array:
+def wirings(rng: np.random.Generator, mixed: bool) -> Array:
     """For each terrain, the matrix from the action to the wheels' commands.
 
     Plain ground passes the action on. The others are the seven ways to swap and reverse the wheels, in a
-    random order, and each wheel loses some grip.
+    random order. Each wheel then loses some grip or, if `mixed`, the action is rotated by up to 45°. That can
+    give any orthogonal matrix, so no list of them replaces the labels.
     """
     plain, *others = (
         order * signs for order in (np.eye(2), np.eye(2)[::-1]) for signs in product((1, -1), repeat=2)
     )
-    return np.array([plain, *rng.permutation(others) * rng.uniform(_WEAKEST_GRIP, 1, (len(others), 2, 1))])
+    shuffled = rng.permutation(others)
+    if not mixed:
+        return np.array([plain, *shuffled * rng.uniform(_WEAKEST_GRIP, 1, (len(others), 2, 1))])
+    angles = rng.uniform(-np.pi / 4, np.pi / 4, len(others))
+    cosines, sines = np.cos(angles), np.sin(angles)
+    return np.array([plain, *shuffled @ np.array([[cosines, sines], [-sines, cosines]]).T])
 
 
 def generated(size: int, terrains: int, rng: np.random.Generator) -> Array:

@@ -3,8 +3,6 @@
 Unlike the baselines, some of them know what an observation's coordinates mean.
 """
 
-from itertools import product
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -44,8 +42,8 @@ class EvenSurfaces:
 
 
 class TerrainWirings(BestBCO):
-    """For Grounding. It reads the wheels' commands off the rover's moves, and gives each terrain the one of
-    the eight ways to swap and reverse them that fits its labels best."""
+    """For Grounding. It reads the wheels' commands off the rover's moves, and gives each terrain the
+    orthogonal matrix that fits its labels best."""
 
     def learn(self, data: TrainingData) -> Learned:
         raw = Transitions.of(data.labels.data, np.asarray(data.labels.data.observations))
@@ -53,12 +51,11 @@ class TerrainWirings(BestBCO):
         forward = (raw.next_states[:, 4:6] * (heading + onward)).sum(axis=1)
         forward, turn = (own / np.abs(own).max() for own in (forward, raw.next_states[:, 6]))
         wheels, terrains = np.column_stack([forward - turn, forward + turn]), raw.states[:, 7:].argmax(axis=1)
-        ways = [
-            order * signs for order in (np.eye(2), np.eye(2)[::-1]) for signs in product((1, -1), repeat=2)
-        ]
-        guesses, which = wheels @ np.array(ways), data.labels.transitions
-        fits = (guesses[:, which] * data.labels.actions).sum(axis=2) @ np.eye(len(ways))[terrains[which]]
-        actions = guesses[fits.argmax(axis=0)[terrains], np.arange(len(terrains))].clip(-1, 1)
+        which, actions = data.labels.transitions, np.empty_like(wheels)
+        for terrain in np.unique(terrains):
+            own = terrains[which] == terrain
+            left, _, right = np.linalg.svd(wheels[which[own]].T @ data.labels.actions[own])
+            actions[terrains == terrain] = (wheels[terrains == terrain] @ left @ right).clip(-1, 1)
         return Learned(data.clone(data.transitions.states, actions, data.focus, self.settings))
 
 

@@ -27,13 +27,14 @@ TASKS = [task for suite in CORE for task in suite_tasks(suite)]
 CHANCE, GROUNDING, PATCHWORK, PLAY, TABLETOP, DISTRACTED, REACHER, DECOYS = TASKS
 
 
-@pytest.mark.parametrize(("suite", "labels_in"), [("core-state", "steps"), ("core-pixels", "episodes")])
-def test_an_entry_runs_five_instances_at_three_budgets(suite, labels_in):
+@pytest.mark.parametrize("suite", ["core-state", "core-pixels"])
+def test_an_entry_runs_five_instances_at_three_budgets(suite):
     runs = suite_runs(suite)
     assert len(runs) == len(set(runs)) == 4 * 5 * 3
     for run in runs:
         task = find_task(run.dataset)
-        assert (task.instance, task.labels_in) == (run.seed, labels_in)
+        assert task.instance == run.seed
+        assert (task.labels_in == "episodes") == (suite == "core-pixels" or run.task == PLAY)
         assert run.labels in task.scaled_to(task.steps).label_budgets
 
 

@@ -14,6 +14,7 @@ import af_envs
 from af_envs.instances.wiring import Wiring, shuffled_actions
 from af_envs.layouts.rooms import depths_from, winding_maze
 from af_envs.robots.patchwork import Patchwork
+from af_envs.rover.terrain import wirings
 from helpers import slow_except
 
 SEEDS = st.integers(0, 2**32 - 1)
@@ -75,7 +76,7 @@ def test_the_controller_and_the_reference_expert_know_the_wiring():
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("Rover", {"way": 5, "smooth": True}),
+        ("Rover", {"way": 5, "mixed": True, "smooth": True, "bonus": 0.25}),
         ("Tabletop", {"control": "torques"}),
         ("Chance", {"reward": "progress", "slip": 0}),
     ],
@@ -160,6 +161,29 @@ def test_every_rover_instance_meets_each_terrain_once_and_is_paid_without_jumps(
         moved = np.linalg.norm(np.diff(observations[:, :2], axis=0), axis=1)
         assert len(set(rewards)) == len(rewards)
         assert (np.abs(rewards[1:] + 0.002) < moved / 15).all()
+
+
+@given(SEEDS)
+def test_mixed_terrains_are_orthogonal_and_no_two_draws_share_one(seed):
+    (_, *own), (_, *other) = (wirings(np.random.default_rng(seed + more), mixed=True) for more in (0, 1))
+    assert np.allclose(np.transpose(own, (0, 2, 1)) @ own, np.eye(2))
+    assert len(np.unique([*own, *other], axis=0)) == 14
+
+
+def test_the_rovers_bonus_is_paid_once_on_arrival():
+    def rewards(bonus):
+        rover = world("Rover", map=["S.1G"], mixed=True, bonus=bonus)
+        racer, rng = rover.demonstrators()["racer"], np.random.default_rng(0)
+        rover.reset(seed=0)
+        for _ in range(100):
+            _, reward, arrived, *_ = rover.step(racer.act(rover.get_state(), rng))
+            yield reward
+            if arrived:
+                return
+
+    *on_the_way, last = np.subtract(list(rewards(0.25)), list(rewards(0)))
+    assert not any(on_the_way)
+    assert last == pytest.approx(0.25)
 
 
 def test_an_ice_seed_chooses_the_surfaces_that_slip():

@@ -20,8 +20,7 @@ def _core(
         env_options={**task.env_options, **options, **{f"{name}_seed": 0 for name in redraws.split()}},
         label_budgets=budgets,
         label_budget=budgets[1],
-        labels_in="episodes" if "Pixels" in task.env_id else "steps",
-        **{"mix": "core", **changes},
+        **{"mix": "core", "labels_in": "episodes" if "Pixels" in task.env_id else "steps", **changes},
     )
 
 
@@ -44,19 +43,19 @@ _CHANCE = _core(
 )
 _GROUNDING = _core(
     "grounding/hard",
-    (16, 64, 256),
+    (16, 128, 512),
     "layout wiring style",
-    {"way": 9, "smooth": True},
+    {"way": 9, "mixed": True, "smooth": True, "bonus": 0.25},
     seed=52,
     steps=60_000,
-    tolerance=0.09,
-    violation_radius=0.24,
+    tolerance=0.1,
+    violation_radius=0.23,
     **_returns(
-        (-0.365817, 0.864301),
-        (-0.365361, 0.858797),
-        (-0.4, 0.867207),
-        (-0.368776, 0.863456),
-        (-0.367319, 0.882442),
+        (-0.365931, 1.123869),
+        (-0.366262, 1.126683),
+        (-0.4, 1.129278),
+        (-0.372537, 1.116617),
+        (-0.365265, 1.126631),
     ),
 )
 _PATCHWORK = _core(
@@ -76,6 +75,7 @@ _PLAY = _core(
     "wiring style",
     {"control": "torques"},
     mix="core-play",
+    labels_in="episodes",
     seed=54,
     tolerance=0.0068,
     violation_radius=0.046,

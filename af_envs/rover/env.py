@@ -1,7 +1,7 @@
 """What does an action do here?
 
-The action commands the left and the right wheel. Each terrain swaps, reverses and weakens them in a way of
-its own, which no observation shows. A few labels have to cover every terrain and every heading.
+The action commands the left and the right wheel. Each terrain rewires them in a way of its own, which no
+observation shows. A few labels have to cover every terrain and every heading.
 """
 
 from typing import Any

@@ -20,7 +20,7 @@ TUNING, RANKED = (100, 101, 102), range(INSTANCES)
 WITH_ACTIONS = ("scql", "iql", "bc-best")
 CONTENDERS = ("afscq", "afscq-diverse", "bco-best", "idm-iql", "lapo", "laom")
 # The other action-free baselines, with the budgets at which a question needs them.
-FLOORS = {"bc-labels": (0, 1), "nocert": (0, 2), "nn": (0,)}
+FLOORS = {"bc-labels": (0, 1, 2), "nocert": (0, 2), "nn": (0,)}
 # What each task is attacked with at its smallest budget, from short_agents.py.
 SHORT_AGENTS = {
     "af/chance/core-v0": "EvenSurfaces",
@@ -83,7 +83,7 @@ class TaskAdmission:
     ceiling: Best
     labels_alone: float  # at the middle budget
     smallest: Best  # of the action-free baselines, at that budget
-    largest: Best
+    largest: Best  # of those that use the unlabelled steps
     elsewhere: float  # the ceiling's agent, on another instance than it was fitted on
     budgets: tuple[int, ...]
     actions: int  # or action dimensions
@@ -99,7 +99,7 @@ class TaskAdmission:
             ceiling,
             float(values(record, task, "bc-labels", budgets[1]).mean()),
             best_of(record, task, agents_at(task, smallest), smallest),
-            best_of(record, task, agents_at(task, largest), largest),
+            best_of(record, task, set(agents_at(task, largest)) - {"bc-labels"}, largest),
             float(values(record, task, ceiling.agent, None, "score_elsewhere").mean()),
             budgets,
             actions,

@@ -65,6 +65,13 @@ def test_zero_is_the_better_of_acting_at_random_and_idling(dataset):
     assert task.measured_returns() == pytest.approx((task.random_return, task.best_return), abs=allowance)
 
 
+@pytest.mark.parametrize("suite", ["core-state", "core-pixels"])
+def test_the_experts_return_is_within_the_bound_that_verify_applies(suite):
+    for run in suite_runs(suite):
+        task = find_task(run.dataset)
+        assert task.best_return <= task.highest_return, task.id
+
+
 def test_the_distracted_task_has_the_plain_ones_trajectories_and_labels():
     def opened(task):
         with open_task(variant_id(task, steps=200, instance=3), seed=3) as own:

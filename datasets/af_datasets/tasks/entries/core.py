@@ -50,6 +50,7 @@ _GROUNDING = _core(
     steps=60_000,
     tolerance=0.1,
     violation_radius=0.23,
+    highest_return=1.25,  # the whole way, and the bonus
     **_returns(
         (-0.365931, 1.123869),
         (-0.366262, 1.126683),

@@ -2,7 +2,11 @@ import os
 import subprocess
 import sys
 import textwrap
+import threading
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import gymnasium as gym
@@ -123,3 +127,15 @@ def timeless(result):
     return result | {
         "seeds": [seed | {"fit_seconds": 0, "evaluation_seconds": 0} for seed in result["seeds"]]
     }
+
+
+@contextmanager
+def served(folder):
+    """The address of a web server on loopback."""
+    handler = partial(SimpleHTTPRequestHandler, directory=folder.absolute())
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

@@ -178,6 +178,10 @@ def test_the_committed_verdicts_hold():
         assert verdicts.recorded(Entry.read(path.with_name(path.name.removesuffix(".verdict.json"))))
 
 
+def test_the_committed_submissions_stay_small():
+    assert sum(path.stat().st_size for path in COMMITTED.rglob("*") if path.is_file()) < 36_000_000
+
+
 def test_the_committed_submissions_keep_the_rules():
     assert [Entry.read(folder) for folder in folders_under(COMMITTED)]
 

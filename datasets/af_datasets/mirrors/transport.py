@@ -23,13 +23,18 @@ _LARGEST_INDEX = 20 * 10**6
 
 
 def read_index(mirror: Mirror) -> Index:
-    def attempt() -> None:
-        buffer.truncate(buffer.seek(0))
-        _copy(mirror, INDEX_FILE, buffer, _LARGEST_INDEX, lambda _: None)
-
-    buffer = io.BytesIO()
-    _with_retries(INDEX_FILE, attempt, lambda: 0, _LARGEST_INDEX)
+    copy_whole(mirror, INDEX_FILE, buffer := io.BytesIO(), _LARGEST_INDEX)
     return Index.parse(buffer.getvalue())
+
+
+def copy_whole(mirror: Mirror, name: str, sink: IO[bytes], most: int) -> None:
+    """A file whose hash is not known. It may change between tries, so each starts at its first byte."""
+
+    def attempt() -> None:
+        sink.truncate(sink.seek(0))
+        _copy(mirror, name, sink, most, lambda _: None)
+
+    _with_retries(name, attempt, lambda: 0, most)
 
 
 def download(mirror: Mirror, wanted: Download, folder: Path) -> Path:

@@ -1,4 +1,4 @@
-"""`afbench submit`, `afbench verify` and `afbench site`."""
+"""`afbench submit`, `afbench pack`, `afbench verify` and `afbench site`."""
 
 import sys
 from pathlib import Path
@@ -77,6 +77,19 @@ def submit(
     say(f"Check it with: afbench verify {folder}")
 
 
+def pack(
+    folders: Annotated[list[Path], Argument(help="Submissions, or folders of them.")],
+    out: Annotated[Path, Option(help="The zip file to write.")],
+    address: Annotated[str | None, Option(metavar="URL", help="Where you will publish that file.")] = None,
+) -> None:
+    """Move submissions' traces into an archive, and leave their hashes in the folders."""
+    from af_bench.submissions import packing
+
+    packing.pack(folders, out, address)
+    print(out)
+    say("The archive now holds these traces in place of the folders, so keep it.")
+
+
 def verify(
     folder: Annotated[Path, Argument(help="A submission, the output of `afbench run`, or a folder of them.")],
     sample: Annotated[
@@ -89,6 +102,9 @@ def verify(
     record: Annotated[
         bool, Option("--record", help="Keep each verdict beside its folder, for the site.")
     ] = False,
+    traces: Annotated[
+        str | None, Option(metavar="ZIP", help="The path or address of the archive with packed traces.")
+    ] = None,
 ) -> None:
     """Replay traces in the simulator and recompute the figures. Exits 1 on a failure, and 3 on drift."""
     from af_bench.submissions.checking import check
@@ -98,7 +114,7 @@ def verify(
         sys.path.append(str(Path.cwd()))
     statuses = set()
     for place, verdict, replayed, left_out, incomplete in check(
-        folders_under(folder), sample, seed, rerun, record
+        folders_under(folder), sample, seed, rerun, record, traces
     ):
         unreproduced = rerun and replayed and verdict.status in ("replayed", "drifted")
         status = "not reproduced" if unreproduced else verdict.status
@@ -121,10 +137,18 @@ def site(
     out: Annotated[Path, Option(help="Folder for the pages.")] = Path("site"),
     repository: Annotated[
         str | None,
-        Option(metavar="URL", help="Where this code is hosted, for links to it and to its manual."),
+        Option(metavar="URL", help="Where this code is hosted, for links to it."),
+    ] = None,
+    manual: Annotated[
+        str | None,
+        Option(
+            metavar="URL",
+            help="Where the manual is, as seen from the pages.",
+            show_default="the repository's",
+        ),
     ] = None,
 ) -> None:
     """Build the leaderboard as static pages. A submission without a recorded verdict is verified first."""
     from af_bench.site.building import build
 
-    print(build(submissions, out, repository))
+    print(build(submissions, out, repository, manual))

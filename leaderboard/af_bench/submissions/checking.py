@@ -1,6 +1,8 @@
 """Checks many entries: the rules on all, then a replay of all their runs or of a sample."""
 
+import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +10,7 @@ import numpy as np
 
 from af_bench.records.folders import SUBMISSIONS
 from af_bench.records.schema import RunRecord
-from af_bench.submissions import verdicts
+from af_bench.submissions import archives, verdicts
 from af_bench.submissions.coverage import incompleteness
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.rerunning import shortfalls
@@ -25,14 +27,28 @@ class Finding(NamedTuple):
     incomplete: str | None = None  # what it lacks of its suite
 
 
-def check(folders: list[Path], sample: int | None, seed: int, rerun: bool, record: bool) -> Iterator[Finding]:
+def check(
+    folders: list[Path], sample: int | None, seed: int, rerun: bool, record: bool, archive: str | None = None
+) -> Iterator[Finding]:
+    """Only the archive that the caller names is opened, and never an address that an entry states."""
     entries = []
     for folder in folders:
         try:
             entries.append(Entry.read(folder))
         except Exception as error:
             yield Finding(folder, verdict_on_error(error), 0, 0)
-    runs = [(entry, run) for entry in entries for run in entry.runs]
+    with tempfile.TemporaryDirectory() as unpacked:
+        if archive and (wanted := {digest for entry in entries for digest in entry.absent_traces()}):
+            archives.unpack(archive, wanted, Path(unpacked))
+            entries = [replace(entry, unpacked=Path(unpacked)) for entry in entries]
+        yield from _replayed(entries, sample, seed, rerun, record)
+
+
+def _replayed(
+    entries: list[Entry], sample: int | None, seed: int, rerun: bool, record: bool
+) -> Iterator[Finding]:
+    at_hand = [entry for entry in entries if sample is None or not entry.absent_traces()]
+    runs = [(entry, run) for entry in at_hand or entries for run in entry.runs]
     drawn = [runs[index] for index in np.sort(np.random.default_rng(seed).permutation(len(runs))[:sample])]
     with Verifier() as verifier:
         for entry in entries:

@@ -125,9 +125,8 @@ def configuration(run: RunRecord) -> dict[str, Any]:
     }
 
 
-def check_traced_seeds(run: RunRecord, traces: Path) -> None:
-    seeds = [seed.seed for seed in run.seeds]
-    traced = sorted(path.stem for path in traces.glob("*.npz") if not path.name.startswith("."))
+def check_traced_seeds(run: RunRecord, stems: list[str], traces: Path) -> None:
+    seeds, traced = [seed.seed for seed in run.seeds], sorted(stems)
     require(
         len(set(seeds)) == len(seeds) and sorted(map(str, seeds)) == traced,
         f"Missing or hand-picked seeds: the result lists {seeds}, and {traces} has traces of {traced}.",

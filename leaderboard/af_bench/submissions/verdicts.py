@@ -9,7 +9,7 @@ from af_bench.records import schema
 from af_bench.records.results import write_result
 from af_bench.submissions.entries import Entry
 
-FORMAT_VERSION: Final = 2
+FORMAT_VERSION: Final = 3
 OUTDATED = (
     "The leaderboard will not take this entry, because some of its files are in format 1. "
     "Move its folder away, and run afbench submit again."
@@ -19,7 +19,7 @@ Status = Literal["reproduced", "replayed", "drifted", "refused", "rejected", "un
 
 
 class Verdict(schema.Strict):
-    format_version: Literal[1, 2] = FORMAT_VERSION
+    format_version: Literal[1, 2, 3] = FORMAT_VERSION
     status: Status
     notes: list[str]
     sha256: str | None = None  # of what was checked, if all of it was
@@ -35,21 +35,23 @@ def _path(entry: Entry) -> Path:
     return folder.with_name(f"{folder.name}.verdict.json")
 
 
-def _digest(entry: Entry, record: bytes) -> str:
-    """Of everything that a check looks at: the record and its traces."""
-    digest = hashlib.sha256(record)
-    for path in entry.trace_files():
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
+def _digest(entry: Entry) -> str:
+    """Of everything that a check looks at: the record, and the hashes of its traces."""
+    return hashlib.sha256(entry.stored + "".join(entry.trace_hashes().values()).encode()).hexdigest()
 
 
 def _upgraded(verdict: Verdict, entry: Entry) -> Verdict:
-    """Format 1 hashed the parsed record, and not its bytes. If that hash holds, it gets today's."""
-    if verdict.format_version == FORMAT_VERSION:
+    """Formats 1 and 2 hashed the traces' bytes, and 1 the parsed record. A hash that holds is renewed."""
+    if verdict.format_version == FORMAT_VERSION or entry.absent_traces():
         return verdict
-    parsed = schema.parsed(type(entry.submission or entry.runs[0]), entry.stored)
-    holds = verdict.sha256 == _digest(entry, parsed.model_dump_json(exclude_unset=True).encode())
-    sha256 = _digest(entry, entry.stored) if holds else None
+    record = entry.stored
+    if verdict.format_version == 1:
+        parsed = schema.parsed(type(entry.submission or entry.runs[0]), entry.stored)
+        record = parsed.model_dump_json(exclude_unset=True).encode()
+    earlier = hashlib.sha256(record)
+    for name in entry.trace_names():
+        earlier.update(entry.trace_file(name).read_bytes())
+    sha256 = _digest(entry) if verdict.sha256 == earlier.hexdigest() else None
     return Verdict(status=verdict.status, notes=verdict.notes, sha256=sha256)
 
 
@@ -59,7 +61,7 @@ def recorded(entry: Entry) -> Verdict | None:
         verdict = _upgraded(schema.read(Verdict, _path(entry))[0], entry)
     except RejectedError:
         return None
-    return verdict if verdict.sha256 == _digest(entry, entry.stored) else None
+    return verdict if verdict.sha256 == _digest(entry) else None
 
 
 def record(entry: Entry, verdict: Verdict) -> None:
@@ -68,4 +70,4 @@ def record(entry: Entry, verdict: Verdict) -> None:
     if not (
         earlier and earlier.status == "reproduced" and verdict.status == "replayed" and not verdict.notes
     ):
-        write_result(verdict.model_dump() | {"sha256": _digest(entry, entry.stored)}, _path(entry))
+        write_result(verdict.model_dump() | {"sha256": _digest(entry)}, _path(entry))

@@ -8,7 +8,6 @@ from af_bench.evaluation.testbed import SimulatedTestbed
 from af_bench.metrics.reachability import is_handful
 from af_bench.records import provenance
 from af_bench.records.schema import RunRecord, SeedRecord
-from af_bench.records.traces import Trace, path_of
 from af_bench.records.tracks import TRACKS
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.replay import DivergedError, replay_seed
@@ -38,6 +37,8 @@ class Verifier(ExitStack):
         self._testbeds: dict[tuple[str, bool], SimulatedTestbed] = {}
 
     def verdict(self, entry: Entry, runs: list[RunRecord]) -> Verdict:
+        if runs and entry.absent_traces():
+            return Verdict(status="unchecked", notes=[_where_traces_are(entry)])
         notes, drifted = [], False
         for run in runs:
             subject = run.dataset
@@ -85,7 +86,7 @@ class Verifier(ExitStack):
         with progress(f"Replaying {run.agent} on {run.dataset}", len(run.seeds)) as advance:
             for seed in run.seeds:
                 try:
-                    trace = Trace.read(path_of(entry.traces_of(run), seed.seed))
+                    trace = entry.trace(run, seed.seed)
                     drifts.append(replay_seed(testbed, seed, trace, run.precision_on_any_edges, same_copy))
                 except RejectedError as error:
                     excused = isinstance(error, DivergedError) and not (same_copy and _same_platform(run))
@@ -116,8 +117,15 @@ def verdict_on_error(error: Exception) -> Verdict:
     return Verdict(status="unchecked", notes=[reason])
 
 
+def _where_traces_are(entry: Entry) -> str:
+    if entry.unpacked:
+        return f"The archive lacks {len(entry.absent_traces())} of its traces, or holds them changed."
+    place = f" at {entry.listing.archive}" if entry.listing and entry.listing.archive else ""
+    return f"Its traces are in an archive{place}. Give that to afbench verify with --traces."
+
+
 def _rests_on_handful(entry: Entry, run: RunRecord, seed: SeedRecord) -> bool:
-    audited = len(Trace.read(path_of(entry.traces_of(run), seed.seed)).edges)
+    audited = len(entry.trace(run, seed.seed).edges)
     return audited > 0 and is_handful(audited, seed.diagnostics.get("edges") or math.inf)
 
 

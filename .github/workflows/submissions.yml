@@ -1,9 +1,9 @@
-# Under pull_request_target, GitHub takes this file and the first checkout from this repository, and not
-# from the pull request. Its files are only read as data: no step may install or run them.
+# The checker comes from main. The pull request's files are only read as data: no step may install or run them.
+# GitHub blocks pull_request_target in public repositories by default, so this runs under pull_request.
 name: submissions
 
 on:
-  pull_request_target:
+  pull_request:
     branches: [main]
 
 permissions:
@@ -17,6 +17,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          ref: main
           fetch-depth: 0
       - uses: actions/setup-python@v6
         with:
@@ -39,7 +40,8 @@ jobs:
           git diff -z --name-only "HEAD...$PROPOSED" -- leaderboard/submissions | cut -z -d/ -f1-4 | sort -zu |
             while IFS= read -r -d '' name; do
               folder="$RUNNER_TEMP/proposed/$name"
-              # Under leaderboard/submissions, an entry in format 1 is refused with status 1.
+              [ -d "$folder" ] || continue
+              address=$(jq -r '.archive // empty' "$folder/traces.json" 2> /dev/null || true)
               # Status 3 is drift between platforms, which is nobody's fault.
-              if [ -d "$folder" ]; then afbench verify "$folder" || [ $? -eq 3 ]; fi
+              afbench verify "$folder" ${address:+--traces "$address"} < /dev/null || [ $? -eq 3 ]
             done

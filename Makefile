@@ -43,7 +43,7 @@ test-all: test
 # The manual, with the leaderboard beside it. REPOSITORY is the address for its links to the code.
 docs: install
 	$(BIN)/sphinx-build --quiet --fail-on-warning --doctree-dir results/doctrees docs site
-	$(BIN)/afbench site --out site/leaderboard $(if $(REPOSITORY),--repository "$(REPOSITORY)")
+	$(BIN)/afbench site --out site/leaderboard --manual ../index.html $(if $(REPOSITORY),--repository "$(REPOSITORY)")
 
 results: install
 	$(BIN)/python -m benchmarks.baselines.submit

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from af_bench import BenchError, suite_tasks
+from af_bench import BenchError
 from af_bench.comparing.exports import as_csv
 from af_bench.site.boards import rankings, task_board
 from af_bench.site.building import build
-from af_bench.site.overview import write_overview
+from af_bench.site.ceilings import Ceiling
 from af_bench.site.standings import Standing
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.verdicts import Verdict
@@ -90,7 +90,8 @@ def test_a_ranking_names_the_worst_task_and_a_csv_keeps_the_intervals():
         list(csv.DictReader(io.StringIO(as_csv(boards))))
         for boards in (rankings([entry]), [task_board(slip.dataset, [entry])])
     )
-    assert (float(ranked["worst task"]), float(ranked["seeds"])) == (slip.score, 5)
+    assert (ranked["worst task"], float(ranked["worst score"])) == ("grid-slip", slip.score)
+    assert '"3 to 5","8 of 8"' in as_csv(rankings([standing("mujoco-state/afscq")]))
     assert (float(row["score low"]), float(row["score high"])) == slip.intervals["score"]
 
 
@@ -102,21 +103,46 @@ def test_a_folder_of_runs_is_pointed_to_compare():
 def test_the_repository_must_be_a_web_address():
     with pytest.raises(BenchError, match="http or https"):
         build(COMMITTED, Path("pages"), "javascript:alert(1)")
+    with pytest.raises(BenchError, match="http or https"):
+        build(COMMITTED, Path("pages"), manual=" javascript:alert(1)")
 
 
-def test_the_overview_draws_methods_against_the_ceiling_and_the_labels():
-    def entered(path):
-        entry = standing(path).submission
-        results = [entry.results[1].model_copy(update={"dataset": task}) for task in suite_tasks("challenge")]
-        curve = [run.model_copy(update={"labels_used": 256}) for run in results if path == "grid/afscq"]
-        return standing(path, suite="challenge", results=results, curve=curve)
+def test_the_ceiling_takes_the_best_entry_with_actions_on_each_task():
+    def scoring(name, *scores):
+        runs = standing("grid/scql").submission.results
+        results = [
+            run.model_copy(update={"seeds": [seed.model_copy(update={"score": own}) for seed in run.seeds]})
+            for run, own in zip(runs, scores, strict=True)
+        ]
+        return standing("grid/scql", method=name, results=results)
 
-    assert write_overview([entered("grid/scql")], Path()) == []
-    names = write_overview([entered(f"grid/{agent}") for agent in ("scql", "nn", "afscq")], Path())
-    scores, abilities, curves = (Path(f"{name}.svg").read_text(encoding="utf-8") for name in names)
-    assert [">nn<" in scores, ">scql<" in scores, "stroke-dasharray" in scores] == [True, False, True]
-    assert ">scql<" in abilities
-    assert [">afscq<" in curves, ">nn<" in curves] == [True, False]
+    entries = [free := standing("grid/afscq"), scoring("first", 80.0, 10.0), scoring("second", 20.0, 60.0)]
+    ceiling, (board, _) = Ceiling.of(entries), rankings(entries)
+    assert (ceiling.score, list(ceiling.on_tasks.values())) == (70, [80, 60])
+    assert board.rows[0][board.header.index("gap")].value == 70 - free.iqm
+    assert Ceiling.of([free]) is None
+
+
+def test_a_task_table_marks_other_tracks_and_figures_that_few_seeds_have():
+    dataset = "af/grid-slip/diverse-v0"
+    run = standing("grid/afscq").runs[dataset]
+    seeds = [
+        run.seeds[0],
+        *(own.model_copy(update={"reachability_precision": None}) for own in run.seeds[1:]),
+    ]
+    entries = [
+        standing("grid/afscq", results=[run.model_copy(update={"seeds": seeds})]),
+        standing("grid/scql"),
+    ]
+    board = task_board(dataset, entries)
+    marks = [(row[0].aside, row[board.header.index("precision")].flag) for row in board.rows]
+    assert marks == [("", "1 of 5 seeds"), ("with-actions", "")]
+
+
+def test_an_entry_names_the_hardware_of_all_its_runs():
+    first, second = standing("grid/afscq").submission.results
+    entry = standing("grid/afscq", results=[first, second.model_copy(update={"device": "cuda"})])
+    assert [(text.split()[-1], runs) for text, runs in entry.hardware.items()] == [("cpu", 5), ("cuda", 5)]
 
 
 def test_somebody_elses_front_page_is_not_overwritten():
@@ -139,7 +165,7 @@ def site(tmp_path_factory):
     ]:
         path = shutil.copytree(entries / source, entries / name) / "submission.json"
         path.write_text(json.dumps(json.loads(path.read_text()) | changes))
-    return build(entries, folder / "pages", "https://example.org/af-envs.git").parent
+    return build(entries, folder / "pages", "https://example.org/af-envs.git", "../index.html").parent
 
 
 def in_chromium(site, page, width):
@@ -170,7 +196,9 @@ def test_pages_sort_fit_a_phone_and_ask_nothing_of_the_outside(site):
     for page in site.glob("*.html"):
         text = page.read_text(encoding="utf-8")
         assert "forged" not in text
-        assert all((site / link).exists() for link in re.findall(r'href="(?!https:|data:)([^"#]+)', text))
+        assert all(
+            (site / link).exists() for link in re.findall(r'href="(?!https:|data:|\.\./)([^"#]+)', text)
+        )
 
 
 def test_a_name_leads_to_its_entry_and_its_code(site):
@@ -196,3 +224,13 @@ def test_the_superseded_suite_is_marked_on_every_page_and_names_its_successors(s
     notice = '<strong>Superseded</strong> by <a href="core-state.html">'
     marked = {page.stem for page in site.glob("*.html") if notice in page.read_text(encoding="utf-8")}
     assert marked == {"index", "challenge"}
+
+
+def test_every_page_links_to_the_manual_and_a_dataset_to_its_own_card(site):
+    pages = {page.stem: page.read_text(encoding="utf-8") for page in site.glob("*.html")}
+    assert all('<a href="../index.html">manual</a>' in text for text in pages.values())
+    links = re.findall(r'href="datasets.html#([^"]+)"><code>([^<]+)', "".join(pages.values()))
+    cards = dict(re.findall(r'<article id="([^"]+)">.*?load\(&#39;(.*?)&#39;', pages["datasets"], re.S))
+    assert links
+    assert all(cards[anchor] == dataset for anchor, dataset in links)
+    assert all(words in pages["grid"] for words in ("The ceiling is", "(IQM), which", "Replayed</em> means"))

@@ -131,11 +131,12 @@ def test_the_site_and_compare_rank_by_the_mean_over_instances_and_budgets(entere
 
     monkeypatch.setattr("af_bench.site.building.worlds", lambda _: {})
     pages = build(Path("entries"), Path("pages")).parent
-    pictures = re.findall(r'src="(plots/[^"]+)"', (pages / "tiny.html").read_text(encoding="utf-8"))
-    assert ("plots/tiny-label-curves.svg" in pictures, all((pages / own).exists() for own in pictures)) == (
-        True,
-        True,
-    )
+    pictures = re.findall(r'src="(plots/[^"]+)"', (pages / "index.html").read_text(encoding="utf-8"))
+    assert pictures == [f"plots/{name}-curve.svg" for name in ("tiny", "chance-tiny", "chance-episodic")]
+    for picture in ((pages / own).read_text(encoding="utf-8") for own in pictures):
+        assert [f">{name}" in picture for name in ("nn<", "ceiling: ", "gap<", "random<")] == [True] * 3 + [
+            False
+        ]
 
 
 @pytest.mark.parametrize(
@@ -242,6 +243,6 @@ def test_an_edited_agent_keeps_no_old_score(command):
             path.parent for name in ("result", "submission") for path in Path("kept").rglob(f"{name}.json")
         }
         entry = Entry.read(folder)
-        seen.append((entry.runs[0].source_sha256, np.load(entry.trace_files()[0])["actions"][0]))
+        seen.append((entry.runs[0].source_sha256, entry.trace(entry.runs[0], 0).actions[0]))
     assert ([action for _, action in seen], len({digest for digest, _ in seen})) == ([0, 1], 2)
     assert entry.submission or (entry.runs[0].hide_ids, entry.runs[0].outside_data) == (True, "--help")

@@ -16,6 +16,12 @@ class Cell(NamedTuple):
     link: str | None = None
     flag: str = ""
     interval: Sequence[float] | None = None
+    order: float | None = None  # what it sorts by, where CSV gets the text
+    aside: str = ""  # for a screen too narrow to show the column that says the same
+
+    @property
+    def sorts_by(self) -> float | None:
+        return self.order if self.value is None else self.value
 
     @property
     def whole_text(self) -> str:

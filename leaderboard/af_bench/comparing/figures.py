@@ -19,7 +19,7 @@ from af_bench.records.results import interval
 from af_bench.suites import short_name
 from af_datasets.types import Array
 
-INK, _LIGHT_INK = "#1d2430", "#e4e7ec"
+INK, _LIGHT_INK, _DARK_PAPER = "#1d2430", "#e4e7ec", "#14181f"
 MARKERS = "osD^vP*X<>ph"
 _LONGEST_NAME = 34
 _PANELS_A_ROW = 4
@@ -43,7 +43,9 @@ def drawing(path: Path, width: float, height: float) -> Iterator[Figure]:
         undated = ("Date", "Creator", "Format", "Type") if path.suffix == ".svg" else ("CreationDate",)
         figure.savefig(path, transparent=True, metadata=dict.fromkeys(undated))
     if path.suffix == ".svg":
-        themes = f"svg{{color:{INK}}}@media(prefers-color-scheme:dark){{svg{{color:{_LIGHT_INK}}}}}"
+        # It brings its own background, since a page's theme button can overrule the browser's theme.
+        light, dark = f"color:{INK};background:white", f"color:{_LIGHT_INK};background:{_DARK_PAPER}"
+        themes = f"svg{{{light}}}@media(prefers-color-scheme:dark){{svg{{{dark}}}}}"
         text = path.read_text(encoding="utf-8").replace(f": {INK}", ": currentColor")
         path.write_text(text.replace("</style>", f"{themes}</style>", 1), encoding="utf-8")
 

@@ -10,17 +10,27 @@ from af_bench.comparing.boards import Board, Cell, number
 from af_bench.comparing.paper import seed_counts, seen_columns
 from af_bench.comparing.rows import Row
 from af_bench.metrics.measure import METRICS
-from af_bench.records.results import COUNTED
+from af_bench.records.results import COUNTED, Result
 from af_bench.records.schema import RunRecord
 from af_bench.reports.tables import NOT_APPLICABLE, with_margin
+from af_bench.site.ceilings import Ceiling
 from af_bench.site.standings import Standing, beats_limit
 from af_bench.suites import SUITES, budgets_of, is_ranked_by_mean, short_name, superseded
 
 _FIGURES = {key: metric.heading or key for key, metric in METRICS.items() if metric.on_site}
 # The first click on a heading puts the best first.
-ASCENDING = {"rank", "method", "labels", "probes", "seconds", "track", "checked"} | {
-    heading for key, heading in _FIGURES.items() if METRICS[key].lower_is_better
-}
+ASCENDING = {
+    "rank",
+    "method",
+    "gap",
+    "worst task",
+    "traces",
+    "labels",
+    "probes",
+    "seconds",
+    "track",
+    "checked",
+} | {heading for key, heading in _FIGURES.items() if METRICS[key].lower_is_better}
 _Columns = dict[str, Callable[[Row], Cell]]
 
 
@@ -30,7 +40,7 @@ def rankings(standings: list[Standing]) -> list[Board]:
     ordered = sorted(
         standings, key=lambda s: (s.division, not s.ranked, -s.score if s.ranked else -len(s.runs))
     )
-    seen = _seen_columns(standings)
+    seen, ceiling = _seen_columns(standings), Ceiling.of(standings)
     for division, group in groupby(ordered, lambda standing: standing.division):
         members = list(group)
         suite = members[0].submission.suite
@@ -39,13 +49,14 @@ def rankings(standings: list[Standing]) -> list[Board]:
         else:
             figure, other = "IQM", "mean"
             method = "interquartile mean of the scores, with its stratified bootstrap interval"
-        header = ["rank", "method", figure, "95% low", "95% high", other, "worst task", "labels", *seen]
+        header = ["rank", "method", figure, "95% low", "95% high", "gap", other, "worst task", "worst score"]
         boards.append(
             Board(
                 division,
-                [*header, "seeds", "tasks", "checked"],
-                [_ranking_row(standing, members, seen) for standing in members],
-                caption=f"The af-envs {suite} suite{superseded(suite)}, ranked by the {method}.",
+                [*header, "labels", *seen, "seeds", "tasks", "version", "checked", "traces"],
+                [_ranking_row(standing, members, seen, ceiling) for standing in members],
+                caption=f"The af-envs {suite} suite{superseded(suite)}, ranked by the {method}. "
+                "The gap is to the ceiling: on each task, the best entry that sees every action.",
                 label=f"{suite} {division}",
                 best={"mean": max, "IQM": max},
             )
@@ -53,22 +64,29 @@ def rankings(standings: list[Standing]) -> list[Board]:
     return boards
 
 
-def _ranking_row(standing: Standing, entrants: list[Standing], seen: _Columns) -> list[Cell]:
-    suite, runs = standing.submission.suite, standing.runs
-    done, total = len(runs), len(SUITES[suite])
-    rank, figures, worst = Cell("unranked"), [Cell(NOT_APPLICABLE)] * 4, Cell(NOT_APPLICABLE)
+def _ranking_row(
+    standing: Standing, entrants: list[Standing], seen: _Columns, ceiling: Ceiling | None
+) -> list[Cell]:
+    suite, runs, absent = standing.submission.suite, standing.runs, Cell(NOT_APPLICABLE)
+    rank, figures = Cell("unranked"), [absent] * 7
     if standing.ranked:
         rank = number(1 + sum(other.ranked and other.score > standing.score + 1e-6 for other in entrants), 0)
-        second = standing.iqm if is_ranked_by_mean(suite) else standing.mean
-        figures = [number(value, 1) for value in (standing.score, *standing.interval, second)]
-        score, task = min((run.score, task) for task, run in runs.items() if run.score is not None)
-        worst = Cell(f"{score:z.1f} on {short_name(task)}", score)
+        lowest, task = min((run.score, task) for task, run in runs.items() if run.score is not None)
+        figures = [
+            *(number(value, 1) for value in (standing.score, *standing.interval)),
+            number(ceiling.score - standing.score, 1) if ceiling else absent,
+            number(standing.iqm if is_ranked_by_mean(suite) else standing.mean, 1),
+            Cell(short_name(task)),
+            number(lowest, 1),
+        ]
     seeds = [len(run.seeds) for run in runs.values()]
     return [
-        *(rank, _method(standing, list(runs.values())), *figures, worst, Cell(standing.row.labels)),
+        *(rank, _method(standing, list(runs.values())), *figures, Cell(standing.row.labels)),
         *(cell(standing.row) for cell in seen.values()),
-        Cell(seed_counts(seeds), min(seeds, default=None)),
-        *(Cell(f"{done} of {total}", done), Cell(standing.checked)),
+        Cell(seed_counts(seeds), order=min(seeds, default=None)),
+        Cell(f"{len(runs)} of {len(SUITES[suite])}", order=len(runs)),
+        *(Cell(standing.version), Cell(standing.checked)),
+        Cell("archive" if standing.is_packed else "clone"),
     ]
 
 
@@ -100,16 +118,23 @@ def _task_row(standing: Standing, task: str, seen: _Columns) -> list[Cell]:
     )
     seconds = float(np.mean([seed.fit_seconds + seed.evaluation_seconds for seed in run.seeds]))
     return [
-        _method(standing, [run]),
-        *(Cell(with_margin(result, key), result[key], interval=run.intervals.get(key)) for key in _FIGURES),
+        _method(standing, [run])._replace(aside=standing.division * (standing.division != "action-free")),
+        *(_figure(result, key) for key in _FIGURES),
         Cell(NOT_APPLICABLE) if result["edges_audited"] is None else number(result["edges_audited"], 0),
-        Cell(own.labels, run.labels_used) if budgets_of(task) else number(run.labels_used, 0),
+        Cell(own.labels, order=run.labels_used) if budgets_of(task) else number(run.labels_used, 0),
         number(run.probes_used, 0),
         *(cell(own) for cell in seen.values()),
         number(seconds, 1),
         Cell(standing.division),
         Cell(standing.checked),
     ]
+
+
+def _figure(result: Result, key: str) -> Cell:
+    """A mean of one seed has no interval, and would look exact."""
+    counted, seeds = sum(seed[key] is not None for seed in result["seeds"]), len(result["seeds"])
+    flag = f"{counted} of {seeds} seeds" if 0 < counted < seeds else ""
+    return Cell(with_margin(result, key), result[key], flag=flag, interval=result["intervals"].get(key))
 
 
 def _seen_columns(standings: list[Standing]) -> _Columns:

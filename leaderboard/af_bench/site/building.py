@@ -1,6 +1,7 @@
 """Writes the pages, plots and exports. They link to each other by relative paths, and fetch nothing else."""
 
 import json
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +12,6 @@ from af_agents.common.baseline import module_of
 from af_agents.registry import built_in_name
 from af_bench.comparing.boards import Board
 from af_bench.comparing.exports import FORMATS
-from af_bench.comparing.figures import write_label_curves
-from af_bench.comparing.methods import Method
 from af_bench.comparing.paper import seed_counts
 from af_bench.errors import BenchError
 from af_bench.records.folders import disk_errors, folder_name, writable
@@ -20,8 +19,9 @@ from af_bench.records.schema import web_link
 from af_bench.records.tracks import TRACKS
 from af_bench.site import plots, questions
 from af_bench.site.boards import ASCENDING, rankings, task_board
+from af_bench.site.ceilings import Ceiling
+from af_bench.site.curves import write_curves
 from af_bench.site.gallery import worlds
-from af_bench.site.overview import write_overview
 from af_bench.site.standings import Standing, standings_under
 from af_bench.submissions.coverage import incompleteness
 from af_bench.suites import SUCCESSORS, SUITES, is_ranked_by_mean
@@ -62,9 +62,8 @@ class Suite:
         return is_ranked_by_mean(self.name)
 
     @property
-    def curves(self) -> list[Method]:
-        """The entries that make its picture of score against labels."""
-        return [standing.method for standing in self.standings if self.has_budgets and standing.ranked]
+    def ceiling(self) -> Ceiling | None:
+        return Ceiling.of(self.standings)
 
     @property
     def axes(self) -> dict[str, str]:
@@ -78,12 +77,16 @@ class Suite:
         return f"{self.name}-{folder_name(board.title)}"
 
 
-def build(submissions: Path, out: Path, repository: str | None = None) -> Path:
+def build(submissions: Path, out: Path, repository: str | None = None, manual: str | None = None) -> Path:
     """Gives the front page."""
     try:
         repository = repository and web_link(repository).rstrip("/").removesuffix(".git")
     except ValueError as error:
         raise BenchError(f"--repository cannot be {repository!r}: {error}.") from error
+    if manual and not re.match("https?://|[^:]*$", manual):
+        raise BenchError(
+            f"--manual cannot be {manual!r}: it must be a relative path, or an http or https link."
+        )
     front = out / "index.html"
     if front.exists() and _SIGNATURE not in front.read_bytes():
         raise BenchError(f"{front} is not a page that afbench wrote. Name another folder with --out.")
@@ -110,6 +113,7 @@ def build(submissions: Path, out: Path, repository: str | None = None) -> Path:
         "json": json,
         "ascending": ASCENDING,
         "repository": repository,
+        "manual": manual or (repository and f"{repository}/blob/HEAD/docs/index.md"),
         "built_in_name": built_in_name,
         "module_of": module_of,
     }
@@ -119,16 +123,14 @@ def build(submissions: Path, out: Path, repository: str | None = None) -> Path:
         (out / f"{page}.html").write_text(text, encoding="utf-8")
 
     with disk_errors(out), progress("Building the site", len(suites) + 1) as advance:
+        curves = {suite.name: write_curves(suite.name, suite.standings, out / "plots") for suite in suites}
         for suite in suites:
             _write_files(suite, out)
-            write(suite.name, "suite", suite=suite)
+            write(suite.name, "suite", suite=suite, curves=curves)
             advance(1)
         write("datasets", "datasets", worlds=worlds(out))
         write("submit", "submit")
-        challenge = next(suite for suite in suites if suite.name == "challenge")
-        write(
-            "index", "index", challenge=challenge, pictures=write_overview(challenge.standings, out / "plots")
-        )
+        write("index", "index", curves=curves)
     return front
 
 
@@ -138,8 +140,6 @@ def _write_files(suite: Suite, out: Path) -> None:
     for stem, boards in files.items():
         for suffix, export in FORMATS.items():
             (out / "exports" / f"{stem}.{suffix}").write_text(export(boards), encoding="utf-8")
-    if suite.curves:
-        write_label_curves(suite.curves, list(suite.tasks), out / "plots" / f"{suite.name}-label-curves.svg")
     for dataset, board in suite.tasks.items():
         for key in suite.axes if board.rows else ():
             plots.draw(dataset, key, suite.standings, out / "plots" / f"{board.title}-{key}.svg")

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter
 
 from af_bench.comparing.figures import INK, MARKERS, colours, drawing, legend
 from af_bench.records.results import Result
@@ -38,7 +39,7 @@ def draw(dataset: str, key: str, standings: list[Standing], path: Path) -> None:
         if key == "labels_used":
             axes.set_xscale("symlog", linthresh=10)
             axes.set_xlim(-2, 3 * max(axes.get_xlim()[1], 10))
-            axes.xaxis.set_major_formatter("{x:,.0f}")
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         else:
             right = max(axes.get_xlim()[1], 0.1)
             axes.set_xlim(-0.05 * right, right)

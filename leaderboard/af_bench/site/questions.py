@@ -12,14 +12,6 @@ OF_SUITES = {
     "mujoco-pixels": "Does it work from frames? Three mazes and two robots.",
 }
 
-# By the challenge suite's families.
-ABILITIES = {
-    "chance": "telling choice from luck",
-    "grounding": "grounding actions",
-    "decoys-pixels": "finding itself",
-    "patchwork": "beating its demonstrators",
-}
-
 _OF_WORLDS = {
     "chance": "Was that step chosen, or luck?",
     "grounding": "What does an action do here?",
@@ -43,7 +35,7 @@ _OF_WORLDS = {
 _OF_TASKS = {
     "af/tabletop/core-play-v0": "Can it put together a task that nobody performed?",
     "af/tabletop-pixels/core-distracted-v0": "What do distractors cost, on the same trajectories?",
-    "af/reacher-pixels/core-v0": "Can it control a robot that it saw before a moving background?",
+    "af/half-cheetah-pixels/core-v0": "Can it control a robot that was filmed against a moving background?",
 }
 
 

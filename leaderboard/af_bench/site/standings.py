@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +40,8 @@ class Standing:
     submission: Submission
     verdict: Verdict
     folder: str = ""  # under that of all submissions
+    is_packed: bool = False  # its folder lacks traces
+    archive: str | None = None  # their address
 
     @cached_property
     def method(self) -> Method:
@@ -81,13 +84,41 @@ class Standing:
     def checked(self) -> str:
         return self.verdict.status
 
+    @property
+    def version(self) -> str:
+        return ", ".join(
+            dict.fromkeys(run.versions.get("af-envs", "unknown") for run in self.submission.results)
+        )
+
+    @property
+    def hardware(self) -> Counter[str]:
+        def described(run: RunRecord) -> str:
+            parts = (value for key, value in run.hardware.items() if value and key != "rounding")
+            return f"{', '.join(parts)}; device {run.device}"
+
+        return self._runs_by(described)
+
+    @property
+    def libraries(self) -> Counter[str]:
+        return self._runs_by(lambda run: ", ".join(map(" ".join, run.versions.items())))
+
+    def _runs_by(self, described: Callable[[RunRecord], str]) -> Counter[str]:
+        return Counter(
+            described(run) for run in self.submission.results + self.submission.curve for _ in run.seeds
+        )
+
     @cached_property
-    def _scores(self) -> list[Array]:
-        return [
-            np.array([seed.score for seed in run.seeds])
-            for run in self.runs.values()
+    def scores(self) -> dict[str, Array]:
+        """Of each seed, on the tasks that have any."""
+        return {
+            task: np.array([seed.score for seed in run.seeds])
+            for task, run in self.runs.items()
             if run.score is not None
-        ]
+        }
+
+    @property
+    def _scores(self) -> list[Array]:
+        return list(self.scores.values())
 
     @cached_property
     def iqm(self) -> float:
@@ -148,7 +179,11 @@ def standings_under(root: Path) -> list[Standing]:
                     verdict = verdicts.recorded(entry) or verifier.verdict(entry, entry.runs)
                 if verdict.stands and entry.submission:
                     folder = path.parent.relative_to(root).as_posix()
-                    standings.append(Standing(entry.submission, verdict, folder))
+                    is_packed, archive = (
+                        bool(entry.absent_traces()),
+                        entry.listing.archive if entry.listing else None,
+                    )
+                    standings.append(Standing(entry.submission, verdict, folder, is_packed, archive))
             except Exception as error:
                 verdict = verdict_on_error(error)
             if not verdict.stands:

@@ -17,7 +17,7 @@ CORE_PAGES = {
     "af/tabletop/core-play-v0": "play",
     "af/tabletop-pixels/core-v0": "tabletop",
     "af/tabletop-pixels/core-distracted-v0": "distracted",
-    "af/reacher-pixels/core-v0": "reacher",
+    "af/half-cheetah-pixels/core-v0": "cheetah",
     "af/decoys-pixels/core-v0": "decoys",
 }
 

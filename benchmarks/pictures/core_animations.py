@@ -24,7 +24,7 @@ SCENES: dict[str, tuple[str, int, dict[str, Any]]] = {
     "play": ("brisk-player", 40, {}),
     "tabletop": ("deft", 40, {}),
     "distracted": ("deft", 25, {}),
-    "reacher": ("expert", 20, {}),
+    "cheetah": ("expert", 25, {}),
     "decoys": ("tourist", 25, {}),
 }
 

@@ -35,7 +35,10 @@ def _core(*names: str) -> dict[str, int]:
 SUITES = {
     "core-state": _core("chance/core", "grounding/core", "patchwork/core", "tabletop/core-play"),
     "core-pixels": _core(
-        "tabletop-pixels/core", "tabletop-pixels/core-distracted", "reacher-pixels/core", "decoys-pixels/core"
+        "tabletop-pixels/core",
+        "tabletop-pixels/core-distracted",
+        "half-cheetah-pixels/core",
+        "decoys-pixels/core",
     ),
     "challenge": {
         f"af/{family}/{level}-v0": 5

@@ -24,7 +24,7 @@ from benchmarks.admission.run import score_on
 from helpers import afbench, slow_except
 
 TASKS = [task for suite in CORE for task in suite_tasks(suite)]
-CHANCE, GROUNDING, PATCHWORK, PLAY, TABLETOP, DISTRACTED, REACHER, DECOYS = TASKS
+CHANCE, GROUNDING, PATCHWORK, PLAY, TABLETOP, DISTRACTED, CHEETAH, DECOYS = TASKS
 
 
 @pytest.mark.parametrize("suite", ["core-state", "core-pixels"])
@@ -54,7 +54,7 @@ def test_an_instance_is_another_world_with_the_same_spaces_and_it_replays(task):
 @pytest.mark.parametrize(
     "dataset",
     slow_except(
-        [PATCHWORK, PLAY, TABLETOP, REACHER]
+        [PATCHWORK, PLAY, TABLETOP, CHEETAH]
         + [instance_id(task, own) for task in (CHANCE, GROUNDING, DECOYS) for own in range(5)],
         instance_id(CHANCE, 3),
     ),

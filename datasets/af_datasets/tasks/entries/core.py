@@ -85,14 +85,20 @@ _TABLETOP = _core("tabletop-pixels/diverse", (16, 128, 1024), "wiring style look
 _DISTRACTED = replace(
     _TABLETOP, mix="core-distracted", env_options={**_TABLETOP.env_options, "distraction": 0.5}
 )
-_REACHER = _core(
-    "reacher-pixels/diverse",
-    (250, 1000, 4000),
+_CHEETAH = _core(
+    "half-cheetah-pixels/diverse",
+    (125, 750, 7500),
     "wiring style look",
-    {"look": "textured", "background": "procedural", "distraction": 0.1},
+    # Short episodes give many backgrounds, and let a budget of whole episodes reach every demonstrator.
+    {"look": "textured", "background": "procedural", "distraction": 0.1, "max_episode_steps": 125},
     seed=56,
     steps=40_000,
-    violation_radius=0.22,
+    evaluation_episodes=24,
+    tolerance=0.49,
+    violation_radius=0.51,
+    random_return=-0.242815,
+    best_return=656.701387,
+    highest_return=3_750.0,  # 30 m/s at every step
 )
 _DECOYS = _core(
     "decoys-pixels/easy",
@@ -103,4 +109,4 @@ _DECOYS = _core(
     **_returns((-1.0, 0.84), (-0.99858, 0.86), (-0.99882, 0.85), (-1.0, 0.86), (-1.0, 0.84)),
 )
 
-TASKS = [_CHANCE, _GROUNDING, _PATCHWORK, _PLAY, _TABLETOP, _DISTRACTED, _REACHER, _DECOYS]
+TASKS = [_CHANCE, _GROUNDING, _PATCHWORK, _PLAY, _TABLETOP, _DISTRACTED, _CHEETAH, _DECOYS]

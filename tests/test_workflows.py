@@ -74,6 +74,7 @@ def test_the_judge_fails_what_it_cannot_vouch_for(change, step, message):
     assert (failed, message in output) == (step, True)
 
 
+@pytest.mark.skipif(not shutil.which("jq"), reason="jq is not installed")
 @pytest.mark.parametrize("packed", [False, True])
 def test_the_judge_replays_an_honest_entry(packed):
     with served(Path()) as address:

@@ -59,6 +59,8 @@ def test_an_archive_that_was_zipped_by_hand_serves_too():
     shutil.copytree(FOLDER, "My Files/copy")
     Path("My Files/copy/traces/._4.npz").write_text("what macOS adds")
     pack([FOLDER], ARCHIVE)
+    listing = FOLDER / "traces.json"
+    listing.write_text(listing.read_text(), encoding="utf-8-sig", newline="\r\n")  # as Notepad saves it
     assert verdict(shutil.make_archive("by-hand", "zip", ".", "My Files")).status == "replayed"
 
 

@@ -179,6 +179,7 @@ def test_the_committed_verdicts_hold():
 
 
 def test_the_committed_submissions_stay_small():
+    """Their size in version 0.1.0. Past it, pack some entries."""
     assert sum(path.stat().st_size for path in COMMITTED.rglob("*") if path.is_file()) < 36_000_000
 
 

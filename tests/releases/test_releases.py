@@ -105,6 +105,14 @@ def test_a_verdict_holds_until_its_entry_changes(sample, changed):
     assert verdicts.recorded(Entry.read(folder)) is None
 
 
+@pytest.mark.parametrize("archive", sorted(HERE.glob("archives/*.zip")), ids=lambda path: path.stem)
+def test_a_packed_entry_replays(archive):
+    shutil.copy(HERE / "format-3" / "grid" / "sample" / "submission.json", ".")
+    shutil.copy(archive.with_suffix(".json"), "traces.json")
+    (finding,) = check([Path()], None, 0, rerun=False, record=False, archive=str(archive))
+    assert finding.verdict.status == "replayed"
+
+
 def test_a_forks_torch_weights_act_as_they_did():
     agent = load_agent(HERE / "forks" / "format-1.safetensors", TorchBC)
     assert agent.act(np.array([2.0, 1.0])) == pytest.approx([-0.10434, 0.6336], abs=1e-4)

@@ -87,15 +87,15 @@ _DISTRACTED = replace(
 )
 _CHEETAH = _core(
     "half-cheetah-pixels/diverse",
-    (125, 750, 7500),
+    (125, 750, 6000),
     "wiring style look",
     # Short episodes give many backgrounds, and let a budget of whole episodes reach every demonstrator.
-    {"look": "textured", "background": "procedural", "distraction": 0.1, "max_episode_steps": 125},
+    {"look": "textured", "background": "procedural", "max_episode_steps": 125},
     seed=56,
-    steps=40_000,
+    steps=60_000,
     evaluation_episodes=24,
     tolerance=0.49,
-    violation_radius=0.51,
+    violation_radius=0.48,
     random_return=-0.242815,
     best_return=656.701387,
     highest_return=3_750.0,  # 30 m/s at every step

@@ -9,7 +9,6 @@ import gymnasium as gym
 import numpy as np
 
 import af_envs  # noqa: F401  (registers the environments)
-from af_datasets.environments.specs import horizon_of
 from af_datasets.tasks.criteria import Criteria
 from af_datasets.types import Array
 from af_envs.robots.patchwork import Patchwork
@@ -97,7 +96,7 @@ class Task(Criteria):
 @functools.cache
 def _reference_returns(env_id: str, options: tuple[tuple[str, Any], ...], idles: bool) -> tuple[float, float]:
     with gym.make(env_id, **dict(options)) as env:
-        world, horizon = simulator_of(env), horizon_of(env)
+        world, horizon = simulator_of(env), (env.spec and env.spec.max_episode_steps) or 0
         low, high = world.reference_returns(horizon)
         low = max(low, world.idle_return(horizon)) if idles else low
     return round(low, 6), round(high, 6)

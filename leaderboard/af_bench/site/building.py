@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -61,7 +62,7 @@ class Suite:
     def has_budgets(self) -> bool:
         return is_ranked_by_mean(self.name)
 
-    @property
+    @cached_property
     def ceiling(self) -> Ceiling | None:
         return Ceiling.of(self.standings)
 

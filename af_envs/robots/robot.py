@@ -66,7 +66,13 @@ class Robot(MujocoWorld):
     name: ClassVar[str]  # of its folder of weights
 
     def __init__(
-        self, inner: Any, look: str = "flat", ghosts: int = 0, look_seed: int | None = None, **options: Any
+        self,
+        inner: Any,
+        look: str = "flat",
+        ghosts: int = 0,
+        look_seed: int | None = None,
+        repaint: bool = False,
+        **options: Any,
     ) -> None:
         look_seed = checked_seed("look_seed", look_seed)
         if look not in LOOKS:
@@ -79,11 +85,12 @@ class Robot(MujocoWorld):
         super().__init__(inner.model, inner.data, state_space, **options)
         policies = list(self.policies().values()) if ghosts else []
         self._ghosts = [Ghost(inner, policies, self.demonstrator_noise, self.horizon) for _ in range(ghosts)]
-        is_plain = not ghosts and look == "flat" and look_seed is None
+        is_plain = not (ghosts or repaint) and look == "flat" and look_seed is None
         self._stage = None if is_plain else Stage(inner, look, int(ghosts), look_seed)
         if self._stage:
             self._camera = self._stage.camera
-        self._has_extras |= bool(ghosts)
+        self._repaints = repaint
+        self._has_extras |= bool(ghosts or repaint)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Gymnasium's environments pickle as their arguments, and come back with a simulation of their own.
@@ -97,6 +104,8 @@ class Robot(MujocoWorld):
     def _cast(self, rng: np.random.Generator) -> None:
         for ghost, own in zip(self._ghosts, rng.spawn(len(self._ghosts)), strict=True):
             ghost.begin(own)
+        if self._stage and self._repaints:
+            self._stage.repaint(rng.random(self.model.nbody - 1))
 
     def _draw(self, size: int) -> Array:
         return self._draw_poses(self.data.qpos, [ghost.pose(self._clock) for ghost in self._ghosts], size)

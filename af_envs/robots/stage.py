@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from af_envs.arrays import Array
-from af_envs.instances.hues import turned
+from af_envs.instances.hues import turned, vivid
 from af_envs.physics import mujoco
 from af_envs.rendering.camera import Camera
 from af_envs.robots.scenery import GHOSTS, Scenery
@@ -45,6 +45,11 @@ class Stage:
             mujoco.mju_mulQuat(model.cam_quat[0], model.cam_quat[0].copy(), rolled)
             model.cam_fovy[0] *= 1 + _LARGEST_ZOOM * zoom
         return model
+
+    def repaint(self, hues: Array) -> None:
+        """One for each of the robot's bodies, which come after the world and before the ghosts."""
+        for body, colour in enumerate(vivid(hues), 1):
+            self.model.geom_rgba[self.model.geom_bodyid == body, :3] = colour
 
     def draw(self, qpos: Array, ghosts: Sequence[Array], size: int) -> Array:
         """The bodies against the void."""

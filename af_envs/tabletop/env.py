@@ -18,6 +18,7 @@ from af_envs.physics import MujocoWorld, mujoco
 from af_envs.rendering.pixels import checked_distraction
 from af_envs.simulator import Demonstrator, Outcome
 from af_envs.tabletop import arm
+from af_envs.tabletop.coupling import Coupling
 from af_envs.tabletop.looks import base_look, drawn_look
 from af_envs.tabletop.model import CUBE, SUBSTEPS, USER_DATA, WIDEST, tabletop_xml
 from af_envs.tabletop.operators import EXPERT, PLAYERS, WORKERS, Player, Worker
@@ -50,6 +51,7 @@ class Tabletop(MujocoWorld):
         control: str = "hand",
         reward: str = "staged",
         look_seed: int | None = None,
+        coupling_seed: int | None = None,
         **options: Any,
     ) -> None:
         self._look = base_look(checked_seed("look_seed", look_seed))
@@ -58,6 +60,10 @@ class Tabletop(MujocoWorld):
             if value not in choices:
                 raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
         self.control, self._is_sparse = control, reward == "sparse"
+        coupling_seed = checked_seed("coupling_seed", coupling_seed)
+        if coupling_seed is not None and control == "hand":
+            raise ValueError("coupling_seed couples the joints, so it needs control='joints' or 'torques'")
+        self._coupling = None if coupling_seed is None else Coupling(coupling_seed)
         # The studio has distractors of its own, in place of those that other worlds lay over a frame.
         self._distraction = checked_distraction(options.pop("distraction", 0)) if options.get("pixels") else 0
         self._angles, self._speeds = arm.JOINTS * (control != "hand"), arm.JOINTS * (control == "torques")
@@ -109,6 +115,8 @@ class Tabletop(MujocoWorld):
     # These three take the arrays of one simulation, which may be a copy in a batch.
     def controls(self, qpos: Array, action: Array) -> Sequence[float]:
         *move, grip = action.tolist()
+        if self._coupling:
+            move = self._coupling.joints(qpos, move).clip(-1, 1).tolist()
         if self.control == "torques":
             return [*move, grip]
         if self.control == "joints":
@@ -145,7 +153,8 @@ class Tabletop(MujocoWorld):
             friction = self.model.dof_damping[: arm.JOINTS] * (speeds + now) / 2
             shares = (data.qfrc_inverse[: arm.JOINTS] + friction) / self.model.actuator_gear[: arm.JOINTS, 0]
         # Slowing all joints alike keeps the hand's direction.
-        return list(shares / max(1, np.abs(shares).max()))
+        action = self._coupling.motors(qpos, shares) if self._coupling else shares
+        return list(action / max(1, np.abs(shares).max(), np.abs(action).max()))
 
     @cached_property
     def _rehearsal(self) -> Any:

@@ -15,7 +15,6 @@ from benchmarks.admission.rules import (
     CONTENDERS,
     CORE,
     RANKED,
-    SHORT_AGENTS,
     TUNING,
     WITH_ACTIONS,
     Best,
@@ -26,7 +25,6 @@ from benchmarks.admission.rules import (
     best_on_suite,
     ranked_cases,
     tuning_cases,
-    values,
     widest_gap,
 )
 from benchmarks.manual import CORE_PAGES, MISSING, publish, publish_table
@@ -86,12 +84,12 @@ def admission(record: Record) -> None:
     def cells(task: str) -> list[str]:
         own = TaskAdmission.of(record, task)
         scores = _named(own.ceiling), f"{own.labels_alone:z.0f}", _named(own.largest), _named(own.smallest)
-        return [*scores, f"{own.elsewhere:z.0f}", _verdict(own.failures())]
+        return [*scores, f"{own.elsewhere:z.0f}", f"{own.short_agent:z.0f}", _verdict(own.failures())]
 
-    header = ["task", "ceiling", "labels alone", "largest budget", "smallest budget", "elsewhere", "verdict"]
+    scores = ["ceiling", "labels alone", "largest budget", "smallest budget", "elsewhere", "short agent"]
     _table(
         "admission",
-        header,
+        ["task", *scores, "verdict"],
         ([_link(task), *(cells(task) if is_measured(record, task) else ())] for task in CORE_PAGES),
     )
 
@@ -140,19 +138,6 @@ def metrics(record: Record) -> None:
     _table("metrics", ["task", "violation proxy", "reachability precision"], rows)
 
 
-def attacks(record: Record) -> None:
-    def score(task: str) -> str:
-        if not is_measured(record, task):
-            return UNMEASURED
-        return f"{values(record, task, SHORT_AGENTS[task], budgets_of(task)[0]).mean():z.0f}"
-
-    _table(
-        "attacks",
-        ["task", "short agent", "score"],
-        ([_link(own), f"`{SHORT_AGENTS[own]}`", score(own)] for own in CORE_PAGES),
-    )
-
-
 def _method(record: Record, task: str, agent: str, name: str) -> Method:
     def run(case: Case) -> Run:
         seen = {"track": "action-free" if case.labels else "with-actions", "labels_allowed": case.labels}
@@ -183,7 +168,7 @@ def curve(record: Record, task: str) -> None:
 def main() -> None:
     record = recorded()
     tasks()
-    for table in admission, suites, metrics, attacks:
+    for table in admission, suites, metrics:
         table(record)
     for task in CORE_PAGES:
         curve(record, task)

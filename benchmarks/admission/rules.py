@@ -26,7 +26,7 @@ SHORT_AGENTS = {
     "af/chance/core-v0": "EvenSurfaces",
     "af/grounding/core-v0": "TerrainWirings",
     "af/patchwork/core-v0": "SparseInverse",
-    "af/tabletop/core-play-v0": "SparseInverse",
+    "af/tabletop/core-play-v0": "JointSpeeds",
     **dict.fromkeys(SUITES["core-pixels"], "HueCloning"),
 }
 # It asks for no more labels than name its actions.
@@ -85,6 +85,7 @@ class TaskAdmission:
     smallest: Best  # of the action-free baselines, at that budget
     largest: Best  # of those that use the unlabelled steps
     elsewhere: float  # the ceiling's agent, on another instance than it was fitted on
+    short_agent: float  # at the smallest budget
     budgets: tuple[int, ...]
     actions: int  # or action dimensions
     needs_room: bool = True
@@ -101,6 +102,7 @@ class TaskAdmission:
             best_of(record, task, agents_at(task, smallest), smallest),
             best_of(record, task, set(agents_at(task, largest)) - {"bc-labels"}, largest),
             float(values(record, task, ceiling.agent, None, "score_elsewhere").mean()),
+            float(values(record, task, SHORT_AGENTS[task], smallest).mean()),
             budgets,
             actions,
             task not in NEEDS_NO_ROOM,
@@ -118,6 +120,7 @@ class TaskAdmission:
             "room": self.smallest.score < half or not self.needs_room,
             "budgets": are_apart and self.budgets[0] >= LABELS_AN_ACTION * self.actions,
             "memorising": self.elsewhere <= MOST_ELSEWHERE,
+            "short agent": self.short_agent < half,
         }
         return [question for question, held in holds.items() if not held]
 

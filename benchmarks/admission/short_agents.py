@@ -11,10 +11,12 @@ from af_agents.algorithms.bco_best import BestBCO
 from af_agents.algorithms.idm_iql import InverseIQL
 from af_agents.common.transitions import Transitions
 from af_agents.model_free.agent import Learned, TrainingData
+from af_agents.training.networks import ridge
 from af_datasets.types import ActionFreeData, Array, Grounding
 from af_envs.instances.hues import vivid
 
 _HUES, _TERMS = 12, 2
+_GAP_AND_SPEEDS = [3, *range(15, 20)]
 
 
 class EvenSurfaces:
@@ -76,6 +78,22 @@ class SparseInverse(InverseIQL):
                 kept = trials[np.square(misses).sum(axis=1).argmin()]
             columns.append(inputs[:, kept] @ np.linalg.lstsq(known[:, kept], wanted)[0])
         actions = data.action_space.bounded(np.column_stack(columns))
+        return Learned(self.policy_from(data, np.arange(len(actions)), actions))
+
+
+class JointSpeeds(InverseIQL):
+    """For Play. It regresses the action on the joints' speeds, the fingers' gap, and their changes."""
+
+    def learn(self, data: TrainingData) -> Learned:
+        steps, which = data.transitions, data.labels.transitions
+        inputs = np.hstack([steps.states[:, _GAP_AND_SPEEDS], steps.moves[:, _GAP_AND_SPEEDS]])
+        # Scaled by all the data, since a coordinate may hardly vary within the labelled episode.
+        inputs, level = (
+            (inputs - inputs[which].mean(axis=0)) / inputs.std(axis=0),
+            data.labels.actions.mean(0),
+        )
+        weights, _ = ridge(inputs[which], data.labels.actions - level, np.logspace(-2, 0, 3), centred=True)
+        actions = data.action_space.bounded(inputs @ weights + level)
         return Learned(self.policy_from(data, np.arange(len(actions)), actions))
 
 

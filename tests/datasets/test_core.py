@@ -98,7 +98,7 @@ def test_one_command_generates_a_suite(root):
     assert done.stdout.split() == [str(root / dataset) for dataset in wanted]
 
 
-PASSING = TaskAdmission(Best(70, ""), 30, Best(34, ""), Best(35, ""), 15, (16, 64, 256), actions=4)
+PASSING = TaskAdmission(Best(70, ""), 30, Best(34, ""), Best(35, ""), 15, 34, (16, 64, 256), actions=4)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +113,7 @@ PASSING = TaskAdmission(Best(70, ""), 30, Best(34, ""), Best(35, ""), 15, (16, 6
         ({"budgets": (16, 64, 255)}, ["budgets"]),
         ({"actions": 5}, ["budgets"]),
         ({"elsewhere": 16}, ["memorising"]),
+        ({"short_agent": 35}, ["short agent"]),
     ],
 )
 def test_each_question_about_a_task_can_fail(changes, failures):

@@ -77,7 +77,7 @@ def test_the_controller_and_the_reference_expert_know_the_wiring():
     ("name", "options"),
     [
         ("Rover", {"way": 5, "mixed": True, "smooth": True, "bonus": 0.25}),
-        ("Tabletop", {"control": "torques"}),
+        ("Tabletop", {"control": "torques", "coupling_seed": 2}),
         ("Chance", {"reward": "progress", "slip": 0}),
     ],
 )

@@ -12,7 +12,7 @@ from PIL import Image
 from af_envs.backgrounds import from_files
 
 ROBOTS = ["Hopper", "HalfCheetah", "Walker2d", "Reacher", "Pusher"]
-EVERYTHING = {"look": "textured", "ghosts": 4, "background": "procedural"}
+EVERYTHING = {"look": "textured", "ghosts": 4, "background": "procedural", "repaint": True}
 RED, BLUE = (200, 30, 30), (30, 30, 200)
 
 
@@ -48,6 +48,21 @@ def test_the_world_is_the_same_and_a_replay_and_a_pickle_give_the_same_frames(ro
         with pickle.loads(pickle.dumps(env)) as twin:
             assert np.array_equal(twin.step(action)[0], env.step(action)[0])
             assert np.array_equal(twin.reset()[0], env.reset()[0])
+
+
+def test_a_repainted_robot_has_new_hues_in_each_episode_and_keeps_them_within_it():
+    with make("HalfCheetah", repaint=True) as env:
+        world, pictures = env.unwrapped, []
+        env.reset(seed=0)
+        pose = world.get_state()
+        for seed, steps in (1, 0), (1, 5), (2, 0):
+            frames(env, steps, seed)
+            world.set_state(pose)
+            pictures.append(world._draw(64))
+    first, later, other = pictures
+    assert np.array_equal(first, later)
+    assert np.array_equal(drawn(first), drawn(other))
+    assert (first != other).any(axis=-1).sum() > 100
 
 
 @pytest.mark.parametrize("robot", ROBOTS)

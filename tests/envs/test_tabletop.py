@@ -13,6 +13,7 @@ from scipy import ndimage
 import af_envs
 from af_envs.physics import mujoco
 from af_envs.tabletop import arm
+from af_envs.tabletop.coupling import Coupling
 from af_envs.tabletop.model import CUBE
 from af_envs.tabletop.operators import PLAYERS, WORKERS
 from af_envs.tabletop.stages import FIRST_CUBE, POSE
@@ -139,6 +140,27 @@ def test_the_best_operator_succeeds_and_the_worst_mostly_fails(form):
     assert worst <= 0.5
 
 
+@given(seed=st.integers(0, 1000), place=PLACES)
+def test_a_coupling_is_orthogonal_and_changes_with_the_hands_place(seed, place):
+    def matrix(direction, place):
+        return np.array([direction(np.array(arm.angles_for(*place)), unit) for unit in np.eye(arm.JOINTS)])
+
+    coupling = Coupling(seed)
+    forward = matrix(coupling.joints, place)
+    assert forward @ forward.T == pytest.approx(np.eye(arm.JOINTS), abs=1e-9)
+    assert matrix(coupling.motors, place) == pytest.approx(forward.T, abs=1e-9)
+    assert np.linalg.norm(matrix(coupling.joints, np.add(place, (0.1, 0, 0))) - forward) > 1
+
+
+@pytest.mark.parametrize("control", ["joints", "torques"])
+def test_the_operators_know_the_coupling(control):
+    plain, coupled = make(control=control), make(control=control, coupling_seed=1)
+    assert np.mean([episode(coupled, "deft", seed)[2][-1] for seed in range(8)]) >= 0.8
+    for world in plain, coupled:
+        arrange(world).step(np.eye(6)[0])
+    assert np.abs(plain.state_observation() - coupled.state_observation()).max() > 0.02
+
+
 @pytest.mark.parametrize("who", PLAYERS)
 def test_a_player_moves_the_cube_and_ignores_the_pad(who):
     def path(pad):
@@ -171,7 +193,8 @@ def test_a_batch_matches_single_environments_through_successes(form):
 
 
 @pytest.mark.parametrize(
-    "option", [{"cubes": 3}, {"control": "torque"}, {"reward": "dense"}, {"distraction": 2}]
+    "option",
+    [{"cubes": 3}, {"control": "torque"}, {"reward": "dense"}, {"distraction": 2}, {"coupling_seed": 0}],
 )
 def test_a_bad_option_is_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):

@@ -73,13 +73,13 @@ _PATCHWORK = _core(
 _PLAY = _core(
     "tabletop/play",
     (24, 96, 384),
-    "wiring style",
+    "wiring coupling style",
     {"control": "torques"},
     mix="core-play",
     labels_in="episodes",
     seed=54,
-    tolerance=0.0068,
-    violation_radius=0.046,
+    tolerance=0.0071,
+    violation_radius=0.047,
 )
 _TABLETOP = _core("tabletop-pixels/diverse", (16, 128, 1024), "wiring style look", {}, seed=55)
 _DISTRACTED = replace(
@@ -90,7 +90,7 @@ _CHEETAH = _core(
     (125, 750, 6000),
     "wiring style look",
     # Short episodes give many backgrounds, and let a budget of whole episodes reach every demonstrator.
-    {"look": "textured", "background": "procedural", "max_episode_steps": 125},
+    {"look": "textured", "background": "procedural", "repaint": True, "max_episode_steps": 125},
     seed=56,
     steps=60_000,
     evaluation_episodes=24,

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -34,6 +35,10 @@ def slow_except(cases, *quick):
         else pytest.param(*case if type(case) is tuple else [case], marks=pytest.mark.slow)
         for case in cases
     ]
+
+
+def samples_of(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), flags=re.DOTALL)
 
 
 def without(*packages):

@@ -15,16 +15,17 @@ from scipy.stats import spearmanr
 from af_bench import evaluate
 from af_bench.cli.run import DEMO_AGENTS, DEMO_DATASETS
 from af_bench.comparing import paper
-from af_bench.comparing.figures import write_label_curves
 from af_bench.comparing.methods import Method
 from af_bench.comparing.rows import Row, rows_of
 from af_bench.comparing.sources import BASELINES_FILE, gather
 from af_bench.comparing.statistics import interquartile_mean
 from af_bench.records.folders import SUBMISSIONS
+from af_bench.records.schema import FILE_NAME
 from af_bench.reports.tables import comparison, with_margin
-from af_bench.suites import SUCCESSORS, SUITES, short_name
+from af_bench.submissions.reading import read_submission
+from af_bench.suites import SUCCESSORS, SUITES, is_ranked_by_mean, short_name
 from af_datasets.types import Array
-from benchmarks.baselines.submit import BASELINES, WITH_CURVES, shipped_figures
+from benchmarks.baselines.submit import BASELINES, shipped_figures
 from benchmarks.cached_runs import submitted
 from benchmarks.command_line import run_parts
 from benchmarks.manual import MISSING, margin, publish, publish_table
@@ -32,7 +33,6 @@ from benchmarks.paths import IMAGES, REPOSITORY
 
 PAGE = "docs/results.md"
 SHOWN = [dataset for suite in ("grid", "mujoco-state", "mujoco-pixels") for dataset in SUITES[suite]]
-LOCOMOTION = [f"af/{name}/diverse-v0" for name in ("hopper", "half-cheetah", "walker2d")]
 
 
 def cell(agent: str, dataset: str, key: str = "score") -> str:
@@ -77,10 +77,22 @@ def entered() -> list[str]:
     return [suite for suite in SUITES if (REPOSITORY / SUBMISSIONS / suite).exists()]
 
 
+def version_of(agent: str, suite: str) -> str:
+    entry, _ = read_submission(REPOSITORY / SUBMISSIONS / suite / agent / FILE_NAME)
+    return ", ".join(dict.fromkeys(run.versions["af-envs"] for run in entry.results))
+
+
 def suites() -> None:
+    """The columns of `afbench compare` that the ranking needs, and the version that made each entry."""
     for suite in entered():
         methods, tasks = ranked(suite)
-        publish(PAGE, suite, paper.comparison(methods, tasks, "").sheet().markdown())
+        sheet = paper.comparison(methods, tasks, "").sheet()
+        columns = [*map(short_name, tasks), "mean" if is_ranked_by_mean(suite) else "IQM", "track"]
+        rows = [
+            [f"`{row[0]}`", *(row[sheet.header.index(name)] for name in columns), version_of(row[0], suite)]
+            for row in sheet.rows
+        ]
+        publish_table(PAGE, suite, ["method", *columns, "version"], rows)
 
 
 def headline() -> None:
@@ -101,24 +113,14 @@ def headline() -> None:
     publish_table("README.md", "challenge", ["method", *names, "IQM"], rows)
 
 
-def curves() -> None:
-    methods, tasks, _ = gather(list(WITH_CURVES), "challenge")
-    write_label_curves(methods, tasks, IMAGES / "label-curves.svg")
-
-
 def demo() -> None:
     sheets = [comparison([evaluate(agent, dataset) for agent in DEMO_AGENTS]) for dataset in DEMO_DATASETS]
     publish("README.md", "demo", "\n\n".join(f"**{sheet.title}**\n\n{sheet.markdown()}" for sheet in sheets))
 
 
-def locomotion() -> None:
-    agents = [name for name in BASELINES if all(submitted(name, dataset) for dataset in LOCOMOTION)]
-    means = [np.mean([by_seed(agent, dataset) for dataset in LOCOMOTION], axis=0) for agent in agents]
-    publish_table(PAGE, "locomotion", agents, [list(map(mean_and_margin, means))])
-
-
 def certification() -> None:
-    keys, agents = ("violation_proxy", "reachability_precision", "chosen_edge_precision"), ("afscq", "nocert")
+    keys = "violation_proxy", "reachability_precision", "novel_edge_precision", "chosen_edge_precision"
+    agents = "afscq", "nocert"
     rows = [
         [
             short_name(dataset),
@@ -126,27 +128,9 @@ def certification() -> None:
             *(" / ".join(cell(agent, dataset, key) for agent in agents) for key in keys),
         ]
         for dataset in SHOWN
-        if all(submitted(agent, dataset) for agent in agents)
     ]
-    publish_table(PAGE, "certification", ["task", "score gained", "violation", "precision", "chosen"], rows)
-
-
-def novelty() -> None:
-    keys, agents = ("novel_edge_share", "novel_edge_precision"), ("afscq", "nocert", "scql")
-    rows = [
-        [
-            short_name(dataset),
-            *(" / ".join(cell(agent, dataset, key) for agent in agents) for key in keys),
-        ]
-        for dataset in SHOWN
-    ]
-    publish_table(PAGE, "novelty", ["task", "share of edges that are novel", "their precision"], rows)
-
-
-def fallbacks() -> None:
-    tasks = SUITES["mujoco-state"]
-    shares = [cell("afscq-paper", dataset, "fallback_share") for dataset in tasks]
-    publish_table("docs/agents/afscq-paper.md", "fallbacks", list(map(short_name, tasks)), [shares])
+    header = ["task", "score gained", "violation", "precision", "novel", "chosen"]
+    publish_table(PAGE, "certification", header, rows)
 
 
 def diagnostics() -> None:
@@ -189,8 +173,8 @@ def pictures() -> None:
 
 
 def main() -> None:
-    tables = suites, headline, demo, locomotion, costs, certification, novelty, fallbacks, diagnostics
-    run_parts(__doc__, {part.__name__: part for part in (figures, pictures, curves, *tables)})
+    tables = suites, headline, demo, costs, certification, diagnostics
+    run_parts(__doc__, {part.__name__: part for part in (figures, pictures, *tables)})
 
 
 if __name__ == "__main__":

@@ -16,11 +16,6 @@ from benchmarks.manual import margin, publish_table
 from benchmarks.paths import IMAGES
 
 PAGE = "docs/identifiability.md"
-SIBLINGS = (
-    "theorem-choice theorem-chance fork-choice fork-chance remote-tv noisy-tv "
-    "distinct-actions aliased-actions visible-actuator hidden-actuator shared-leap privileged-leap "
-    "swirl swirl-islands grid-slip"
-)
 
 
 def factorisation_trial(mix: str, samples: int | None, seed: int) -> float | None:
@@ -76,15 +71,6 @@ def regrets() -> None:
     publish_table(PAGE, "regrets", ["agent", "fork-choice", "fork-chance", "sum of regrets"], rows)
 
 
-def controls() -> None:
-    rows = []
-    for name in SIBLINGS.split():
-        task = find_task(f"af/{name}/diverse-v0")
-        results = [run(agent, task.id) for agent in ("afscq-diverse", "afscq", "scql")]
-        rows.append([name, f"{task.best_return:.2f}", *(with_margin(result, "return") for result in results)])
-    publish_table(PAGE, "controls", ["task", "optimum", "afscq-diverse", "afscq", "scql"], rows)
-
-
 def recovery() -> None:
     metrics = ["score", "label_accuracy", "kernel_error", "policy_error"]
     cases = [("grid-slip", agent) for agent in ("afscq-diverse", "afscq", "scql")]
@@ -98,7 +84,7 @@ def recovery() -> None:
     )
 
 
-def dial() -> None:
+def diversity() -> None:
     figure, diversities = Figure(figsize=(9, 3.8), layout="constrained"), (0, 0.25, 0.5, 0.75, 1)
     panels = dict(zip(("kernel_error", "return"), figure.subplots(1, 2), strict=True))
     for steps in (3_000, 10_000, 30_000):
@@ -120,7 +106,7 @@ def dial() -> None:
 
 
 def main() -> None:
-    run_parts(__doc__, {part.__name__: part for part in (factorisation, controls, recovery, regrets, dial)})
+    run_parts(__doc__, {part.__name__: part for part in (factorisation, recovery, regrets, diversity)})
 
 
 if __name__ == "__main__":

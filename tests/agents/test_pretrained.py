@@ -12,7 +12,7 @@ from af_agents.training.context import TrainingOptions
 from af_bench import evaluate
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.running.recipe import Recipe
-from helpers import REPOSITORY, fitted, share_explained
+from helpers import REPOSITORY, fitted, samples_of, share_explained
 
 CLIPS, STATES = "af/momentum-maze-pixels/diverse-1500steps-v0", "af/point-maze/diverse-1000steps-v0"
 SOURCE = """
@@ -107,7 +107,8 @@ def test_a_bad_encoder_is_explained(name, message):
 
 @pytest.mark.slow
 def test_the_dinov2_example_finds_the_ball(monkeypatch):
-    monkeypatch.syspath_prepend(REPOSITORY / "examples")
+    Path("dinov2.py").write_text(*samples_of(REPOSITORY / "docs/how-to/pretrained-encoder.md"))
+    monkeypatch.syspath_prepend(Path.cwd())
     testbed = open_testbed("af/point-maze-pixels/diverse-600steps-v0")
     agent = fitted("bco-best", testbed, 100, encoder="dinov2:encoder", policy_steps=20)
     latents = agent.fitted.encoder(testbed.data.observations[::2])

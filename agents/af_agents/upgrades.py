@@ -44,7 +44,7 @@ def upgrade(checkpoint: Checkpoint, known: Container[str]) -> None:
             checkpoint.tree = _upgraded_tree(checkpoint.tree)
     settings = {
         _todays_name(name, known): value
-        for name, value in checkpoint.settings.items()
+        for name, value in _with_false_share(checkpoint.settings, known).items()
         if name in known or name not in _DELETED_SETTINGS
     }
     for name, (deleted, nearest) in _DELETED_VALUES.items():
@@ -57,9 +57,17 @@ def without_deleted(settings: Mapping[str, Any], known: Container[str] = ()) -> 
     """A result's settings, under today's names and less each deleted one whose absence changes nothing."""
     return {
         _todays_name(name, known): value
-        for name, value in settings.items()
+        for name, value in _with_false_share(settings, known).items()
         if name in known or (name, value) not in _DELETED_SETTINGS.items()
     }
+
+
+def _with_false_share(settings: Mapping[str, Any], known: Container[str]) -> Mapping[str, Any]:
+    """`afscq-probed`, which alone has a `concentration`, called this `delta`. A copy of it still does."""
+    is_copy = "concentration" in known and "false_share" not in known
+    if is_copy or "false_share" in settings or not {"concentration", "delta"} <= settings.keys():
+        return settings
+    return {**settings, "delta": None, "false_share": settings["delta"]}
 
 
 def _todays_name(name: str, known: Container[str]) -> str:

@@ -62,14 +62,14 @@ def main() -> None:
         rows.append(
             [
                 name,
-                f"{(shares > SETTINGS.delta).sum()} of {len(shares)} ({allowed:.0f} allowed)",
+                f"{(shares > SETTINGS.false_share).sum()} of {len(shares)} ({allowed:.0f} allowed)",
                 str(np.isnan(shares).sum()),
                 f"{np.nanmean(shares):.3f}, {np.nanmax(shares):.3f}",
                 f"{recalls.mean():.2f}, {recalls.min():.2f}",
                 f"{probes.mean():.0f}, {probes.max():.0f}",
             ]
         )
-    header = ["task", "share above δ", "abstained", "false share: mean, most", "recall: mean, least"]
+    header = ["task", "calibrations above ε", "abstained", "false share: mean, most", "recall: mean, least"]
     publish_table("docs/agents/afscq-probed.md", "calibration", [*header, "probes: mean, most"], rows)
 
 

@@ -6,18 +6,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from af_agents import GraphWarning, make_agent
+from af_agents import AgentError, GraphWarning, load_agent, make_agent
 from af_agents.algorithms.afscq_probed import calibrate, plan_success_bound
+from af_agents.common.checkpoint import Checkpoint
 from af_bench import evaluate
 from af_bench.evaluation.testbed import Attempt, open_testbed
 from af_bench.running.grounding import grounding_for
+from af_bench.submissions.reading import read_submission
 from af_datasets import Grounding
+from helpers import REPOSITORY
 
 SCORES, THRESHOLDS = np.linspace(0, 1, 5000), np.linspace(0.3, 1, 15)
 
 
-def test_the_false_share_exceeds_delta_no_more_often_than_the_confidence_allows():
-    # The share creeps past delta, which is where a test is easiest to fool.
+def test_the_false_share_exceeds_its_bound_no_more_often_than_the_confidence_allows():
+    # The share creeps past the bound, which is where a test is easiest to fool.
     false = np.random.default_rng(0).random(len(SCORES)) < 0.02 + 0.22 * SCORES
     chosen = [
         calibrate(
@@ -37,6 +40,23 @@ def test_the_budget_holds_and_every_failure_is_remembered(budget, rate, seed):
     found = calibrate(SCORES, THRESHOLDS, probe, budget, 0.1, 0.95, np.random.default_rng(seed))
     assert len(tried) <= budget
     assert found.refuted.tolist() == [edge for edge in tried if false[edge]]
+
+
+def test_delta_is_refused_since_it_would_bound_the_other_kind_of_error():
+    with pytest.raises(AgentError, match="set false_share"):
+        make_agent("afscq-probed", delta=0.2)
+
+
+def test_an_earlier_releases_delta_is_read_as_the_false_share():
+    stored = REPOSITORY / "tests/releases/format-1/11-afscq-probed.safetensors"
+    settings = load_agent(stored).settings
+    assert (settings.delta, settings.false_share) == (None, Checkpoint(stored).settings["delta"])
+    for agent, wanted in (
+        ("afscq-probed", {"delta": None, "false_share": 0.1}),
+        ("afscq-paper", {"delta": 0.1}),
+    ):
+        entry, _ = read_submission(REPOSITORY / f"leaderboard/submissions/grid/{agent}/submission.json")
+        assert wanted.items() <= entry.results[0].settings.items()
 
 
 def test_the_plan_bound_is_a_union_bound():
@@ -60,7 +80,7 @@ def test_refuted_edges_are_dropped():
 
     labels, agent = (
         grounding_for(testbed, None, 0, 100).labels,
-        make_agent("afscq-probed", delta=0.3, certificate="residual", model_steps=5),
+        make_agent("afscq-probed", false_share=0.3, certificate="residual", model_steps=5),
     )
     agent.fit(testbed.data, Grounding(testbed.env.action_space, labels, prober=prober, probe_budget=500), 100)
     edges = set(map(tuple, agent.fitted.plan.graph.certified_rows().tolist()))

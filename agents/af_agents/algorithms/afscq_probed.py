@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Literal, cast
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 from scipy.special import bdtr
 
 from af_agents.algorithms.afscq import AFSCQSettings
@@ -39,10 +39,17 @@ _DRAWS_AT_ONCE = 10_000
 class ProbedSettings(AFSCQSettings):
     certificate: Literal["auto", "witness", "cycle", "residual"] = "auto"
     threshold: None = None
-    delta: float = Field(default=0.1, gt=0, lt=1)
+    delta: None = None
+    false_share: float = Field(default=0.1, gt=0, lt=1)
     confidence: float = Field(default=0.95, gt=0, lt=1)
     horizon: int = Field(default=5, ge=1)
     concentration: float = Field(default=1.0, ge=1)
+
+    @field_validator("delta", mode="before")
+    @classmethod
+    def _is_unset(cls, delta: object) -> None:
+        if delta is not None:
+            raise ValueError("delta bounds the true edges that afscq rejects. Here, set false_share")
 
 
 @dataclass(frozen=True)
@@ -56,11 +63,11 @@ def calibrate(
     thresholds: Array,
     probe: Callable[[int], bool],
     budget: int,
-    delta: float,
+    false_share: float,
     confidence: float,
     rng: np.random.Generator,
 ) -> Calibration:
-    """The loosest threshold under which, with that confidence, at most `delta` of the candidates fail."""
+    """The loosest threshold under which, with that confidence, at most that share of the candidates fail."""
     size, draws = int(_FIRST_TEST * budget), np.zeros(0, dtype=np.intp)
     outcomes: dict[int, bool] = {}  # by place among the draws
     qualified = None
@@ -76,15 +83,15 @@ def calibrate(
         if len(outcomes) + len(untried) > budget:
             break
         outcomes |= {place: probe(int(draws[place])) for place in untried}
-        if bdtr(sum(not outcomes[place] for place in sample), size, delta) > 1 - confidence:
+        if bdtr(sum(not outcomes[place] for place in sample), size, false_share) > 1 - confidence:
             break
         qualified = float(threshold)
     return Calibration(qualified, draws[[place for place, realised in outcomes.items() if not realised]])
 
 
-def plan_success_bound(delta: float, horizon: int, concentration: float) -> float:
+def plan_success_bound(false_share: float, horizon: int, concentration: float) -> float:
     """A union bound. No step may pick an edge more than `concentration` times as often as chance would."""
-    return max(0.0, 1 - horizon * concentration * delta)
+    return max(0.0, 1 - horizon * concentration * false_share)
 
 
 @storable
@@ -136,7 +143,7 @@ class ProbingPlanner(Planner):
 
         settings, budget = self._settings, grounding.probes_left
         found = calibrate(
-            self.scores, self._thresholds, probe, budget, settings.delta, settings.confidence, rng
+            self.scores, self._thresholds, probe, budget, settings.false_share, settings.confidence, rng
         )
         refuted = np.hstack(list(self._latents[self.edges[found.refuted].T]))
         threshold = -1.0 if found.threshold is None else found.threshold
@@ -147,8 +154,8 @@ class ProbingPlanner(Planner):
         certificate = self.certificate(self._data.grounding, self._data.rng)
         if certificate.threshold < 0:
             warnings.warn(
-                f"afscq-probed abstains: {budget} probes showed no threshold to accept at most "
-                f"delta={settings.delta} false edges. It certifies no edge, and follows the logged steps.",
+                f"afscq-probed abstains: {budget} probes showed no threshold to accept a false_share of at "
+                f"most {settings.false_share}. It certifies no edge, and follows the logged steps.",
                 GraphWarning,
                 stacklevel=2,
             )
@@ -172,7 +179,7 @@ class ProbedAFSCQ(PlanningAgent[ProbedSettings]):
         certificate = cast(GraphPlan | NetworkPlan, self.fitted.plan).graph.certificate
         assert isinstance(certificate, ProbedCertificate)
         abstained = certificate.threshold < 0
-        bound = plan_success_bound(settings.delta, settings.horizon, settings.concentration)
+        bound = plan_success_bound(settings.false_share, settings.horizon, settings.concentration)
         return super().report() | {
             "abstained": abstained,
             "refuted_edges": len(certificate.refuted),

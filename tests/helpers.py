@@ -1,5 +1,6 @@
 import os
 import re
+import shlex
 import subprocess
 import sys
 import textwrap
@@ -69,6 +70,12 @@ def afbench(*arguments):
     # -P keeps the working folder off the path, as the installed command does.
     command = [sys.executable, "-P", "-m", "af_bench", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=600)
+
+
+def run_commands_of(page):
+    for line in re.findall(r"^afbench (.*)", page.read_text(encoding="utf-8"), re.MULTILINE):
+        done = afbench(*shlex.split(line))
+        assert done.returncode == 0, done.stderr
 
 
 def fitted(name, testbed, seed=0, **settings):

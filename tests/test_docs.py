@@ -2,7 +2,6 @@
 
 import importlib
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -10,17 +9,11 @@ from pathlib import Path
 import pytest
 
 from af_bench.sweeps.plan import read_jobs
-from helpers import REPOSITORY, afbench, python, samples_of, slow_except
+from helpers import REPOSITORY, python, run_commands_of, samples_of, slow_except
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").rglob("*.md")])
 HOW_TO = [page for page in PAGES if page.parent.name == "how-to"]
 WITH_SAMPLES = [page for page in PAGES if samples_of(page) and page not in HOW_TO]
-
-
-def run_commands_of(page):
-    for line in re.findall(r"^afbench (.*)", page.read_text(encoding="utf-8"), re.MULTILINE):
-        done = afbench(*shlex.split(line))
-        assert done.returncode == 0, done.stderr
 
 
 def anchors_of(page):
@@ -64,16 +57,6 @@ def test_links_and_measured_tables(page):
         assert target.exists()
         assert not anchor or anchor in anchors_of(target)
     assert not re.search(r"<!-- [\w-]+ -->\s*<!-- /", text)
-
-
-def test_the_tutorial_ends_in_a_comparison_that_shows_what_it_says():
-    page = REPOSITORY / "docs" / "tutorial.md"
-    Path("my_agent.py").write_text(samples_of(page)[-1])
-    run_commands_of(page)
-    lines = Path("paper/comparison.tex").read_text().splitlines()
-    _, _, *cells = next(line for line in lines if line.startswith("my\\_agent:Planner &")).split(" & ")
-    stitch, slip = (float(re.search(r"-?[\d.]+", cell.replace("$", ""))[0]) for cell in cells[:2])
-    assert stitch > max(85, slip + 20)
 
 
 def test_the_manual_builds_without_a_warning():

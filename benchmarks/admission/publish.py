@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from af_bench.comparing.figures import write_label_curves
 from af_bench.comparing.methods import Method, Run
+from af_bench.records.folders import SUBMISSIONS
 from af_bench.suites import SUITES, budgets_of, short_name
 from af_datasets.tasks.entries import TASKS
 from af_datasets.tasks.lookup import instance_id
@@ -14,7 +15,6 @@ from benchmarks.admission.record import Case, Record, recorded
 from benchmarks.admission.rules import (
     CONTENDERS,
     CORE,
-    RANKED,
     TUNING,
     WITH_ACTIONS,
     Best,
@@ -23,12 +23,11 @@ from benchmarks.admission.rules import (
     TaskAdmission,
     best_of,
     best_on_suite,
-    ranked_cases,
     tuning_cases,
     widest_gap,
 )
 from benchmarks.manual import CORE_PAGES, MISSING, publish, publish_table
-from benchmarks.paths import IMAGES
+from benchmarks.paths import IMAGES, REPOSITORY
 
 PAGE = "docs/core.md"
 UNMEASURED = "not measured yet"
@@ -41,10 +40,8 @@ def is_measured(record: Record, task: str) -> bool:
 def is_ranked(record: Record, suite: str) -> bool:
     if not all(is_measured(record, task) for task in SUITES[suite]):
         return False
-    agent = best_on_suite(record, suite).agent
-    return all(
-        case in record for task in SUITES[suite] for own in RANKED for case in ranked_cases(task, own, agent)
-    )
+    entry = REPOSITORY / SUBMISSIONS / suite / best_on_suite(record, suite).agent
+    return entry.with_suffix(".verdict.json").exists()
 
 
 def _link(task: str) -> str:
@@ -160,7 +157,8 @@ def curve(record: Record, task: str) -> None:
             [*methods, _method(record, task, ceiling, f"ceiling ({ceiling})")], [task], IMAGES / picture
         )
         text = (
-            f"![Score against labels on {short_name(task)}, over three tuning instances](../images/{picture})"
+            f"![Score against labels on {short_name(task)}](../images/{picture})\n\n"
+            "The points are means over the three tuning instances, with 95% intervals."
         )
     publish(f"docs/core/{CORE_PAGES[task]}.md", "curve", text)
 

@@ -1,6 +1,6 @@
 """The admission test: the runs that it needs, and the questions that a task and a suite must answer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 from typing import NamedTuple
@@ -8,14 +8,16 @@ from typing import NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from af_bench.comparing.rows import rows_of
+from af_bench.comparing.sources import gather
 from af_bench.comparing.statistics import mean_of_tasks
-from af_bench.suites import INSTANCES, SUITES, budgets_of
+from af_bench.suites import SUITES, budgets_of
 from af_datasets.tasks.entries import TASKS
 from af_datasets.types import Array
 from benchmarks.admission.record import Case, Record
 
 CORE = ("core-state", "core-pixels")
-TUNING, RANKED = (100, 101, 102), range(INSTANCES)
+TUNING = (100, 101, 102)
 
 WITH_ACTIONS = ("scql", "iql", "bc-best")
 CONTENDERS = ("afscq", "afscq-diverse", "bco-best", "idm-iql", "lapo", "laom")
@@ -51,22 +53,9 @@ def tuning_cases(task: str, instance: int) -> list[Case]:
     return [Case(task, instance, *run) for run in runs]
 
 
-def ranked_cases(task: str, instance: int, agent: str) -> list[Case]:
-    return [Case(task, instance, agent, labels) for labels in budgets_of(task)]
-
-
-def values(
-    record: Record,
-    task: str,
-    agent: str,
-    labels: int | None,
-    field: str = "score",
-    instances: Sequence[int] = TUNING,
-) -> Array:
-    """One for each instance. It is NaN where the agent has no such metric."""
-    return np.array(
-        [getattr(record[Case(task, own, agent, labels)], field) for own in instances], dtype=float
-    )
+def values(record: Record, task: str, agent: str, labels: int | None, field: str = "score") -> Array:
+    """One for each tuning instance. It is NaN where the agent has no such metric."""
+    return np.array([getattr(record[Case(task, own, agent, labels)], field) for own in TUNING], dtype=float)
 
 
 class Best(NamedTuple):
@@ -125,22 +114,23 @@ class TaskAdmission:
         return [question for question, held in holds.items() if not held]
 
 
-def suite_score(record: Record, suite: str, agent: str, instances: Sequence[int]) -> tuple[float, float]:
-    """As the leaderboard gives it, with the half-width of its 95% interval."""
-    tasks = [
-        np.mean(
-            [values(record, task, agent, labels, "score", instances) for labels in budgets_of(task)], axis=0
-        )
-        for task in SUITES[suite]
-    ]
-    mean, ends = mean_of_tasks(tasks)
-    assert ends is not None
-    return mean, ends[1] - mean
-
-
 def best_on_suite(record: Record, suite: str) -> Best:
     """It is chosen on the tuning instances alone."""
-    return max(Best(suite_score(record, suite, agent, TUNING)[0], agent) for agent in CONTENDERS)
+
+    def score(agent: str) -> float:
+        runs = [values(record, task, agent, labels) for task in SUITES[suite] for labels in budgets_of(task)]
+        return float(np.mean(runs))
+
+    return max(Best(score(agent), agent) for agent in CONTENDERS)
+
+
+def ranked_score(suite: str, agent: str) -> tuple[float, float]:
+    """Of its entry on the leaderboard, with the half-width of the 95% interval."""
+    methods, tasks, _ = gather([agent], suite)
+    over_budgets, *_ = rows_of(methods)
+    mean, ends = mean_of_tasks(over_budgets.on_all(tasks) or [])
+    assert ends is not None
+    return mean, ends[1] - mean
 
 
 @dataclass(frozen=True)
@@ -154,7 +144,7 @@ class SuiteAdmission:
     def of(cls, record: Record, suite: str) -> "SuiteAdmission":
         ceiling = np.mean([best_of(record, task, WITH_ACTIONS, None).score for task in SUITES[suite]])
         best = best_on_suite(record, suite)
-        return cls(float(ceiling), best, *suite_score(record, suite, best.agent, RANKED))
+        return cls(float(ceiling), best, *ranked_score(suite, best.agent))
 
     def failures(self) -> list[str]:
         least, most = SHARES_OF_CEILING

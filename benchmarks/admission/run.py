@@ -1,12 +1,14 @@
 """Holds the core tasks to the admission test.
 
     python -m benchmarks.admission.run [PATTERN ...]
-    python -m benchmarks.admission.run --ranked [PATTERN ...]
 
-The first runs the baselines on the tuning instances. The second runs each suite's best one on the ranked
-instances, and is meant for when the design is settled. A pattern is matched against the suites' names and
-the datasets' ids. Finished runs are skipped, and several of these may run side by side.
-Afterwards: python -m benchmarks.admission.publish
+It runs the baselines on the tuning instances. A pattern is matched against the suites' names and the
+datasets' ids. Finished runs are skipped, and several of these may run side by side. Once a suite's design is
+settled, enter its best baseline on the leaderboard, which gives the score on the ranked instances:
+
+    python -m benchmarks.baselines.submit AGENT SUITE
+    python -m benchmarks.baselines.publish figures
+    python -m benchmarks.admission.publish
 """
 
 import argparse
@@ -16,6 +18,7 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from fnmatch import fnmatch
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -30,15 +33,7 @@ from af_bench.suites import SUITES, short_name
 from af_datasets.tasks.lookup import instance_id
 from benchmarks.admission import short_agents
 from benchmarks.admission.record import HASH_DIGITS, Case, Measured, keep, recorded
-from benchmarks.admission.rules import (
-    CORE,
-    RANKED,
-    SHORT_AGENTS,
-    TUNING,
-    best_on_suite,
-    ranked_cases,
-    tuning_cases,
-)
+from benchmarks.admission.rules import CORE, SHORT_AGENTS, TUNING, tuning_cases
 from benchmarks.paths import PUBLISHED
 
 
@@ -100,21 +95,12 @@ def run_unless_claimed(cases: list[Case]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("patterns", nargs="*", default=["*"])
-    parser.add_argument("--ranked", action="store_true")
-    asked = parser.parse_args()
+    patterns = parser.parse_args().patterns
     make_agent("afscq")  # imports torch once, for all the processes
-    for pattern in asked.patterns:
-        for suite in CORE:
-            for instance in RANKED if asked.ranked else TUNING:
-                for task in SUITES[suite]:
-                    if not (fnmatch(suite, pattern) or fnmatch(instance_id(task, instance), pattern)):
-                        continue
-                    if asked.ranked:
-                        run_unless_claimed(
-                            ranked_cases(task, instance, best_on_suite(recorded(), suite).agent)
-                        )
-                    else:
-                        run_unless_claimed(tuning_cases(task, instance))
+    for pattern, suite, instance in product(patterns, CORE, TUNING):
+        for task in SUITES[suite]:
+            if fnmatch(suite, pattern) or fnmatch(instance_id(task, instance), pattern):
+                run_unless_claimed(tuning_cases(task, instance))
 
 
 if __name__ == "__main__":

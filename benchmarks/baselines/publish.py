@@ -20,7 +20,7 @@ from af_bench.comparing.rows import Row, rows_of
 from af_bench.comparing.sources import BASELINES_FILE, gather
 from af_bench.comparing.statistics import interquartile_mean
 from af_bench.records.folders import SUBMISSIONS
-from af_bench.records.schema import FILE_NAME
+from af_bench.records.schema import FILE_NAME, RunRecord
 from af_bench.reports.tables import comparison, with_margin
 from af_bench.submissions.reading import read_submission
 from af_bench.suites import SUCCESSORS, SUITES, is_ranked_by_mean, short_name
@@ -65,10 +65,10 @@ def ranked(suite: str) -> tuple[list[Method], list[str]]:
     """The suite's methods, with the best first and the ceilings last, and its tasks."""
     methods, tasks, _ = gather([], suite)
     counted = paper.scored(methods, tasks)
-    rows = {row.name: row for row in rows_of(methods)}
-    order = {
-        name: (row.sees_actions, -interquartile_mean(on_all(row, counted))) for name, row in rows.items()
-    }
+    # A method's first row is its mean over the budgets.
+    rows = {row.name: row for row in reversed(rows_of(methods))}
+    statistic = np.mean if is_ranked_by_mean(suite) else interquartile_mean
+    order = {name: (row.sees_actions, -statistic(on_all(row, counted))) for name, row in rows.items()}
     methods.sort(key=lambda method: order[method.name])
     return methods, tasks
 
@@ -77,9 +77,13 @@ def entered() -> list[str]:
     return [suite for suite in SUITES if (REPOSITORY / SUBMISSIONS / suite).exists()]
 
 
+def runs_in(suite: str, agent: str) -> list[RunRecord]:
+    path = REPOSITORY / SUBMISSIONS / suite / agent / FILE_NAME
+    return read_submission(path)[0].results if path.exists() else []
+
+
 def version_of(agent: str, suite: str) -> str:
-    entry, _ = read_submission(REPOSITORY / SUBMISSIONS / suite / agent / FILE_NAME)
-    return ", ".join(dict.fromkeys(run.versions["af-envs"] for run in entry.results))
+    return ", ".join(dict.fromkeys(run.versions["af-envs"] for run in runs_in(suite, agent)))
 
 
 def suites() -> None:
@@ -88,9 +92,10 @@ def suites() -> None:
         methods, tasks = ranked(suite)
         sheet = paper.comparison(methods, tasks, "").sheet()
         columns = [*map(short_name, tasks), "mean" if is_ranked_by_mean(suite) else "IQM", "track"]
+        overall = [next(row for row in sheet.rows if row[0] == method.name) for method in methods]
         rows = [
             [f"`{row[0]}`", *(row[sheet.header.index(name)] for name in columns), version_of(row[0], suite)]
-            for row in sheet.rows
+            for row in overall
         ]
         publish_table(PAGE, suite, ["method", *columns, "version"], rows)
 
@@ -149,8 +154,8 @@ def diagnostics() -> None:
 
 def costs() -> None:
     def slowest(agent: str, suite: str) -> str:
-        runs = filter(None, (submitted(agent, dataset) for dataset in SUITES[suite]))
-        times = [seed["fit_seconds"] + seed["evaluation_seconds"] for run in runs for seed in run["seeds"]]
+        seeds = (seed for run in runs_in(suite, agent) for seed in run.seeds)
+        times = [seed.fit_seconds + seed.evaluation_seconds for seed in seeds]
         return f"{max(times):.0f} s" if times else MISSING
 
     rows = [[f"`{agent}`", *(slowest(agent, suite) for suite in entered())] for agent in BASELINES]

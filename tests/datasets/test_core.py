@@ -1,5 +1,6 @@
 """What the core suites promise beyond the contract of every dataset."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +9,11 @@ import pytest
 import af_datasets
 from af_agents import make_agent
 from af_bench import open_task, suite_runs, suite_tasks
+from af_bench.comparing.sources import gather
 from af_datasets.tasks.lookup import find_task, instance_id, variant_id
+from af_datasets.tasks.pins import PINS_FILE
 from af_datasets.verifying.integrity import examine
-from benchmarks.admission.record import Case, Measured
+from benchmarks.admission.record import Case, Measured, recorded
 from benchmarks.admission.rules import (
     CORE,
     TUNING,
@@ -23,6 +26,7 @@ from benchmarks.admission.rules import (
 from benchmarks.admission.run import score_on
 from helpers import afbench, slow_except
 
+PINS = json.loads(PINS_FILE.read_text())
 TASKS = [task for suite in CORE for task in suite_tasks(suite)]
 CHANCE, GROUNDING, PATCHWORK, PLAY, TABLETOP, DISTRACTED, CHEETAH, DECOYS = TASKS
 
@@ -96,6 +100,24 @@ def test_one_command_generates_a_suite(root):
     assert done.returncode == 0, done.stderr
     wanted = [variant_id(task, steps=20, instance=4) for task in suite_tasks("core-state")]
     assert done.stdout.split() == [str(root / dataset) for dataset in wanted]
+
+
+def test_the_state_tasks_pass_admission_and_are_ranked_on_their_pinned_datasets():
+    record, suite = recorded(), "core-state"
+    assert [TaskAdmission.of(record, task).failures() for task in suite_tasks(suite)] == [[]] * 4
+    admission = SuiteAdmission.of(record, suite)
+    assert admission.failures() == ["interval"]  # as docs/core.md says
+    for metric in "violation_proxy", "reachability_precision":
+        assert sum(widest_gap(record, task, metric) is not None for task in suite_tasks(suite)) >= 2
+    (entry,), _, _ = gather([admission.best.agent], suite)
+    assert {run.dataset: run.dataset_sha256 for run in entry.runs} == {
+        run.dataset: PINS[run.dataset]["content"] for run in suite_runs(suite)
+    }
+
+
+def test_the_runs_on_a_tuning_instance_share_one_dataset():
+    copies = {(case.task, case.instance, own.dataset_sha256) for case, own in recorded().items()}
+    assert len(copies) == len({copy[:2] for copy in copies})
 
 
 PASSING = TaskAdmission(Best(70, ""), 30, Best(34, ""), Best(35, ""), 15, 34, (16, 64, 256), actions=4)

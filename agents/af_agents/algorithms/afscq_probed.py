@@ -162,7 +162,8 @@ class ProbingPlanner(Planner):
         return self.afscq.plan_with(certificate)
 
     def applicable(self) -> dict[str, bool]:
-        own = {"confidence": True, "horizon": True, "concentration": True, "threshold": False}
+        own = dict.fromkeys(("false_share", "confidence", "horizon", "concentration"), True)
+        own |= {"threshold": False, "delta": False}
         return self.afscq.applicable() | own | {"spacing": isinstance(self.afscq, GraphPlanner)}
 
 

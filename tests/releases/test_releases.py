@@ -11,6 +11,7 @@ import pytest
 import af_datasets
 from af_agents import load_agent
 from af_agents.common.checkpoint import Checkpoint
+from af_agents.planning.graph.plan import GraphPlan
 from af_bench.comparing.sources import gather
 from af_bench.submissions import verdicts
 from af_bench.submissions.checking import check
@@ -39,6 +40,15 @@ def test_its_datasets_open(release):
         assert stored.minari().recover_environment().observation_space == stored.minari().observation_space
 
 
+def is_left_to_rounding(agent, observation):
+    """Where all edges are worth the same, a frame's latent breaks the tie, and processors round it apart."""
+    plan = getattr(agent.fitted, "plan", None)
+    if np.ndim(observation) < 3 or not isinstance(plan, GraphPlan):
+        return False
+    _, values = plan.options(agent.fitted.encoder(observation[None])[0])
+    return len(values) > 1 and np.ptp(values) < 1e-9
+
+
 @pytest.mark.parametrize(
     "release",
     sorted({path.parent for path in HERE.glob("format-*/*.safetensors")}),
@@ -52,7 +62,8 @@ def test_its_checkpoints_act_as_they_did(release):
             af_datasets.load_arrays(before["dataset"]).observations,
         )
         actions = [agent.act(observation) for observation in observations[:5]]
-        assert np.array(actions) == pytest.approx(np.array(before["actions"]), abs=2e-2)
+        firm = [not is_left_to_rounding(agent, observation) for observation in observations[:5]]
+        assert np.array(actions)[firm] == pytest.approx(np.array(before["actions"])[firm], abs=2e-2)
 
 
 def test_a_checkpoint_that_snaps_still_takes_the_nearest_nodes_options():

@@ -152,8 +152,8 @@ class Tabletop(MujocoWorld):
             mujoco.mj_mulM(self.model, data, data.qfrc_inverse, data.qacc)
             friction = self.model.dof_damping[: arm.JOINTS] * (speeds + now) / 2
             shares = (data.qfrc_inverse[: arm.JOINTS] + friction) / self.model.actuator_gear[: arm.JOINTS, 0]
-        # Slowing all joints alike keeps the hand's direction.
         action = self._coupling.motors(qpos, shares) if self._coupling else shares
+        # Slowing all joints alike keeps the hand's direction.
         return list(action / max(1, np.abs(shares).max(), np.abs(action).max()))
 
     @cached_property

@@ -88,10 +88,8 @@ class JointSpeeds(InverseIQL):
         steps, which = data.transitions, data.labels.transitions
         inputs = np.hstack([steps.states[:, _GAP_AND_SPEEDS], steps.moves[:, _GAP_AND_SPEEDS]])
         # Scaled by all the data, since a coordinate may hardly vary within the labelled episode.
-        inputs, level = (
-            (inputs - inputs[which].mean(axis=0)) / inputs.std(axis=0),
-            data.labels.actions.mean(0),
-        )
+        inputs = (inputs - inputs[which].mean(axis=0)) / inputs.std(axis=0)
+        level = data.labels.actions.mean(axis=0)
         weights, _ = ridge(inputs[which], data.labels.actions - level, np.logspace(-2, 0, 3), centred=True)
         actions = data.action_space.bounded(inputs @ weights + level)
         return Learned(self.policy_from(data, np.arange(len(actions)), actions))

@@ -1,6 +1,5 @@
 """What the core suites promise beyond the contract of every dataset."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,7 @@ from af_agents import make_agent
 from af_bench import open_task, suite_runs, suite_tasks
 from af_bench.comparing.sources import gather
 from af_datasets.tasks.lookup import find_task, instance_id, variant_id
-from af_datasets.tasks.pins import PINS_FILE
+from af_datasets.tasks.pins import pins
 from af_datasets.verifying.integrity import examine
 from benchmarks.admission.record import Case, Measured, recorded
 from benchmarks.admission.rules import (
@@ -26,7 +25,6 @@ from benchmarks.admission.rules import (
 from benchmarks.admission.run import score_on
 from helpers import afbench, slow_except
 
-PINS = json.loads(PINS_FILE.read_text())
 TASKS = [task for suite in CORE for task in suite_tasks(suite)]
 CHANCE, GROUNDING, PATCHWORK, PLAY, TABLETOP, DISTRACTED, CHEETAH, DECOYS = TASKS
 
@@ -111,7 +109,7 @@ def test_the_state_tasks_pass_admission_and_are_ranked_on_their_pinned_datasets(
         assert sum(widest_gap(record, task, metric) is not None for task in suite_tasks(suite)) >= 2
     (entry,), _, _ = gather([admission.best.agent], suite)
     assert {run.dataset: run.dataset_sha256 for run in entry.runs} == {
-        run.dataset: PINS[run.dataset]["content"] for run in suite_runs(suite)
+        run.dataset: pins()[run.dataset]["content"] for run in suite_runs(suite)
     }
 
 

@@ -11,7 +11,6 @@ import pytest
 import af_datasets
 from af_agents import load_agent
 from af_agents.common.checkpoint import Checkpoint
-from af_agents.planning.graph.plan import GraphPlan
 from af_bench.comparing.sources import gather
 from af_bench.submissions import verdicts
 from af_bench.submissions.checking import check
@@ -19,6 +18,7 @@ from af_bench.submissions.entries import Entry, folders_under
 from af_datasets.loading.obtaining import Stored
 from af_datasets.storage.manifest import ContentHash
 from forks import TorchBC
+from helpers import python
 
 HERE = Path(__file__).parent
 
@@ -40,13 +40,19 @@ def test_its_datasets_open(release):
         assert stored.minari().recover_environment().observation_space == stored.minari().observation_space
 
 
-def is_left_to_rounding(agent, observation):
-    """Where all edges are worth the same, a frame's latent breaks the tie, and processors round it apart."""
-    plan = getattr(agent.fitted, "plan", None)
-    if np.ndim(observation) < 3 or not isinstance(plan, GraphPlan):
-        return False
-    _, values = plan.options(agent.fitted.encoder(observation[None])[0])
-    return len(values) > 1 and np.ptp(values) < 1e-9
+ACTING = """
+    import json
+    from pathlib import Path
+    import numpy as np
+    from af_agents import load_agent
+    from af_datasets import load_arrays
+
+    for name, before in json.loads(Path(release, "behaviour.json").read_text()).items():
+        agent, observations = load_agent(Path(release, name)), load_arrays(before["dataset"]).observations
+        print(np.array([agent.act(observation) for observation in observations[:5]]).tolist())
+"""
+# The samples were stored with these kernels. Wider ones round a frame's latent otherwise, which breaks ties.
+AVX2 = {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
 
 
 @pytest.mark.parametrize(
@@ -56,14 +62,10 @@ def is_left_to_rounding(agent, observation):
     indirect=True,
 )
 def test_its_checkpoints_act_as_they_did(release):
-    for name, before in json.loads((release / "behaviour.json").read_text()).items():
-        agent, observations = (
-            load_agent(release / name),
-            af_datasets.load_arrays(before["dataset"]).observations,
-        )
-        actions = [agent.act(observation) for observation in observations[:5]]
-        firm = [not is_left_to_rounding(agent, observation) for observation in observations[:5]]
-        assert np.array(actions)[firm] == pytest.approx(np.array(before["actions"])[firm], abs=2e-2)
+    printed = python(f"release = {str(release)!r}", ACTING, **AVX2).stdout
+    behaviour = json.loads((release / "behaviour.json").read_text())
+    for (name, before), line in zip(behaviour.items(), printed.splitlines(), strict=True):
+        assert np.array(json.loads(line)) == pytest.approx(np.array(before["actions"]), abs=2e-2), name
 
 
 def test_a_checkpoint_that_snaps_still_takes_the_nearest_nodes_options():

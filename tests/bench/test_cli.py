@@ -124,6 +124,8 @@ def test_list_and_the_data_commands(command, root):
     card = command(f"data show {dataset} --out sheet.png")[1]
     assert json.loads((root / dataset / "manifest.json").read_text())["content_sha256"] in card
     assert "left-elbow" in card
+    assert "0.023 and 0.14" in card
+    assert "16 / 64 / 256" in command("data show af/chance/core-3000steps-v0")[1]
     assert imageio.imread("sheet.png").std() > 20
     command(f"data show {dataset} --out video.gif")
     assert imageio.imread("video.gif").shape[1:3] == (128, 6 * 128)

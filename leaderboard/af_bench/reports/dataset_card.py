@@ -14,16 +14,19 @@ def facts(testbed: Testbed) -> Sheet:
     manifest, folder, observations = testbed.manifest, testbed.stored.store.folder, testbed.data.observations
     size = sum((folder / name).stat().st_size for name in manifest.files)
     references = testbed.stored.header().reference_returns
+    criteria = testbed.criteria
+    distances = f"{criteria.tolerance:.2g} and {criteria.violation_radius:.2g}"
     rows = [
         ["environment", manifest.env_id or "none"],
         ["observations", f"{observations.shape[1:]} {observations.dtype}"],
         ["rewards", "yes" if manifest.has_rewards else "none"],
         ["size", f"{manifest.steps:,} steps in {manifest.episodes:,} episodes, {size / 1e6:.1f} MB"],
-        ["label budget", f"{testbed.criteria.label_budget:,}"],
+        ["label budget", criteria.budgets_as_text],
         [
             "returns at scores 0 and 100",
             "{:g} and {:g}".format(*references) if references else NOT_APPLICABLE,
         ],
+        ["tolerance and violation radius", distances if testbed.has_positions else NOT_APPLICABLE],
         ["origin", manifest.origin],
         ["content SHA-256", manifest.content_sha256],
         ["ground truth SHA-256", manifest.ground_truth_sha256],

@@ -6,21 +6,15 @@ from pathlib import Path
 
 from af_bench import evaluate
 from af_bench.cli.options import parse_settings
-from af_bench.records.folders import RESULT_FILE, SUBMISSIONS, folder_for
+from af_bench.records.folders import RESULT_FILE, folder_for
 from af_bench.records.results import Result
-from benchmarks.paths import PUBLISHED, REPOSITORY
+from benchmarks.paths import PUBLISHED
 
 SEEDS = range(5)  # settings were tuned on seeds from 100 up
 
 
 def folder(label: str, dataset: str) -> Path:
     return folder_for(PUBLISHED, dataset, label)
-
-
-def submitted(agent: str, dataset: str) -> Result | None:
-    paths = (REPOSITORY / SUBMISSIONS).glob(f"*/{agent}/submission.json")
-    results = (result for path in paths for result in json.loads(path.read_text())["results"])
-    return next((result for result in results if result["dataset"] == dataset), None)
 
 
 def run(label: str, dataset: str, seeds: Sequence[int] = SEEDS) -> Result:

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from af_bench.records.results import interval
 from af_bench.reports.tables import Sheet
-from af_datasets.types import Array
 from benchmarks.paths import REPOSITORY
 
 MISSING = "–"
@@ -37,10 +35,3 @@ def publish(page: str, name: str, text: str) -> None:
 
 def publish_table(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     publish(page, name, Sheet("", list(header), [list(row) for row in rows]).markdown())
-
-
-def margin(values: Array) -> float:
-    """The half-width of the 95% interval of their mean."""
-    if not (ends := interval(list(values), is_share=False)):
-        raise ValueError("A margin needs at least two values.")
-    return ends[1] - values.mean()

@@ -21,7 +21,7 @@ from af_bench.records.folders import RESULTS, SUBMISSIONS
 from af_bench.submissions.coverage import missing_parts
 from af_bench.submissions.reading import read_submission
 from af_bench.submissions.submitting import Request, submit
-from af_bench.suites import SUITES, curve_parts, short_name
+from af_bench.suites import SUCCESSORS, SUITES, is_ranked_by_mean, short_name
 from benchmarks.paths import REPOSITORY
 
 BASELINES = {
@@ -47,11 +47,12 @@ BASELINES = {
 ONLY_FROM_PIXELS = ("lapo", "laom")
 FROM_PIXELS = ("afscq", "afscq-diverse", "nocert", "nn", "scql", "bco", "bco-best", "bc-labels", "idm-iql")
 ONLY_ON_STARTERS = ("bco", "afscq-probed", "afscq-paper", "bc", "cql")
-WITH_CURVES = ("bc-labels", "idm-iql", "laom", "afscq-diverse")  # on the challenge suite
 
 
 def applies(agent: str, suite: str) -> bool:
-    if suite in ("core-state", "core-pixels", "challenge"):
+    if suite in SUCCESSORS:
+        return False
+    if is_ranked_by_mean(suite):
         return agent not in ONLY_ON_STARTERS
     if agent in ONLY_FROM_PIXELS:
         return suite == "mujoco-pixels"
@@ -76,22 +77,19 @@ def shipped_figures() -> list[dict[str, Any]]:
 def is_recorded(request: Request) -> bool:
     """A finished entry names the version that made it, and stays when the agent's source changes."""
     path = REPOSITORY / SUBMISSIONS / request.suite / request.agent / schema.FILE_NAME
-    if not path.exists():
-        return False
-    entry, _ = read_submission(path)
-    points = sum(len(curve_parts(task)) for task in SUITES[request.suite])
-    return not missing_parts(entry) and (not request.curve or len(entry.curve) == points)
+    return path.exists() and not missing_parts(read_submission(path)[0])
 
 
 def work(agents: str, tasks: str) -> Iterator[tuple[Request, str]]:
-    """Requests with one task each. Every ranked run of a suite comes before its curves."""
-    for (suite, datasets), curve, agent in product(SUITES.items(), (False, True), BASELINES):
-        has_runs = not curve or (suite == "challenge" and agent in WITH_CURVES)
-        if has_runs and matches(agent, agents) and applies(agent, suite):
-            labels = 0 if agent == "random" else None
-            request = Request(agent, suite, agent, BASELINES[agent], None, labels, None, {}, curve=curve)
-            chosen = [name for name in datasets if matches(short_name(name), tasks) or matches(suite, tasks)]
-            yield from ((request, dataset) for dataset in chosen if not is_recorded(request))
+    """Requests with one task each. The agents share a task's encoders, so they take the tasks in turn."""
+    for suite, datasets in SUITES.items():
+        chosen = [name for name in datasets if matches(short_name(name), tasks) or matches(suite, tasks)]
+        for dataset, (agent, description) in product(chosen, BASELINES.items()):
+            request = Request(
+                agent, suite, agent, description, None, 0 if agent == "random" else None, None, {}
+            )
+            if matches(agent, agents) and applies(agent, suite) and not is_recorded(request):
+                yield request, dataset
 
 
 def main(agents: str = "*", tasks: str = "*") -> None:

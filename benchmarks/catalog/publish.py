@@ -5,7 +5,6 @@ only parts to write.
 """
 
 import json
-from itertools import groupby
 from typing import Any
 
 import gymnasium as gym
@@ -17,7 +16,6 @@ from af_bench.suites import SUITES, is_ranked_by_mean, suite_runs
 from af_datasets import load_arrays
 from af_datasets.environments.specs import horizon_of
 from af_datasets.tasks.entries import TASKS
-from benchmarks.command_cost import cells
 from benchmarks.command_line import run_parts
 from benchmarks.manual import publish_table
 from benchmarks.paths import generation_cost_file
@@ -32,36 +30,18 @@ def shape_of(space: gym.Space[Any]) -> str:
 
 
 def catalog_table() -> None:
+    """The core and challenge tasks have tables of their own."""
     rows = []
-    ordered = sorted(TASKS.values(), key=lambda task: task.name)
-    for _, group in groupby(
-        ordered, lambda task: (task.name, task.level, task.steps, task.label_budget, task.label_budgets)
-    ):
-        task, *others = group
+    starters = [task for task in TASKS.values() if not task.has_instances]
+    for name in sorted({task.name.removesuffix("-pixels") for task in starters}):
+        task, *_ = own = [task for task in starters if task.name == name]
+        pixels = [task for task in starters if task.name == f"{name}-pixels"]
         with task.make_env() as env:
-            spaces = [
-                shape_of(env.observation_space),
-                shape_of(env.action_space),
-                str(horizon_of(env)),
-            ]
-        mixes = ", ".join(own.mix for own in (task, *others))
-        limits = [
-            f"{task.tolerance:g}, {task.violation_radius:g}",
-            f"{task.random_return:.5g}, {task.best_return:.5g}",
-        ]
-        rows.append(
-            [
-                f"`{task.env_id}`",
-                *spaces,
-                f"`{task.name}`",
-                mixes,
-                f"{task.steps:,}",
-                task.budgets_as_text,
-                *limits,
-            ]
-        )
-    header = ["environment", "observation", "action", "horizon", "dataset name", "mixes", "steps", "labels"]
-    publish_table(PAGE, "catalog", [*header, "tolerance, radius", "returns at 0, 100"], rows)
+            spaces = shape_of(env.observation_space), shape_of(env.action_space), str(horizon_of(env))
+        mixes = (", ".join(task.mix for task in form) for form in (own, pixels))
+        rows.append([f"`{task.env_id}`", *spaces, f"`{name}`", *mixes])
+    header = ["environment", "observation", "action", "horizon", "dataset name", "mixes", "mixes from pixels"]
+    publish_table(PAGE, "catalog", header, rows)
 
 
 def demonstrator_table() -> None:
@@ -93,14 +73,6 @@ def operator_table() -> None:
     publish_table("docs/tabletop.md", "operators", header, rows)
 
 
-def generation_table() -> None:
-    def cost(name: str) -> str:
-        return ", ".join(cells(json.loads(generation_cost_file(f"af/{name}/diverse-v0").read_text())))
-
-    rows = [[name, cost(name), cost(f"{name}-pixels")] for name in ("point-maze", "momentum-maze", *RECIPES)]
-    publish_table("docs/performance.md", "generation", ["dataset", "from state", "from pixels"], rows)
-
-
 def core_generation_table() -> None:
     rows = []
     for suite in filter(is_ranked_by_mean, SUITES):
@@ -123,7 +95,7 @@ def core_generation_table() -> None:
 
 
 def main() -> None:
-    parts = catalog_table, demonstrator_table, operator_table, generation_table, core_generation_table
+    parts = catalog_table, demonstrator_table, operator_table, core_generation_table
     run_parts(__doc__, {part.__name__: part for part in parts})
 
 

@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 from scipy.optimize import linear_sum_assignment
 
 from af_agents import min_volume
+from af_bench.comparing.statistics import margin
 from af_bench.reports.tables import with_margin
 from af_datasets.tasks.lookup import find_task, variant_id
 from benchmarks.cached_runs import SEEDS, run
 from benchmarks.command_line import run_parts
-from benchmarks.manual import margin, publish_table
+from benchmarks.manual import publish_table
 from benchmarks.paths import IMAGES
 
 PAGE = "docs/identifiability.md"

@@ -1,12 +1,15 @@
-"""The claims of the AF-SCQ paper's section 9 beside our figures. Run it after ablations.py.
+"""The claims of the AF-SCQ paper's section 9 beside our figures.
 
 The verdicts are our reading of the figures: read them again when those change.
 """
 
+from af_bench.suites import SUITES, short_name
 from benchmarks.cached_runs import run
-from benchmarks.experiments.ablations import DATASETS, PAGE, SEEDS
 from benchmarks.manual import publish_table
 
+PAGE = "docs/ablations.md"
+SEEDS = range(3)
+DATASETS = {short_name(dataset): dataset for tasks in SUITES.values() for dataset in tasks}
 THIN, DISTRACTED, VIDEO = "point-maze-thin", "point-maze-pixels-distracted", "momentum-maze-pixels"
 
 
@@ -111,7 +114,7 @@ def claims() -> list[tuple[str, str, str]]:
         (
             "Degrees and violations predict the return",
             "mixed",
-            "see their [rank correlations](results.md#do-the-diagnostics-predict-the-score)",
+            "see their [rank correlations](#do-the-diagnostics-predict-the-score)",
         ),
     ]
 

@@ -17,6 +17,7 @@ from af_bench.comparing.exports import as_csv
 from af_bench.site.boards import rankings, task_board
 from af_bench.site.building import build
 from af_bench.site.ceilings import Ceiling
+from af_bench.site.curves import write_curves
 from af_bench.site.standings import Standing
 from af_bench.submissions.entries import Entry
 from af_bench.submissions.verdicts import Verdict
@@ -234,3 +235,11 @@ def test_every_page_links_to_the_manual_and_a_dataset_to_its_own_card(site):
     assert links
     assert all(cards[anchor] == dataset for anchor, dataset in links)
     assert all(words in pages["grid"] for words in ("The ceiling is", "(IQM), which", "Replayed</em> means"))
+
+
+def test_entries_whose_names_are_cut_alike_each_have_a_line_in_the_legend():
+    names = [f"a long name with {number} in the very middle" for number in (1, 2)] + ["gap"]
+    entries = [standing("challenge/idm-iql", method=name) for name in names] + [standing("challenge/scql")]
+    picture, *_ = write_curves("challenge", entries, Path())
+    shown = re.findall(r">([^<]+)</text>", Path(picture).read_text(encoding="utf-8"))
+    assert (sum("…" in text for text in shown), shown.count("gap")) == (2, 2)

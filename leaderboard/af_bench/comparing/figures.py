@@ -1,7 +1,7 @@
 """Performance profiles and label curves, and the style that all figures of methods share."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,8 @@ from matplotlib.figure import Figure
 
 from af_bench.comparing.methods import Method
 from af_bench.comparing.rows import rows_of
-from af_bench.comparing.statistics import performance_profile
-from af_bench.records.results import interval
+from af_bench.comparing.statistics import margin, performance_profile
 from af_bench.suites import short_name
-from af_datasets.types import Array
 
 INK, _LIGHT_INK, _DARK_PAPER = "#1d2430", "#e4e7ec", "#14181f"
 MARKERS = "osD^vP*X<>ph"
@@ -57,19 +55,21 @@ def colours(count: int) -> list[str]:
     return list(map(to_hex, paired[:count] if count <= len(paired) else spread))
 
 
-def shortened(name: str, longest: int = _LONGEST_NAME) -> str:
+def _shortened(name: str, longest: int = _LONGEST_NAME) -> str:
     """Settings at the end may be all that tells two names apart."""
     return name if len(name) <= longest else f"{name[: longest // 2]}…{name[1 - longest // 2 :]}"
 
 
-def legend(figure: Figure, handles: dict[str, Any], place: Any, **options: Any) -> None:
+def legend(
+    figure: Figure,
+    lines: Collection[tuple[str, Any]],
+    place: Any,
+    longest: int = _LONGEST_NAME,
+    **options: Any,
+) -> None:
     # Given apart from their handles, names that start with an underscore are kept.
-    figure.legend(handles.values(), map(shortened, handles), loc=place, **options)
-
-
-def margin(scores: Array) -> float:
-    ends = interval(scores.tolist(), is_share=False)
-    return ends[1] - scores.mean() if ends else 0.0
+    names = [_shortened(name, longest) for name, _ in lines]
+    figure.legend([handle for _, handle in lines], names, loc=place, **options)
 
 
 def write_profile(methods: list[Method], tasks: list[str], path: Path) -> None:
@@ -88,7 +88,7 @@ def write_profile(methods: list[Method], tasks: list[str], path: Path) -> None:
             )
             axes.fill_between(thresholds, low, high, color=colour, alpha=0.12, linewidth=0)
         axes.set(xlabel="score τ (dashed: with actions)", ylabel="share of runs above τ", ylim=(-0.02, 1.02))
-        legend(figure, handles, "outside right upper")
+        legend(figure, handles.items(), "outside right upper")
 
 
 def write_label_curves(methods: list[Method], tasks: list[str], path: Path) -> None:
@@ -107,7 +107,7 @@ def write_label_curves(methods: list[Method], tasks: list[str], path: Path) -> N
             axes.set_ylabel("score")
         low, high = panels[0, 0].get_ylim()
         panels[0, 0].set_ylim(np.clip(low, -40, -5), np.clip(high, 105, 140))
-        legend(figure, handles, "outside lower center", ncols=names_a_row)
+        legend(figure, handles.items(), "outside lower center", ncols=names_a_row)
 
 
 def _curves(axes: Axes, methods: list[Method], task: str) -> dict[str, Any]:
@@ -127,5 +127,7 @@ def _curves(axes: Axes, methods: list[Method], task: str) -> dict[str, Any]:
     axes.set_xscale("symlog", linthresh=min(filter(None, ticks), default=1), linscale=0.4)
     axes.set_xticks(sorted(ticks), [f"{tick:,}" for tick in sorted(ticks)])
     axes.set_xticks([], minor=True)
-    axes.set(title=shortened(short_name(task)), xlabel="labelled actions")
+    if ticks and min(ticks) > 0:
+        axes.set_xlim(0.9 * min(ticks), 1.25 * max(ticks))
+    axes.set(title=_shortened(short_name(task)), xlabel="labelled actions")
     return handles

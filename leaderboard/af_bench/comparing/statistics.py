@@ -36,6 +36,12 @@ def mean_of_tasks(tasks: list[Array]) -> tuple[float, Interval | None]:
     return mean, (mean - half, mean + half)
 
 
+def margin(scores: Array) -> float:
+    """The half-width of the 95% interval of one task's mean. One seed has none."""
+    mean, ends = mean_of_tasks([scores])
+    return ends[1] - mean if ends else 0.0
+
+
 def bootstrap_interval(tasks: list[Array]) -> Interval:
     """Of the interquartile mean."""
     rng = np.random.default_rng(0)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from af_bench.comparing.figures import INK, MARKERS, colours, drawing, legend, shortened
+from af_bench.comparing.figures import INK, MARKERS, colours, drawing, legend
 from af_bench.comparing.statistics import mean_of_tasks
 from af_bench.records.tracks import TRACKS
 from af_bench.site.ceilings import Ceiling
@@ -68,13 +68,13 @@ def _draw(
     steps, best = list(ticks), np.full(len(ticks), np.nan)
     with drawing(path, 4.1, max(3.0, 0.17 * len(entrants) + 0.8)) as figure:
         axes = figure.subplots()
-        handles: dict[str, Any] = {}
+        lines: list[tuple[str, Any]] = []
         if ceiling is not None:
-            handles[f"ceiling: {ceiling:z.0f}"] = axes.axhline(ceiling, color=INK, linestyle="--", lw=1)
+            lines.append((f"ceiling: {ceiling:z.0f}", axes.axhline(ceiling, color=INK, linestyle="--", lw=1)))
         for rank, (own, curve, colour) in enumerate(zip(entrants, curves, colours(len(curves)), strict=True)):
             points = [mean_of_tasks(curve[step]) if step in curve else (np.nan, None) for step in steps]
             means, is_apart = [mean for mean, _ in points], own.division not in TRACKS
-            handles[shortened(own.name, _LONGEST_NAME)] = axes.errorbar(
+            bars = axes.errorbar(
                 np.arange(len(steps))
                 + 0.2 * (rank / len(entrants) - 0.5),  # so that intervals do not overlap
                 means,
@@ -83,14 +83,24 @@ def _draw(
                 color=colour,
                 markersize=4,
                 elinewidth=0.5,
-            ).lines[0]
+            )
+            lines.append((own.name, bars.lines[0]))
             best = np.fmax(best, means)
         if ceiling is not None:
-            handles["gap"] = axes.fill_between(
+            gap = axes.fill_between(
                 range(len(steps)), np.minimum(best, ceiling), ceiling, color=INK, alpha=0.1, linewidth=0
             )
+            lines.append(("gap", gap))
         low, high = axes.get_ylim()
         axes.set(xlabel="label budget", ylabel="score", ylim=(np.clip(low, -30, -5), np.clip(high, 105, 130)))
         axes.set_xticks(range(len(steps)), list(ticks.values()))
         axes.set_title(title, loc="left", fontsize=9)
-        legend(figure, handles, "outside right center", fontsize=8, labelspacing=0.4, handlelength=1.6)
+        legend(
+            figure,
+            lines,
+            "outside right center",
+            _LONGEST_NAME,
+            fontsize=8,
+            labelspacing=0.4,
+            handlelength=1.6,
+        )

@@ -43,7 +43,7 @@ def draw(dataset: str, key: str, standings: list[Standing], path: Path) -> None:
         else:
             right = max(axes.get_xlim()[1], 0.1)
             axes.set_xlim(-0.05 * right, right)
-        legend(figure, handles, "outside right upper", fontsize=8, labelspacing=0.45)
+        legend(figure, handles.items(), "outside right upper", fontsize=8, labelspacing=0.45)
 
 
 def _reach(result: Result, key: str) -> list[list[float]] | None:

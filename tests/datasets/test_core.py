@@ -100,13 +100,18 @@ def test_one_command_generates_a_suite(root):
     assert done.stdout.split() == [str(root / dataset) for dataset in wanted]
 
 
-def test_the_state_tasks_pass_admission_and_are_ranked_on_their_pinned_datasets():
-    record, suite = recorded(), "core-state"
+@pytest.mark.parametrize("suite", CORE)
+def test_a_suites_tasks_pass_admission_and_its_metrics_tell_agents_apart(suite):
+    record = recorded()
     assert [TaskAdmission.of(record, task).failures() for task in suite_tasks(suite)] == [[]] * 4
-    admission = SuiteAdmission.of(record, suite)
-    assert admission.failures() == ["interval"]  # as docs/core.md says
     for metric in "violation_proxy", "reachability_precision":
         assert sum(widest_gap(record, task, metric) is not None for task in suite_tasks(suite)) >= 2
+
+
+@pytest.mark.parametrize(("suite", "failures"), [("core-state", ["interval"])])  # as docs/core.md says
+def test_a_suites_best_baseline_is_ranked_on_the_pinned_datasets(suite, failures):
+    admission = SuiteAdmission.of(recorded(), suite)
+    assert admission.failures() == failures
     (entry,), _, _ = gather([admission.best.agent], suite)
     assert {run.dataset: run.dataset_sha256 for run in entry.runs} == {
         run.dataset: pins()[run.dataset]["content"] for run in suite_runs(suite)

@@ -313,5 +313,4 @@ def test_other_bits_are_marked_where_they_may_differ_and_refused_where_they_may_
 
 def test_the_catalog_pins_every_dataset():
     ranked = {run.dataset for suite in ("core-state", "core-pixels") for run in suite_runs(suite)}
-    assert pins.pins().keys() <= {*af_datasets.catalog(), *ranked}
-    assert pins.pins().keys() >= set(af_datasets.catalog())
+    assert pins.pins().keys() == {*af_datasets.catalog(), *ranked}

@@ -1,4 +1,4 @@
-"""Writes the tables of docs/environments.md, docs/tabletop.md and docs/performance.md from the catalog.
+"""Writes the tables of docs/environments.md and docs/performance.md from the catalog.
 
 Run pin_datasets.py first: it measures what generating costs. Arguments, such as `catalog_table`, name the
 only parts to write.
@@ -8,12 +8,8 @@ import json
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
-from af_agents.training.policies import mean_returns
-from af_bench.demonstrators.recipes import RECIPES
 from af_bench.suites import SUITES, is_ranked_by_mean, suite_runs
-from af_datasets import load_arrays
 from af_datasets.environments.specs import horizon_of
 from af_datasets.tasks.entries import TASKS
 from benchmarks.command_line import run_parts
@@ -44,35 +40,6 @@ def catalog_table() -> None:
     publish_table(PAGE, "catalog", header, rows)
 
 
-def demonstrator_table() -> None:
-    rows = []
-    for robot in RECIPES:
-        task = TASKS[f"af/{robot}/diverse-v0"]
-        returns = zip(task.demonstrators, mean_returns(load_arrays(task.id))[1], strict=True)
-        demonstrators = [f"{name} {mean:.4g}" for name, mean in returns]
-        rows.append([robot, ", ".join(demonstrators)])
-    publish_table(PAGE, "demonstrators", ["robot", "mean return in the diverse dataset"], rows)
-
-
-def operator_table() -> None:
-    rows = []
-    for mix in ("diverse", "play"):
-        task = TASKS[f"af/tabletop/{mix}-v0"]
-        data = load_arrays(task.id)
-        starts, ends = data.episode_bounds[:-1], data.episode_bounds[1:]
-        returns, succeeded = np.add.reduceat(data.rewards, starts), data.terminations[ends - 1]
-        groups = {name: data.demonstrator_ids[starts] == who for who, name in enumerate(task.demonstrators)}
-        for name, own in (groups | {"all": np.ones(len(starts), dtype=bool)}).items():
-            means = (
-                f"{returns[own].mean():.2f}",
-                f"{succeeded[own].mean():.0%}",
-                f"{(ends - starts)[own].mean():.0f}",
-            )
-            rows.append([mix, name, f"{own.sum():,}", *means])
-    header = ["mix", "demonstrator", "episodes", "mean return", "success", "steps an episode"]
-    publish_table("docs/tabletop.md", "operators", header, rows)
-
-
 def core_generation_table() -> None:
     rows = []
     for suite in filter(is_ranked_by_mean, SUITES):
@@ -95,7 +62,7 @@ def core_generation_table() -> None:
 
 
 def main() -> None:
-    parts = catalog_table, demonstrator_table, operator_table, core_generation_table
+    parts = catalog_table, core_generation_table
     run_parts(__doc__, {part.__name__: part for part in parts})
 
 

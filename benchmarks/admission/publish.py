@@ -1,13 +1,10 @@
 """Writes the tables of docs/core.md and each task's label curve, from the admission test's record.
 
-A task or a suite whose runs are not all in the record is shown as not measured.
+It needs every run of run.py, and each suite's best baseline on the leaderboard.
 """
-
-from collections.abc import Iterable
 
 from af_bench.comparing.figures import write_label_curves
 from af_bench.comparing.methods import Method, Run
-from af_bench.records.folders import SUBMISSIONS
 from af_bench.suites import SUITES, budgets_of, short_name
 from af_datasets.tasks.entries import TASKS
 from af_datasets.tasks.lookup import instance_id
@@ -22,26 +19,13 @@ from benchmarks.admission.rules import (
     SuiteAdmission,
     TaskAdmission,
     best_of,
-    best_on_suite,
     tuning_cases,
     widest_gap,
 )
-from benchmarks.manual import CORE_PAGES, MISSING, publish, publish_table
-from benchmarks.paths import IMAGES, REPOSITORY
+from benchmarks.manual import CORE_PAGES, publish, publish_table
+from benchmarks.paths import IMAGES
 
 PAGE = "docs/core.md"
-UNMEASURED = "not measured yet"
-
-
-def is_measured(record: Record, task: str) -> bool:
-    return all(case in record for instance in TUNING for case in tuning_cases(task, instance))
-
-
-def is_ranked(record: Record, suite: str) -> bool:
-    if not all(is_measured(record, task) for task in SUITES[suite]):
-        return False
-    entry = REPOSITORY / SUBMISSIONS / suite / best_on_suite(record, suite).agent
-    return entry.with_suffix(".verdict.json").exists()
 
 
 def _link(task: str) -> str:
@@ -56,12 +40,6 @@ def _verdict(failures: list[str]) -> str:
     return f"fails: {', '.join(failures)}" if failures else "passes"
 
 
-def _table(name: str, header: list[str], rows: Iterable[list[str]]) -> None:
-    """A row that holds only its name is filled up."""
-    rest = [*[MISSING] * (len(header) - 2), UNMEASURED]
-    publish_table(PAGE, name, header, (row if len(row) > 1 else row + rest for row in rows))
-
-
 def tasks() -> None:
     rows = [
         [
@@ -74,7 +52,7 @@ def tasks() -> None:
         for suite in CORE
         for task in SUITES[suite]
     ]
-    _table("tasks", ["suite", "task", "dataset", "steps", "label budgets"], rows)
+    publish_table(PAGE, "tasks", ["suite", "task", "dataset", "steps", "label budgets"], rows)
 
 
 def admission(record: Record) -> None:
@@ -84,10 +62,8 @@ def admission(record: Record) -> None:
         return [*scores, f"{own.elsewhere:z.0f}", f"{own.short_agent:z.0f}", _verdict(own.failures())]
 
     scores = ["ceiling", "labels alone", "largest budget", "smallest budget", "elsewhere", "short agent"]
-    _table(
-        "admission",
-        ["task", *scores, "verdict"],
-        ([_link(task), *(cells(task) if is_measured(record, task) else ())] for task in CORE_PAGES),
+    publish_table(
+        PAGE, "admission", ["task", *scores, "verdict"], ([_link(task), *cells(task)] for task in CORE_PAGES)
     )
 
 
@@ -113,11 +89,7 @@ def suites(record: Record) -> None:
         "ranked instances",
         "verdict",
     ]
-    _table(
-        "suites",
-        header,
-        ([f"`{suite}`", *(cells(suite) if is_ranked(record, suite) else ())] for suite in CORE),
-    )
+    publish_table(PAGE, "suites", header, ([f"`{suite}`", *cells(suite)] for suite in CORE))
 
 
 def metrics(record: Record) -> None:
@@ -131,8 +103,8 @@ def metrics(record: Record) -> None:
     def cells(task: str) -> list[str]:
         return [cell(widest_gap(record, task, own)) for own in ("violation_proxy", "reachability_precision")]
 
-    rows = ([_link(task), *(cells(task) if is_measured(record, task) else ())] for task in CORE_PAGES)
-    _table("metrics", ["task", "violation proxy", "reachability precision"], rows)
+    rows = ([_link(task), *cells(task)] for task in CORE_PAGES)
+    publish_table(PAGE, "metrics", ["task", "violation proxy", "reachability precision"], rows)
 
 
 def _method(record: Record, task: str, agent: str, name: str) -> Method:
@@ -149,17 +121,15 @@ def _method(record: Record, task: str, agent: str, name: str) -> Method:
 
 
 def curve(record: Record, task: str) -> None:
-    text = "The label curve is not measured yet."
-    if is_measured(record, task):
-        ceiling, picture = best_of(record, task, WITH_ACTIONS, None).agent, f"core/{CORE_PAGES[task]}.svg"
-        methods = [_method(record, task, agent, agent) for agent in (*CONTENDERS, "bc-labels")]
-        write_label_curves(
-            [*methods, _method(record, task, ceiling, f"ceiling ({ceiling})")], [task], IMAGES / picture
-        )
-        text = (
-            f"![Score against labels on {short_name(task)}](../images/{picture})\n\n"
-            "The points are means over the three tuning instances, with 95% intervals."
-        )
+    ceiling, picture = best_of(record, task, WITH_ACTIONS, None).agent, f"core/{CORE_PAGES[task]}.svg"
+    methods = [_method(record, task, agent, agent) for agent in (*CONTENDERS, "bc-labels")]
+    write_label_curves(
+        [*methods, _method(record, task, ceiling, f"ceiling ({ceiling})")], [task], IMAGES / picture
+    )
+    text = (
+        f"![Score against labels on {short_name(task)}](../images/{picture})\n\n"
+        "The points are means over the three tuning instances, with 95% intervals."
+    )
     publish(f"docs/core/{CORE_PAGES[task]}.md", "curve", text)
 
 

@@ -108,7 +108,8 @@ def test_a_suites_tasks_pass_admission_and_its_metrics_tell_agents_apart(suite):
         assert sum(widest_gap(record, task, metric) is not None for task in suite_tasks(suite)) >= 2
 
 
-@pytest.mark.parametrize(("suite", "failures"), [("core-state", ["interval"])])  # as docs/core.md says
+# docs/core.md says why core-state's interval is too wide.
+@pytest.mark.parametrize(("suite", "failures"), [("core-state", ["interval"]), ("core-pixels", [])])
 def test_a_suites_best_baseline_is_ranked_on_the_pinned_datasets(suite, failures):
     admission = SuiteAdmission.of(recorded(), suite)
     assert admission.failures() == failures

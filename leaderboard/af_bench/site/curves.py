@@ -74,9 +74,9 @@ def _draw(
         for rank, (own, curve, colour) in enumerate(zip(entrants, curves, colours(len(curves)), strict=True)):
             points = [mean_of_tasks(curve[step]) if step in curve else (np.nan, None) for step in steps]
             means, is_apart = [mean for mean, _ in points], own.division not in TRACKS
+            shift = 0.2 * ((rank + 0.5) / len(entrants) - 0.5)  # so that intervals do not overlap
             bars = axes.errorbar(
-                np.arange(len(steps))
-                + 0.2 * (rank / len(entrants) - 0.5),  # so that intervals do not overlap
+                np.arange(len(steps)) + shift,
                 means,
                 [ends[1] - mean if ends else 0 for mean, ends in points],
                 fmt=MARKERS[rank % len(MARKERS)] + (":" if is_apart else "-"),

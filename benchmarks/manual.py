@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from af_bench.reports.tables import Sheet
 from benchmarks.paths import REPOSITORY
 
-MISSING = "–"
 # Each core task's page under docs/core, and its pictures under docs/images/core.
 CORE_PAGES = {
     "af/chance/core-v0": "chance",

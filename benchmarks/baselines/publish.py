@@ -16,6 +16,7 @@ from scipy.stats import spearmanr
 from af_bench import evaluate
 from af_bench.cli.run import DEMO_AGENTS, DEMO_DATASETS
 from af_bench.comparing import paper
+from af_bench.comparing.boards import MISSING
 from af_bench.comparing.sources import BASELINES_FILE
 from af_bench.records.folders import SUBMISSIONS
 from af_bench.reports.tables import comparison
@@ -24,7 +25,7 @@ from af_bench.site.standings import Standing, standings_under
 from af_bench.suites import SUITES, is_ranked_by_mean, short_name
 from benchmarks.baselines.submit import BASELINES, shipped_figures
 from benchmarks.command_line import run_parts
-from benchmarks.manual import MISSING, publish, publish_table
+from benchmarks.manual import publish, publish_table
 from benchmarks.paths import IMAGES, REPOSITORY
 
 PAGE = "docs/results.md"

@@ -57,10 +57,10 @@ def comparison(methods: list[Method], tasks: list[str], title: str) -> Board:
         for row in rows
     ]
     caption = (
-        "Mean scores, where 100 is the optimum or the expert, and 0 a random policy, or on a core task "
-        "idling if that is better. IQM is their interquartile mean, and P the probability of improvement. A "
-        "difference is paired by instance and seed, at the same labels. ± reaches the far end of a 95% "
-        "interval: a stratified bootstrap for IQM and P, and Student's t for the rest."
+        "Mean scores, where 0 is a random policy and 100 the optimum or the expert. On a core task, 0 is the "
+        "better of acting at random and idling. IQM is the interquartile mean, and P the probability of "
+        "improvement. A difference is paired by instance and seed, at the same labels. ± reaches the far end "
+        "of a 95% interval: a stratified bootstrap for IQM and P, and Student's t for the rest."
     )
     names = list(map(short_name, tasks))
     return Board(

@@ -3,11 +3,13 @@
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from af_bench import BenchError
+from af_bench.records.traces import Trace
 from af_bench.site.standings import standings_under
 from af_bench.submissions import archives, verdicts
 from af_bench.submissions.checking import check
@@ -78,7 +80,7 @@ def test_a_changed_trace_is_never_replayed_in_place_of_the_listed_one():
 def test_a_verdict_survives_packing_until_a_listed_hash_changes():
     assert verdict(record=True).status == "replayed"
     pack([FOLDER], ARCHIVE)
-    assert [own.is_packed for own in standings_under(Path("entries"))] == [True]
+    assert [own.needs_archive for own in standings_under(Path("entries"))] == [True]
     listing = json.loads((FOLDER / "traces.json").read_text())
     listing["sha256"][TRACE] = "0" * 64
     (FOLDER / "traces.json").write_text(json.dumps(listing))
@@ -91,6 +93,41 @@ def test_a_sample_is_drawn_from_the_traces_at_hand():
     pack([FOLDER], ARCHIVE)
     assert [own.replayed for own in check([FOLDER, whole], 2, 0, False, False)] == [0, 1]
     assert [own.verdict.status for own in check([FOLDER], 1, 0, False, False)] == ["unchecked"]
+
+
+def test_kept_actions_replay_and_give_the_same_archive_again():
+    request = Request("nn", "mujoco-state", "near", "", None, None, None, {})
+    folder = submit(request, ["point-maze"], "cpu", Path("mazes"))
+    whole = sum(map(len, content(folder / "traces").values()))
+    assert afbench("pack", folder, "--out", ARCHIVE, "--keep-actions").returncode == 0
+    assert not (folder / "traces").exists()
+    assert sum(map(len, content(folder / "actions").values())) < whole / 2
+
+    (finding,) = check([folder], 1, 0, False, False)
+    assert (finding.verdict.status, finding.replayed) == ("replayed", 1)
+    pack([folder], Path("again.zip"))
+    assert Path("again.zip").read_bytes() == ARCHIVE.read_bytes()
+
+
+def test_changed_actions_are_never_replayed_in_place_of_the_listed_trace():
+    pack([FOLDER], ARCHIVE, keep_actions=True)
+    assert [own.needs_archive for own in standings_under(Path("entries"))] == [False]
+    kept = Trace.read(path := FOLDER / "actions/grid-stitch/4.npz")
+    replace(kept, actions=(kept.actions + 1) % 4).write(path)
+    assert not verdict().stands
+    replace(kept, edges=kept.edges[1:], edge_actions=kept.edge_actions[1:]).write(path)
+    assert (verdict().status, "does not give the listed trace" in verdict().notes[0]) == ("unchecked", True)
+    assert verdict(ARCHIVE).status == "replayed"
+    path.write_text("damaged")
+    assert (verdict().status, "not a readable trace" in verdict().notes[0]) == ("rejected", True)
+
+
+def test_the_actions_of_an_earlier_format_are_not_kept():
+    shutil.copytree(RELEASES / "format-2/grid/sample", FOLDER.with_name("zeta"))
+    before = content(Path())
+    with pytest.raises(BenchError, match="without --keep-actions"):
+        pack([Path("entries")], ARCHIVE, keep_actions=True)
+    assert content(Path()) == before
 
 
 def test_submit_goes_on_with_a_packed_entry():

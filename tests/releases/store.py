@@ -1,6 +1,6 @@
 """Stores what today's code writes, for test_releases.py to hold every later release to.
 
-    python tests/releases/store.py FOLDER [checkpoints] [results] [imported]
+    python tests/releases/store.py FOLDER [checkpoints] [results] [packed] [imported]
 
 Run it once for each new format version, with the kinds that changed. Never change a released folder.
 """
@@ -19,6 +19,8 @@ import af_datasets
 from af_agents import make_agent
 from af_bench.evaluation.testbed import open_testbed
 from af_bench.running.grounding import grounding_for
+from af_bench.submissions.checking import check
+from af_bench.submissions.packing import pack
 from af_bench.submissions.submitting import Request, submit
 
 folder = Path(sys.argv[1])
@@ -41,7 +43,7 @@ AGENTS = [
     ("scql", MAZE, NETWORK),
     ("afscq", MAZE, NETWORK | {"correction": 0.5}),
     ("afscq", MAZE, NETWORK | {"policy": "proposer"}),
-    ("afscq-probed", MAZE, {"delta": 0.9}),
+    ("afscq-probed", MAZE, {"false_share": 0.9}),
     ("nocert", PIXELS, {"encoder": "palette"}),
     ("nn", PIXELS, SMALL | {"encoder": "recurrent"}),
     ("bc", MAZE, TINY),
@@ -86,6 +88,13 @@ def results():
     (folder / "maze" / ".lock").unlink()
 
 
+def packed():
+    """The verdict, listing, archive and kept actions of the submission that `results` stores."""
+    entry = shutil.copytree(folder / "grid" / "sample", folder / "packed" / "grid" / "sample")
+    list(check([entry], None, 0, rerun=False, record=True))
+    pack([entry], folder / "packed" / "traces.zip", keep_actions=True)
+
+
 def imported():
     """A dataset whose first episode has no final observation."""
     log = folder / "log.csv"
@@ -96,7 +105,7 @@ def imported():
 
 
 af_datasets.record("lab/pole-v0", "CartPole-v1", [lambda _: 0], steps=20)
-for store in (checkpoints, results, imported):
+for store in (checkpoints, results, packed, imported):
     if store.__name__ in sys.argv[2:]:
         store()
 shutil.rmtree(folder / "datasets" / ".af-work")

@@ -126,6 +126,15 @@ def test_a_packed_entry_replays(archive):
     assert finding.verdict.status == "replayed"
 
 
+@pytest.mark.parametrize("actions", sorted(HERE.glob("archives/*-actions")), ids=lambda path: path.name)
+def test_an_entry_replays_from_the_actions_that_it_kept(actions):
+    shutil.copy(HERE / "format-3" / "grid" / "sample" / "submission.json", ".")
+    shutil.copy(actions.with_name(actions.name.replace("-actions", ".json")), "traces.json")
+    shutil.copytree(actions, "actions")
+    (finding,) = check([Path()], None, 0, rerun=False, record=False)
+    assert finding.verdict.status == "replayed"
+
+
 def test_a_forks_torch_weights_act_as_they_did():
     agent = load_agent(HERE / "forks" / "format-1.safetensors", TorchBC)
     assert agent.act(np.array([2.0, 1.0])) == pytest.approx([-0.10434, 0.6336], abs=1e-4)

@@ -81,11 +81,14 @@ def pack(
     folders: Annotated[list[Path], Argument(help="Submissions, or folders of them.")],
     out: Annotated[Path, Option(help="The zip file to write.")],
     address: Annotated[str | None, Option(metavar="URL", help="Where you will publish that file.")] = None,
+    keep_actions: Annotated[
+        bool, Option("--keep-actions", help="Leave the actions, from which a similar machine can replay.")
+    ] = False,
 ) -> None:
     """Move submissions' traces into an archive, and leave their hashes in the folders."""
     from af_bench.submissions import packing
 
-    packing.pack(folders, out, address)
+    packing.pack(folders, out, address, keep_actions)
     print(out)
     say("The archive now holds these traces in place of the folders, so keep it.")
 

@@ -70,12 +70,17 @@ class Trace:
 
     def write(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         arrays = {name: getattr(self, name) for name in ARRAYS} | {"format_version": FORMAT_VERSION}
         # np.load reads this too, and it takes a quarter less room than what np.savez_compressed writes.
-        with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_LZMA) as archive:
+        with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_LZMA) as archive:
             for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w") as member:
                     np.save(member, _narrowed(np.asarray(array)))
+        return file.getvalue()
 
     @classmethod
     def read(cls, path: Path) -> "Trace":

@@ -86,7 +86,7 @@ def _ranking_row(
         Cell(seed_counts(seeds), order=min(seeds, default=None)),
         Cell(f"{len(runs)} of {len(SUITES[suite])}", order=len(runs)),
         *(Cell(standing.version), Cell(standing.checked)),
-        Cell("archive" if standing.is_packed else "clone"),
+        Cell("archive" if standing.needs_archive else "clone"),
     ]
 
 

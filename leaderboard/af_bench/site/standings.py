@@ -40,7 +40,7 @@ class Standing:
     submission: Submission
     verdict: Verdict
     folder: str = ""  # under that of all submissions
-    is_packed: bool = False  # its folder lacks traces
+    needs_archive: bool = False
     archive: str | None = None  # their address
 
     @cached_property
@@ -179,11 +179,10 @@ def standings_under(root: Path) -> list[Standing]:
                     verdict = verdicts.recorded(entry) or verifier.verdict(entry, entry.runs)
                 if verdict.stands and entry.submission:
                     folder = path.parent.relative_to(root).as_posix()
-                    is_packed, archive = (
-                        bool(entry.absent_traces()),
-                        entry.listing.archive if entry.listing else None,
+                    archive = entry.listing.archive if entry.listing else None
+                    standings.append(
+                        Standing(entry.submission, verdict, folder, entry.needs_archive(), archive)
                     )
-                    standings.append(Standing(entry.submission, verdict, folder, is_packed, archive))
             except Exception as error:
                 verdict = verdict_on_error(error)
             if not verdict.stands:

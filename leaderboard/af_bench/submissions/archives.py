@@ -17,6 +17,7 @@ from af_datasets.mirrors.transport import copy_whole
 
 FORMAT_VERSION: Final = 1
 LISTING_FILE = "traces.json"
+ACTIONS_FOLDER = "actions"
 LARGEST_BYTES = 1_000_000_000  # stored or unpacked
 MOST_TRACES = 100_000
 

@@ -38,7 +38,7 @@ def check(
         except Exception as error:
             yield Finding(folder, verdict_on_error(error), 0, 0)
     with tempfile.TemporaryDirectory() as unpacked:
-        if archive and (wanted := {digest for entry in entries for digest in entry.absent_traces()}):
+        if archive and (wanted := {own for entry in entries for own in entry.absent_traces().values()}):
             archives.unpack(archive, wanted, Path(unpacked))
             entries = [replace(entry, unpacked=Path(unpacked)) for entry in entries]
         yield from _replayed(entries, sample, seed, rerun, record)
@@ -47,7 +47,7 @@ def check(
 def _replayed(
     entries: list[Entry], sample: int | None, seed: int, rerun: bool, record: bool
 ) -> Iterator[Finding]:
-    at_hand = [entry for entry in entries if sample is None or not entry.absent_traces()]
+    at_hand = [entry for entry in entries if sample is None or not entry.needs_archive()]
     runs = [(entry, run) for entry in at_hand or entries for run in entry.runs]
     drawn = [runs[index] for index in np.sort(np.random.default_rng(seed).permutation(len(runs))[:sample])]
     with Verifier() as verifier:

@@ -9,7 +9,7 @@ from af_bench.errors import BenchError, RejectedError
 from af_bench.records import schema, traces
 from af_bench.records.folders import RESULT_FILE
 from af_bench.records.schema import RunRecord, Submission
-from af_bench.submissions.archives import LISTING_FILE, Listing
+from af_bench.submissions.archives import ACTIONS_FOLDER, LISTING_FILE, Listing
 from af_bench.submissions.coverage import part_key
 from af_bench.submissions.reading import read_result, read_submission
 from af_bench.submissions.rules import check_run, check_submission, check_traced_seeds, require
@@ -67,11 +67,11 @@ class Entry:
         )
 
     def trace(self, run: RunRecord, seed: int) -> traces.Trace:
-        return traces.Trace.read(self.trace_file(self._name(run, seed)))
+        return traces.Trace.read(self.trace_file(self.trace_name(run, seed)))
 
     def trace_names(self) -> list[str]:
         """Their paths in its folder."""
-        return [self._name(run, seed.seed) for run in self.runs for seed in run.seeds]
+        return [self.trace_name(run, seed.seed) for run in self.runs for seed in run.seeds]
 
     def trace_file(self, name: str) -> Path:
         own = self.folder / name
@@ -82,21 +82,27 @@ class Entry:
             name: self._listed.get(name) or file_sha256(self.folder / name) for name in self.trace_names()
         }
 
-    def absent_traces(self) -> list[str]:
+    def actions_file(self, name: str) -> Path:
+        return self.folder / ACTIONS_FOLDER / Path(name).relative_to(traces.FOLDER)
+
+    def absent_traces(self) -> dict[str, str]:
         """The hashes of those that were packed, and are not at hand."""
         listed = filter(self._listed.__contains__, self.trace_names())
-        return [self._listed[name] for name in listed if not self.trace_file(name).is_file()]
+        return {name: self._listed[name] for name in listed if not self.trace_file(name).is_file()}
+
+    def needs_archive(self) -> bool:
+        return not all(self.actions_file(name).is_file() for name in self.absent_traces())
 
     @property
     def _listed(self) -> dict[str, str]:
         return self.listing.sha256 if self.listing else {}
 
-    def _name(self, run: RunRecord, seed: int) -> str:
+    def trace_name(self, run: RunRecord, seed: int) -> str:
         folder = trace_folder(run.dataset, self.varied_labels(run)) if self.submission else ""
         return traces.path_of(Path(traces.FOLDER, folder), seed).as_posix()
 
     def _check_traces(self, run: RunRecord) -> None:
-        folder = Path(self._name(run, 0)).parent
+        folder = Path(self.trace_name(run, 0)).parent
         present = {(folder / path.name).as_posix() for path in (self.folder / folder).glob("[!.]*.npz")}
         listed = {name for name in self._listed if name.startswith(f"{folder.as_posix()}/")}
         check_traced_seeds(run, [Path(name).stem for name in present | listed], self.folder / folder)

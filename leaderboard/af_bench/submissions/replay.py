@@ -37,7 +37,14 @@ class _Replay:
     drift: float = 0.0
     first_miss: str = ""
 
-    def episode(self, number: int, env_seed: int, actions: list[Action]) -> Rollout:
+    def episodes(self, seed: int, trace: Trace) -> list[Rollout]:
+        episodes = np.split(trace.actions, trace.lengths.astype(np.int64).cumsum()[:-1])
+        return [
+            self._episode(number, evaluation_seed(seed, number), _in_space(self.testbed, actions))
+            for number, actions in enumerate(episodes)
+        ]
+
+    def _episode(self, number: int, env_seed: int, actions: list[Action]) -> Rollout:
         simulator, checked = self.testbed.simulator, set(self.kept.steps(len(actions)))
         self.testbed.env.reset(seed=env_seed)
         rollout, ended = Rollout([simulator.get_state()], actions), False
@@ -72,6 +79,13 @@ class _Replay:
         return RejectedError(reason) if self.testbed.criteria.portable else DivergedError(reason)
 
 
+def play_freely(testbed: SimulatedTestbed, seed: int, trace: Trace) -> list[Rollout]:
+    """The episodes of a trace that has no waypoints to hold them to."""
+    none = Waypoints(portable=True, every=None)
+    _check_shapes(testbed, seed, trace, none)
+    return _Replay(testbed, none, []).episodes(seed, trace)
+
+
 def replay_seed(
     testbed: SimulatedTestbed,
     stated: SeedRecord,
@@ -88,11 +102,7 @@ def replay_seed(
         raise DivergedError("The dataset comes out otherwise here than where it ran.")
     _check_shapes(testbed, stated.seed, trace, kept)
     replay = _Replay(testbed, kept, list(trace.waypoints[::-1].astype(np.float64)))
-    episodes = np.split(trace.actions, trace.lengths.astype(np.int64).cumsum()[:-1])
-    rollouts = [
-        replay.episode(number, evaluation_seed(stated.seed, number), _in_space(testbed, actions))
-        for number, actions in enumerate(episodes)
-    ]
+    rollouts = replay.episodes(stated.seed, trace)
     if replay.first_miss:
         raise DivergedError(replay.first_miss)
 

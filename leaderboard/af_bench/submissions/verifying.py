@@ -10,6 +10,7 @@ from af_bench.records import provenance
 from af_bench.records.schema import RunRecord, SeedRecord
 from af_bench.records.tracks import TRACKS
 from af_bench.submissions.entries import Entry
+from af_bench.submissions.rebuilding import trace_of
 from af_bench.submissions.replay import DivergedError, replay_seed
 from af_bench.submissions.rules import require
 from af_bench.submissions.verdicts import Verdict
@@ -37,7 +38,7 @@ class Verifier(ExitStack):
         self._testbeds: dict[tuple[str, bool], SimulatedTestbed] = {}
 
     def verdict(self, entry: Entry, runs: list[RunRecord]) -> Verdict:
-        if runs and entry.absent_traces():
+        if runs and entry.needs_archive():
             return Verdict(status="unchecked", notes=[_where_traces_are(entry)])
         notes, drifted = [], False
         for run in runs:
@@ -54,7 +55,7 @@ class Verifier(ExitStack):
         return Verdict(status="drifted" if drifted else "replayed", notes=notes)
 
     def _remarks(self, entry: Entry, run: RunRecord) -> list[str]:
-        testbed, remarks = self._testbed(run), []
+        testbed, remarks = self.testbed(run), []
         same_copy = _is_same_copy(testbed, run)
         try:
             drift = self._replay(testbed, entry, run, same_copy)
@@ -86,7 +87,7 @@ class Verifier(ExitStack):
         with progress(f"Replaying {run.agent} on {run.dataset}", len(run.seeds)) as advance:
             for seed in run.seeds:
                 try:
-                    trace = entry.trace(run, seed.seed)
+                    trace = trace_of(entry, run, seed.seed, testbed)
                     drifts.append(replay_seed(testbed, seed, trace, run.precision_on_any_edges, same_copy))
                 except RejectedError as error:
                     excused = isinstance(error, DivergedError) and not (same_copy and _same_platform(run))
@@ -96,7 +97,7 @@ class Verifier(ExitStack):
                 advance(1)
         return max(drifts)
 
-    def _testbed(self, run: RunRecord) -> SimulatedTestbed:
+    def testbed(self, run: RunRecord) -> SimulatedTestbed:
         """A run on a download's stand-in is replayed there, even once the download has its ground truth."""
         beside = LocalStore(run.dataset).stand_in()
         on_stand_in = (

@@ -56,4 +56,3 @@ bench: install
 	$(BIN)/python -m benchmarks.speed.vector_envs
 	$(BIN)/python -m benchmarks.speed.rendering
 	$(BIN)/python -m benchmarks.speed.tabletop
-	$(BIN)/python -m benchmarks.speed.graph_scaling

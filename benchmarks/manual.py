@@ -32,5 +32,9 @@ def publish(page: str, name: str, text: str) -> None:
     print(f"{page}, {name}:\n{text}\n")
 
 
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return Sheet("", list(header), [list(row) for row in rows]).markdown()
+
+
 def publish_table(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    publish(page, name, Sheet("", list(header), [list(row) for row in rows]).markdown())
+    publish(page, name, markdown(header, rows))

@@ -54,8 +54,8 @@ def test_the_baselines_need_no_stable_baselines3_and_the_model_free_ones_no_plan
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.__name__)
 def test_the_architecture_page_names_the_folders_that_there_are(package):
     page = (REPOSITORY / "docs" / "architecture.md").read_text(encoding="utf-8")
-    section = page.partition(f"## Inside `{package.__name__}`")[2].partition("\n## ")[0]
-    named = set(re.findall(r"^\|[^|]*\| `(\w+)/`", section, re.MULTILINE))
+    (layers,) = re.findall(rf"^\| `{package.__name__}` \|(.*)", page, re.MULTILINE)
+    named = set(re.findall(r"`(\w+)/`", layers))
     assert named == {path.parent.name for path in Path(package.__file__).parent.glob("*/__init__.py")}
 
 

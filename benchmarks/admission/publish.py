@@ -15,12 +15,11 @@ from benchmarks.admission.rules import (
     TUNING,
     WITH_ACTIONS,
     Best,
-    Gap,
     SuiteAdmission,
     TaskAdmission,
     best_of,
+    tells_apart,
     tuning_cases,
-    widest_gap,
 )
 from benchmarks.manual import CORE_PAGES, publish, publish_table
 from benchmarks.paths import IMAGES
@@ -93,18 +92,12 @@ def suites(record: Record) -> None:
 
 
 def metrics(record: Record) -> None:
-    def cell(gap: Gap | None) -> str:
-        return (
-            f"{gap.size:.2f}: `{gap.higher}` over `{gap.lower}`, with {gap.labels:,} labels"
-            if gap
-            else "none"
-        )
+    def sentence(name: str, key: str) -> str:
+        alike = [_link(task) for task in CORE_PAGES if not tells_apart(record, task, key)]
+        return f"{name} does so on every task" + f" but {' and '.join(alike)}" * bool(alike) + "."
 
-    def cells(task: str) -> list[str]:
-        return [cell(widest_gap(record, task, own)) for own in ("violation_proxy", "reachability_precision")]
-
-    rows = ([_link(task), *cells(task)] for task in CORE_PAGES)
-    publish_table(PAGE, "metrics", ["task", "violation proxy", "reachability precision"], rows)
+    names = {"The violation proxy": "violation_proxy", "Precision": "reachability_precision"}
+    publish(PAGE, "metrics", " ".join(map(sentence, names, names.values())))
 
 
 def _method(record: Record, task: str, agent: str, name: str) -> Method:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import pairwise, permutations
 from typing import NamedTuple
 
 import gymnasium as gym
@@ -156,20 +156,10 @@ class SuiteAdmission:
         return [question for question, held in holds.items() if not held]
 
 
-class Gap(NamedTuple):
-    size: float
-    labels: int
-    lower: str
-    higher: str
-
-
-def widest_gap(record: Record, task: str, metric: str) -> Gap | None:
-    """Between two action-free baselines at one budget, if one is `LEAST_GAP` higher on every instance."""
-    gaps = []
+def tells_apart(record: Record, task: str, metric: str) -> bool:
+    """Whether, at some budget, one action-free baseline is `LEAST_GAP` above another on every instance."""
     for labels in budgets_of(task):
-        measured = {agent: values(record, task, agent, labels, metric) for agent in agents_at(task, labels)}
-        for pair in combinations(measured, 2):
-            lower, higher = sorted(pair, key=lambda agent: measured[agent].mean())
-            if ((differences := measured[higher] - measured[lower]) >= LEAST_GAP).all():
-                gaps.append(Gap(float(differences.mean()), labels, lower, higher))
-    return max(gaps, default=None)
+        measured = [values(record, task, agent, labels, metric) for agent in agents_at(task, labels)]
+        if any((higher - lower >= LEAST_GAP).all() for higher, lower in permutations(measured, 2)):
+            return True
+    return False

@@ -22,7 +22,7 @@ from af_bench.records.folders import SUBMISSIONS
 from af_bench.reports.tables import comparison
 from af_bench.site.ceilings import Ceiling
 from af_bench.site.standings import Standing, standings_under
-from af_bench.suites import SUITES, is_ranked_by_mean, short_name
+from af_bench.suites import SUCCESSORS, SUITES, is_ranked_by_mean, short_name
 from benchmarks.baselines.submit import BASELINES, shipped_figures
 from benchmarks.command_line import run_parts
 from benchmarks.manual import publish, publish_table
@@ -52,7 +52,7 @@ def figures() -> None:
 
 def suites() -> None:
     """The columns of `afbench compare` that the ranking needs, and each entry's cost and version."""
-    for suite in filter(entries, SUITES):
+    for suite in (suite for suite in SUITES if suite not in SUCCESSORS):
         tasks, methods = list(SUITES[suite]), [entry.method for entry in entries(suite).values()]
         sheet = paper.comparison(methods, tasks, "").sheet()
         columns = [*map(short_name, tasks), "mean" if is_ranked_by_mean(suite) else "IQM", "track"]

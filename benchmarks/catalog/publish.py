@@ -26,9 +26,10 @@ def shape_of(space: gym.Space[Any]) -> str:
 
 
 def catalog_table() -> None:
-    """The core and challenge tasks have tables of their own."""
+    """The controls, and the core and challenge tasks, have tables of their own."""
     rows = []
-    starters = [task for task in TASKS.values() if not task.has_instances]
+    controls = {TASKS[dataset].name for dataset in SUITES["controls"]}
+    starters = [task for task in TASKS.values() if not task.has_instances and task.name not in controls]
     for name in sorted({task.name.removesuffix("-pixels") for task in starters}):
         task, *_ = own = [task for task in starters if task.name == name]
         pixels = [task for task in starters if task.name == f"{name}-pixels"]

@@ -73,16 +73,13 @@ def regrets() -> None:
 
 
 def recovery() -> None:
-    metrics = ["score", "label_accuracy", "kernel_error", "policy_error"]
-    cases = [("grid-slip", agent) for agent in ("afscq-diverse", "afscq", "scql")]
-    cases += [("swirl", "afscq-diverse"), ("swirl", "bco"), ("swirl-islands", "afscq-diverse")]
+    metrics = ["label_accuracy", "kernel_error", "policy_error"]
+    cases = [(name, "afscq-diverse") for name in ("grid-slip", "swirl", "swirl-islands")] + [("swirl", "bco")]
     rows = [
         [name, agent, *(with_margin(run(agent, f"af/{name}/diverse-v0"), key) for key in metrics)]
         for name, agent in cases
     ]
-    publish_table(
-        PAGE, "recovery", ["task", "agent", "score", "label accuracy", "kernel error", "policy error"], rows
-    )
+    publish_table(PAGE, "recovery", ["task", "agent", "label accuracy", "kernel error", "policy error"], rows)
 
 
 def diversity() -> None:

@@ -1,1 +1,1 @@
-"""Measurements of time and memory, for docs/performance.md."""
+"""Measurements of time and memory."""

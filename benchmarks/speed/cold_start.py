@@ -1,8 +1,8 @@
-"""What the demo and one seed from pixels cost, starting with no dataset on disk. For docs/performance.md."""
+"""What the demo and one seed from pixels cost, starting with no dataset on disk."""
 
 from benchmarks.command_cost import cells, cost_of
-from benchmarks.manual import publish_table
-from benchmarks.speed.measuring import PAGE, empty_dataset_root
+from benchmarks.manual import markdown
+from benchmarks.speed.measuring import empty_dataset_root
 
 COMMANDS = "demo", "run afscq af/point-maze-pixels/diverse-v0 --seeds 0"
 
@@ -13,7 +13,7 @@ def main() -> None:
             [f"`afbench {line}`", *cells(cost_of(*line.split(), "--out", f"{folder}/.out"))]
             for line in COMMANDS
         ]
-    publish_table(PAGE, "main-job", ["command", "time", "memory"], rows)
+    print(markdown(["command", "time", "memory"], rows))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How afscq's graph and `act` grow with the data. For docs/performance.md."""
+"""How afscq's graph and `act` grow with the data."""
 
 import os
 import resource
@@ -15,8 +15,8 @@ from af_bench.evaluation.testbed import open_testbed
 from af_bench.running.grounding import grounding_for
 from af_datasets.tasks.lookup import variant_id
 from af_datasets.types import Array
-from benchmarks.manual import publish_table
-from benchmarks.speed.measuring import PAGE, in_fresh_process, seconds_of
+from benchmarks.manual import markdown
+from benchmarks.speed.measuring import in_fresh_process, seconds_of
 
 DATASET, SIZES, K = "af/point-maze/diverse-v0", (100_000, 1_000_000), 32
 GRAPHS: dict[str, dict[str, int]] = {
@@ -100,7 +100,7 @@ def main() -> None:
         ]
     )
     header = ["", "100,000 transitions", "1,000,000", "ratio", "nodes, edges", "memory", "retrieval recall"]
-    publish_table(PAGE, "scale", header, rows)
+    print(markdown(header, rows))
 
 
 if __name__ == "__main__":

@@ -11,11 +11,10 @@ import af_datasets
 from af_agents import make_agent
 from af_agents.algorithms.bco import BCO
 from af_bench import open_task
-from af_bench.reports.tables import Sheet
 from benchmarks.command_cost import cost_of
 from benchmarks.command_line import run_parts
-from benchmarks.manual import publish_table
-from benchmarks.speed.measuring import PAGE, seconds_of
+from benchmarks.manual import markdown
+from benchmarks.speed.measuring import seconds_of
 
 TESTS, RUNS = 9, 3
 # Isolation weighs most where fitting is quick and episodes are many and short.
@@ -86,17 +85,17 @@ def episodes() -> None:
     for case in ISOLATED[:2]:  # so that no fit below is charged for imports
         isolation(*case)
     header = ["one seed", "fit", "test with `--adapt`", "isolated test", "added to the run"]
-    publish_table(PAGE, "isolation", header, [isolation(*case) for case in ISOLATED])
+    print(markdown(header, [isolation(*case) for case in ISOLATED]))
 
 
 def processes() -> None:
     header = ["`bco`", "one process, with `--adapt`", "fresh processes, isolated", "added"]
-    print(Sheet("", header, [fresh_processes(*case) for case in MINUTES]).markdown())
+    print(markdown(header, [fresh_processes(*case) for case in MINUTES]))
 
 
 def jobs() -> None:
     header = ["four seeds", "`--jobs 1`", "`--jobs 2`", "speed-up", "a seed alone", "beside another"]
-    print(Sheet("", header, [side_by_side(*case) for case in SIDE_BY_SIDE]).markdown())
+    print(markdown(header, [side_by_side(*case) for case in SIDE_BY_SIDE]))
 
 
 def main() -> None:

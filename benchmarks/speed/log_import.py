@@ -1,4 +1,4 @@
-"""What importing costs as logs grow. For docs/performance.md."""
+"""What importing costs as logs grow."""
 
 import multiprocessing
 from pathlib import Path
@@ -7,8 +7,8 @@ import imageio_ffmpeg
 import numpy as np
 
 from benchmarks.command_cost import cells, cost_of
-from benchmarks.manual import publish_table
-from benchmarks.speed.measuring import PAGE, empty_dataset_root
+from benchmarks.manual import markdown
+from benchmarks.speed.measuring import empty_dataset_root
 
 EPISODE = 200
 
@@ -68,7 +68,7 @@ def main() -> None:
                 [name, f"{small:,}", ", ".join(cells(costs[0])), ", ".join(cells(costs[1])), f"{ratio:.1f}×"]
             )
     header = ["format", "steps", "cost", "ten times the steps", "ratio of times"]
-    publish_table(PAGE, "importing", header, rows)
+    print(markdown(header, rows))
 
 
 if __name__ == "__main__":

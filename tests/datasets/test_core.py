@@ -19,8 +19,8 @@ from benchmarks.admission.rules import (
     Best,
     SuiteAdmission,
     TaskAdmission,
+    tells_apart,
     tuning_cases,
-    widest_gap,
 )
 from benchmarks.admission.run import score_on
 from helpers import afbench, slow_except
@@ -105,7 +105,7 @@ def test_a_suites_tasks_pass_admission_and_its_metrics_tell_agents_apart(suite):
     record = recorded()
     assert [TaskAdmission.of(record, task).failures() for task in suite_tasks(suite)] == [[]] * 4
     for metric in "violation_proxy", "reachability_precision":
-        assert sum(widest_gap(record, task, metric) is not None for task in suite_tasks(suite)) >= 2
+        assert sum(tells_apart(record, task, metric) for task in suite_tasks(suite)) >= 2
 
 
 # docs/core.md says why core-state's interval is too wide.
@@ -164,8 +164,7 @@ def test_a_metric_tells_agents_apart_only_by_a_gap_on_every_instance():
     flat = Measured(0, 0.1, None, None, "")
     record = {case: flat for instance in TUNING for case in tuning_cases(CHANCE, instance)}
     for instance in TUNING:
-        assert widest_gap(record, CHANCE, "violation_proxy") is None
+        assert not tells_apart(record, CHANCE, "violation_proxy")
         record[Case(CHANCE, instance, "lapo", 64)] = flat._replace(violation_proxy=0.6)
-    gap = widest_gap(record, CHANCE, "violation_proxy")
-    assert (gap.size, gap.labels, gap.higher) == (pytest.approx(0.5), 64, "lapo")
-    assert widest_gap(record, CHANCE, "reachability_precision") is None
+    assert tells_apart(record, CHANCE, "violation_proxy")
+    assert not tells_apart(record, CHANCE, "reachability_precision")

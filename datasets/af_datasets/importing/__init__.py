@@ -1,7 +1,12 @@
 """Turns people's own logs into an action-free dataset. docs/importing.md has the formats.
 
-`containers` opens an input as tables, `roles` says what their keys are, `boundaries` where their episodes
-end, and `checks` what still looks wrong.
+Each input takes these steps. A new format is a container, and a new layout a preset.
+
+1. `containers` opens it as tables of named fields.
+2. `roles`, `presets` and `key_order` say which field is what, and order the keys of a vector.
+3. `axes`, `columns` and `shards` split stacked episodes, give each role one array, and join files.
+4. `ordering`, `boundaries` and `reading` order the rows, decide where episodes end, and cut them.
+5. `action_copies`, `checks` and `validation` drop copies of the action, warn, and check the spaces.
 """
 
 import tempfile

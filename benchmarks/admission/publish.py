@@ -1,4 +1,4 @@
-"""Writes the tables of docs/core.md and each task's label curve, from the admission test's record.
+"""Writes the tables of docs/core.md and the pixel tasks' label curves, from the admission test's record.
 
 It needs every run of run.py, and each suite's best baseline on the leaderboard.
 """
@@ -131,7 +131,7 @@ def main() -> None:
     tasks()
     for table in admission, suites, metrics:
         table(record)
-    for task in CORE_PAGES:
+    for task in SUITES["core-pixels"]:  # the others have curves from the leaderboard
         curve(record, task)
 
 

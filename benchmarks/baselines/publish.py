@@ -7,6 +7,7 @@ import json
 import shutil
 import tempfile
 from functools import cache
+from itertools import combinations
 from pathlib import Path
 
 import imageio.v3 as imageio
@@ -21,14 +22,16 @@ from af_bench.comparing.sources import BASELINES_FILE
 from af_bench.records.folders import SUBMISSIONS
 from af_bench.reports.tables import comparison
 from af_bench.site.ceilings import Ceiling
+from af_bench.site.curves import write_curves
 from af_bench.site.standings import Standing, standings_under
 from af_bench.suites import SUCCESSORS, SUITES, is_ranked_by_mean, short_name
 from benchmarks.baselines.submit import BASELINES, shipped_figures
 from benchmarks.command_line import run_parts
-from benchmarks.manual import publish, publish_table
+from benchmarks.manual import CORE_PAGES, publish, publish_table
 from benchmarks.paths import IMAGES, REPOSITORY
 
 PAGE = "docs/results.md"
+CORE = list(filter(is_ranked_by_mean, SUITES))
 
 
 @cache
@@ -65,23 +68,46 @@ def suites() -> None:
         publish_table(PAGE, suite, ["method", *columns, "hours", "version"], rows)
 
 
-def headline() -> None:
-    core = list(filter(is_ranked_by_mean, SUITES))
+def separated_pairs(standings: list[Standing]) -> tuple[int, int]:
+    """How many pairs of baselines with labels differ by more than their paired interval, and of how many."""
+    rows = [own.row for own in standings if not own.row.sees_actions and own.name != "random"]
+    tasks = list(standings[0].scores)
+    intervals = [paper.difference(*pair, tasks).interval for pair in combinations(rows, 2)]
+    return sum(bool(ends and (ends[0] > 0 or ends[1] < 0)) for ends in intervals), len(intervals)
 
+
+def curves() -> None:
+    """Of each core suite that has a ceiling, and of its tasks."""
+    for suite in CORE:
+        if not Ceiling.of(standings := list(entries(suite).values())):
+            continue
+        name, *of_tasks = write_curves(suite, standings, IMAGES / "core")
+        apart, pairs = separated_pairs(standings)
+        text = f"Paired 95% intervals separate {apart} of the {pairs} pairs of baselines that use labels."
+        publish(PAGE, f"{suite}-curve", f"![Score against labels on {suite}](images/core/{name})\n\n{text}")
+        for task, name in zip(SUITES[suite], of_tasks, strict=True):
+            picture = f"![Score against labels on {short_name(task)}](../images/core/{name})"
+            text = "The points are [the baselines' means](../results.md) over the five ranked instances."
+            publish(
+                f"docs/core/{CORE_PAGES[task]}.md", "curve", f"{picture}\n\n{text} Bars are 95% intervals."
+            )
+
+
+def headline() -> None:
     def cells(agent: str, suite: str) -> list[str]:
         if not (entry := entries(suite).get(agent)):
             return [MISSING, MISSING]
         return [f"{entry.score:z.1f}±{entry.interval[1] - entry.score:.1f}", hours(entry)]
 
     free = dict.fromkeys(
-        name for suite in core for name, entry in entries(suite).items() if not entry.row.sees_actions
+        name for suite in CORE for name, entry in entries(suite).items() if not entry.row.sees_actions
     )
-    rows = [[f"`{name}`", *(cell for suite in core for cell in cells(name, suite))] for name in free]
-    ceilings = [Ceiling.of(list(entries(suite).values())) for suite in core]
+    rows = [[f"`{name}`", *(cell for suite in CORE for cell in cells(name, suite))] for name in free]
+    ceilings = [Ceiling.of(list(entries(suite).values())) for suite in CORE]
     if any(ceilings):
         scores = (cell for own in ceilings for cell in (f"{own.score:.1f}" if own else MISSING, ""))
         rows.insert(0, ["**ceiling**: the best with every action", *scores])
-    header = ["method", *(cell for suite in core for cell in (f"`{suite}`", "hours"))]
+    header = ["method", *(cell for suite in CORE for cell in (f"`{suite}`", "hours"))]
     publish_table("README.md", "core", header, rows)
 
 
@@ -116,7 +142,7 @@ def pictures() -> None:
 
 
 def main() -> None:
-    tables = suites, headline, demo, diagnostics
+    tables = suites, curves, headline, demo, diagnostics
     run_parts(__doc__, {part.__name__: part for part in (figures, pictures, *tables)})
 
 

@@ -18,6 +18,7 @@ from af_bench.submissions.names import folder_of
 from af_bench.submissions.submitting import Request, submit
 from af_bench.submissions.verifying import Verifier
 from af_datasets.tasks.lookup import find_task
+from benchmarks.baselines.publish import entries, separated_pairs
 from helpers import REPOSITORY, afbench
 
 COMMITTED = REPOSITORY / "leaderboard" / "submissions"
@@ -185,6 +186,23 @@ def test_the_committed_submissions_stay_small():
 
 def test_the_committed_submissions_keep_the_rules():
     assert [Entry.read(folder) for folder in folders_under(COMMITTED)]
+
+
+def test_the_core_entries_replay_from_a_clone():
+    folders = [folder for suite in COMMITTED.glob("core-*") for folder in folders_under(suite)]
+    assert [entry.folder for entry in map(Entry.read, folders) if entry.needs_archive()] == []
+
+    # Chance has no rounding, so its traces can be made again on any machine.
+    entry = Entry.read(COMMITTED / "core-state" / "afscq")
+    with Verifier() as verifier:
+        assert verifier.verdict(entry, entry.runs[:1]).status == "replayed"
+    assert entry.runs[0].dataset == "af/chance/core-v0"
+
+
+def test_paired_intervals_separate_half_of_the_baselines_on_core_state():
+    apart, pairs = separated_pairs(list(entries("core-state").values()))
+    assert pairs == 36
+    assert pairs / 2 <= apart < pairs
 
 
 def test_a_sample_of_the_committed_submissions_replays():

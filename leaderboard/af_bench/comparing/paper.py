@@ -49,7 +49,7 @@ def comparison(methods: list[Method], tasks: list[str], title: str) -> Board:
             Cell(row.labels),
             *(_mean(row.scores(task)) for task in tasks),
             *_aggregates(row, counted),
-            *(_versus(figure, _opponent(row, leads), row, counted) for figure in (_difference, _chance)),
+            *(_versus(figure, _opponent(row, leads), row, counted) for figure in (difference, _chance)),
             *(cell(row) for cell in seen.values()),
             Cell(seed_counts([len(own) for own in map(row.scores, counted) if own is not None])),
             Cell(row.division),
@@ -104,7 +104,7 @@ def differences(methods: list[Method], tasks: list[str], title: str) -> Board:
         "labels. ± reaches the far end of the paired 95% interval from Student's t."
     )
     return _all_pairs(
-        _difference, methods, tasks, Board(title, [], [], caption=caption, label=f"{title} difference")
+        difference, methods, tasks, Board(title, [], [], caption=caption, label=f"{title} difference")
     )
 
 
@@ -204,7 +204,7 @@ def _aggregates(row: Row, tasks: list[str]) -> list[Cell]:
     return [_over_tasks(scores), iqm, success]
 
 
-def _difference(ours: Row, theirs: Row, tasks: list[str]) -> Cell:
+def difference(ours: Row, theirs: Row, tasks: list[str]) -> Cell:
     pairs = [(ours.units(task), theirs.units(task)) for task in tasks]
     gaps = [np.array([own[unit] - other[unit] for unit in own if unit in other]) for own, other in pairs]
     return _over_tasks(gaps) if all(map(len, gaps)) else Cell(MISSING)
